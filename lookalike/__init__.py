@@ -1,0 +1,1 @@
+"""Lookalike: self-hosted detection by example."""

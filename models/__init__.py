@@ -1,0 +1,1 @@
+"""Networks, their checkpoint format and the shipped weights."""

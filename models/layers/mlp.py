@@ -1,0 +1,19 @@
+"""Multi-layer perceptrons."""
+
+from itertools import pairwise
+from typing import Literal
+
+from torch import nn
+
+ACTIVATIONS = {"relu": nn.ReLU, "gelu": nn.GELU}
+
+
+class Mlp(nn.Sequential):
+    """Linear layers through `widths`, with the activation between them. `start_at_zero` zeroes the last one."""
+
+    def __init__(self, *widths: int, activation: Literal["relu", "gelu"], start_at_zero: bool = False) -> None:
+        *hidden, last = (nn.Linear(fan_in, fan_out) for fan_in, fan_out in pairwise(widths))
+        super().__init__(*(module for linear in hidden for module in (linear, ACTIVATIONS[activation]())), last)
+        if start_at_zero:
+            nn.init.zeros_(last.weight)
+            nn.init.zeros_(last.bias)

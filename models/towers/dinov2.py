@@ -1,0 +1,95 @@
+"""The DINOv2 vision transformer (Oquab et al. 2024), frozen.
+
+Written here rather than taken from transformers so that the exported graph takes any image size, and so that each
+parameter keeps the name it has in the published weights file: the service binds that file to the graph by name.
+"""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from lookalike.models.boxes import cell_centres
+from lookalike.models.detr_vip.config import Dinov2Tower
+from lookalike.models.layers.attention import attend
+
+NORM_EPSILON = 1e-6
+
+
+def bicubic_matrix(size: int, source_size: int, device: torch.device) -> Tensor:
+    """[size, source_size]: PyTorch's bicubic resampling of one axis as a matrix, since TensorRT has no cubic resize."""
+    position = cell_centres(size, device) * source_size - 0.5
+    taps = position.floor()[:, None] + torch.arange(-1, 3, device=device)
+    distance = (position[:, None] - taps).abs()
+    near = (1.25 * distance - 2.25) * distance * distance + 1
+    far = ((-0.75 * distance + 3.75) * distance - 6) * distance + 3
+    reads = taps.clamp(0, source_size - 1)[..., None] == torch.arange(source_size, device=device)
+    return (torch.where(distance <= 1, near, far)[..., None] * reads).sum(1)
+
+
+class Embeddings(nn.Module):
+    def __init__(self, config: Dinov2Tower) -> None:
+        super().__init__()
+        self.trained_side = config.trained_side
+        self.cls_token = nn.Parameter(torch.zeros(1, 1, config.width))
+        self.position_embeddings = nn.Parameter(torch.randn(1, 1 + config.trained_side**2, config.width) * 0.02)
+        self.patch_embeddings = nn.ModuleDict({"projection": nn.Conv2d(3, config.width, config.patch, config.patch)})
+
+    def forward(self, pixels_B3HW: Tensor) -> Tensor:
+        patches_BDHW = self.patch_embeddings["projection"](pixels_B3HW)
+        batch, width, rows, columns = patches_BDHW.shape
+        side, device = self.trained_side, pixels_B3HW.device
+        position = bicubic_matrix(rows, side, device) @ self.position_embeddings[0, 1:].reshape(side, side * width)
+        position_HWD = bicubic_matrix(columns, side, device) @ position.unflatten(1, (side, width))
+        first_B1D = (self.cls_token + self.position_embeddings[:, :1]).expand(batch, -1, -1)
+        return torch.cat([first_B1D, patches_BDHW.flatten(2).mT + position_HWD.flatten(0, 1)], 1)
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention = nn.ModuleDict({name: nn.Linear(width, width) for name in ("query", "key", "value")})
+        self.output = nn.ModuleDict({"dense": nn.Linear(width, width)})
+
+    def forward(self, tokens_BTD: Tensor) -> Tensor:
+        query, key, value = (project(tokens_BTD) for project in self.attention.values())
+        return self.output["dense"](attend(query, key, value, self.heads))
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.norm1 = nn.LayerNorm(width, NORM_EPSILON)
+        self.attention = SelfAttention(width, heads)
+        self.layer_scale1 = nn.ParameterDict({"lambda1": torch.ones(width)})
+        self.norm2 = nn.LayerNorm(width, NORM_EPSILON)
+        self.mlp = nn.ModuleDict({"fc1": nn.Linear(width, 4 * width), "fc2": nn.Linear(4 * width, width)})
+        self.layer_scale2 = nn.ParameterDict({"lambda1": torch.ones(width)})
+
+    def forward(self, tokens_BTD: Tensor) -> Tensor:
+        tokens_BTD = tokens_BTD + self.attention(self.norm1(tokens_BTD)) * self.layer_scale1["lambda1"]
+        hidden = F.gelu(self.mlp["fc1"](self.norm2(tokens_BTD)))
+        return tokens_BTD + self.mlp["fc2"](hidden) * self.layer_scale2["lambda1"]
+
+
+class Dinov2(nn.Module):
+    def __init__(self, config: Dinov2Tower) -> None:
+        super().__init__()
+        self.config = config
+        self.embeddings = Embeddings(config)
+        self.encoder = nn.Module()
+        self.encoder.layer = nn.ModuleList(Block(config.width, config.heads) for _ in range(max(config.taps)))
+        self.layernorm = nn.LayerNorm(config.width, NORM_EPSILON)
+        self.requires_grad_(False)
+
+    def forward(self, pixels_B3HW: Tensor) -> Sequence[Tensor]:
+        """The patch tokens after each tapped block, through the final norm, as [B, H, W, D] maps."""
+        grid = [side // self.config.patch for side in pixels_B3HW.shape[2:]]
+        tokens_BTD, taps = self.embeddings(pixels_B3HW), []
+        for depth, block in enumerate(self.get_submodule("encoder.layer").children(), 1):
+            tokens_BTD = block(tokens_BTD)
+            if depth in self.config.taps:
+                taps.append(self.layernorm(tokens_BTD[:, 1:]).unflatten(1, grid))
+        return taps
