@@ -63,16 +63,20 @@ class Decoder(nn.Module):
     ) -> list[Prediction]:
         """Each layer's prediction, for the proposals and then any extra queries."""
 
-        def likeness(x_BQD: Tensor, boxes_BQ4: Tensor) -> Tensor | None:
-            return None if pool is None else (pool(features, x_BQD, boxes_BQ4) @ prompts.look_BKA.mT).float()
+        def look_and_likeness(x_BQD: Tensor, boxes_BQ4: Tensor) -> tuple[Tensor, Tensor] | tuple[None, None]:
+            if pool is None:
+                return None, None
+            look_BQA = pool(features, x_BQD, boxes_BQ4)
+            return look_BQA, (look_BQA @ prompts.look_BKA.mT).float()
 
-        config, (logits_BQK, boxes_BQ4) = self.config, proposals.prediction
+        config, (logits_BQK, boxes_BQ4, _) = self.config, proposals.prediction
         x_BQD, boxes_BQ4, allowed_BQQ = proposals.content_BQD, boxes_BQ4.detach(), None
         if extra is not None:
             x_BQD, boxes_BQ4 = torch.cat([x_BQD, extra.content_BQD], 1), torch.cat([boxes_BQ4, extra.boxes_BQ4], 1)
             allowed_BQQ = extra.allowed_BQQ
 
-        predictions, likeness_BQK, attached_BQ4 = [], likeness(x_BQD, boxes_BQ4), boxes_BQ4
+        predictions, attached_BQ4 = [], boxes_BQ4
+        _, likeness_BQK = look_and_likeness(x_BQD, boxes_BQ4)
         for layer in cast(Iterable[DecoderLayer], self.layers):
             if memory.match is None:
                 # Gated on the previous scores, without the extra queries, which are made from the ground truth.
@@ -89,7 +93,7 @@ class Decoder(nn.Module):
                 # DINO's "look forward twice": the same box, but its loss also reaches the previous layer's head.
                 predicted_BQ4 = layer.box(output_BQD, attached_BQ4)
             boxes_BQ4, attached_BQ4 = moved_BQ4.detach(), moved_BQ4
-            likeness_BQK = likeness(x_BQD, boxes_BQ4)
+            look_BQA, likeness_BQK = look_and_likeness(x_BQD, boxes_BQ4)
             logits_BQK = layer.classify(output_BQD, memory.sense_BKD, prompts.valid_BK, likeness_BQK)
-            predictions.append(Prediction(logits_BQK, predicted_BQ4))
+            predictions.append(Prediction(logits_BQK, predicted_BQ4, look_BQA))
         return predictions

@@ -51,6 +51,8 @@ class Memory(NamedTuple):
 class Prediction(NamedTuple):
     logits_BQK: Tensor
     boxes_BQ4: Tensor
+    look_BQA: Tensor | None = None
+    """Compact design's decoder: the unit-length `look` inside each box."""
 
 
 class Proposals(NamedTuple):

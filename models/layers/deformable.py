@@ -87,7 +87,9 @@ class DeformableAttention(nn.Module):
         offset_BQMLP2 = self.offset(query_BQD).float().unflatten(-1, (*shape, 2))
         box = box_BQL4[:, :, None, :, None]
         location_BQMLP2 = box[..., :2] + offset_BQMLP2 * (box[..., 2:] / (2 * self.points))
-        weight_BQMLP = self.weight(query_BQD).float().unflatten(-1, (self.heads, -1)).softmax(-1).unflatten(-1, shape[1:])
+        weight_BQMLP = (
+            self.weight(query_BQD).float().unflatten(-1, (self.heads, -1)).softmax(-1).unflatten(-1, shape[1:])
+        )
         values = [self.value(map_BHWD).unflatten(-1, (self.heads, -1)) for map_BHWD in maps]
         return self.output(self.operation(values, location_BQMLP2, weight_BQMLP))
 
