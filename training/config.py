@@ -1,0 +1,226 @@
+"""What defines a training run, and how it is read from YAML. Imports no torch. The defaults are the paper's."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, read_header
+from lookalike.models.detr_vip.config import PRESETS, DetrVipConfig, Fraction, Frozen
+from lookalike.training.problems import FileError, reading
+
+SHIPPED_CONFIGS = Path(__file__).parent / "configs"
+
+Share = Annotated[float, Field(gt=0, lt=1)]
+Precision = Literal["auto", "bf16", "float32"]
+
+
+class Source(Frozen):
+    labels: Path
+    """A COCO, LVIS, YOLO or ODVG file, or a folder that holds one."""
+    images: Path | None = None
+    """The folder that a COCO or ODVG file's names are relative to, if it is not in a usual place."""
+    label_map: Path | None = None
+    """ODVG detection: the JSON file of class names."""
+    repeat: PositiveInt = 1
+    """How many times an epoch holds each image."""
+    holdout: Share | None = None
+    """The share of the images to leave for `lookalike eval --holdout`."""
+    decode_first: bool = True
+    """Decode every image before training. Otherwise they are only checked to exist."""
+
+
+class Augmentation(Frozen):
+    scales: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (0.6, 0.7, 0.8, 0.9, 1.0)
+    """Each step takes one, as a multiple of the size at which the service sees the median image."""
+    flip: Fraction = 0.5
+    crop: Fraction = 0.5
+    smallest_crop: Share = 0.6
+    """Of each side."""
+    brightness: Annotated[float, Field(ge=0, lt=1)] = 0
+    views: PositiveInt | None = None
+    """Draw only this many variants of each image, so that a frozen tower's outputs can be reused."""
+
+
+class Prompting(Frozen):
+    global_integration: bool = True
+    """Average the prompts of each class over the whole batch. Off, an image has only its own."""
+    text_share: Fraction = 0.5
+    """The share of steps in text mode."""
+    text_prompts: PositiveInt = 80
+    """An image's classes are filled up to so many with absent ones, for text mode and for alignment."""
+    most_examples: PositiveInt | None = None
+    """The most boxes that one prompt is made from."""
+    images_per_class: PositiveInt = 1
+    """Draw images in groups of this many that share a class, so that even a small batch prompts across images."""
+    leave_out_own: bool = False
+    """Leave an image's own prompt out of the average, if another image has its class."""
+    same_image_share: Fraction = 0
+    """The share of images that get only their own prompts, with their sizes, as in Visual-I."""
+    drop_class: Fraction = 0
+    """The chance that a class of an image is not prompted, so that its objects count as background."""
+    drop_sense: Fraction = 0
+    """Compact design: the share of images whose prompts lose their learned part, so that `look` works alone."""
+    force_open: Fraction = 0
+    """The share of images in which the gates are opened for the classes that are present."""
+
+
+class Losses(Frozen):
+    """Weights, unless stated. A term of weight 0 is not computed."""
+
+    class_loss: Literal["focal", "iou-aware"] = "focal"
+    classes: NonNegativeFloat = 1
+    l1: NonNegativeFloat = 5
+    giou: NonNegativeFloat = 2
+    denoising: NonNegativeFloat = 1
+    denoising_boxes: PositiveInt = 100
+    """Positive denoising queries an image, at most. There are as many negative ones."""
+    denoising_noise: PositiveFloat = 1
+    gate: NonNegativeFloat = 1
+    dense_boxes: NonNegativeFloat = 0
+    """Compact design: a box loss on every token near an object's centre, which speeds early training."""
+    alignment: NonNegativeFloat = 1
+    distillation: NonNegativeFloat = 10
+    contrastive: NonNegativeFloat = 0
+    """The supervised contrastive loss, which the paper tries in place of distillation."""
+
+
+class Optimiser(Frozen):
+    kind: Literal["adamw", "muon"] = "adamw"
+    """Muon takes the weight matrices, and leaves the rest to AdamW."""
+    learning_rate: PositiveFloat = 1e-4
+    tower_factor: NonNegativeFloat = 0.1
+    """A Swin tower's learning rate, as a multiple of the rest's."""
+    weight_decay: NonNegativeFloat = 1e-4
+    clip_norm: PositiveFloat = 0.1
+    warmup_steps: NonNegativeInt = 1000
+    decay: Literal["step", "linear"] = "step"
+    """A tenth for the last twelfth of the run, or a straight fall over its last 60%."""
+
+
+class TextTower(Frozen):
+    library: Literal["open_clip", "transformers"] = "open_clip"
+    name: str = "ViT-B-32-quickgelu"
+    """open_clip's name of an architecture, or a sentence encoder's name on the hub or its folder."""
+    weights: str = "openai"
+    """open_clip only: the tag of pretrained weights, or their file."""
+
+
+class TrainingConfig(Frozen):
+    format_version: Literal[1] = 1
+    preset: Literal["small", "swin-t", "swin-l"] | None = None
+    """Train a new network of this design."""
+    start_from: Literal["shipped"] | Path | None = None
+    """Or continue from this checkpoint or model folder."""
+    network: dict[str, Any] = Field(default_factory=dict)
+    """Fields of `DetrVipConfig` to change, such as `encoder_fusion`, `decoder_fusion` and `gate_threshold`."""
+    backbone_dir: Path | None = None
+    """Take the image tower's weights from this folder instead of the hub."""
+    pretrained_swin: bool = True
+    """Off, a new network's Swin starts from random weights."""
+    data: list[Source] = Field(default_factory=list)
+    epochs: PositiveInt = 12
+    steps: PositiveInt | None = None
+    """Replaces `epochs`."""
+    batch_size: PositiveInt = 4
+    """Images a step on each rank."""
+    seed: NonNegativeInt = 0
+    precision: Precision = "auto"
+    """`auto` is bfloat16 mixed precision where the processor has it."""
+    workers: NonNegativeInt = 4
+    """Processes that prepare batches, on each rank."""
+    tower_cache_gb: NonNegativeFloat = 0
+    """Memory for a frozen tower's outputs. It only helps with `augmentation.views`."""
+    save_every_steps: PositiveInt = 1000
+    augmentation: Augmentation = Augmentation()
+    prompting: Prompting = Prompting()
+    losses: Losses = Losses()
+    optimiser: Optimiser = Optimiser()
+    text: TextTower = TextTower()
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        if (self.preset is None) == (self.start_from is None):
+            raise ValueError("set either preset or start_from")
+        if not self.data:
+            raise ValueError("there is nothing to train on: pass --data, or list sources under `data`")
+        if self.batch_size % self.prompting.images_per_class:
+            raise ValueError(
+                f"batch_size {self.batch_size} must be a multiple of prompting.images_per_class "
+                f"({self.prompting.images_per_class})"
+            )
+        if not self.network_config().compact and (self.losses.dense_boxes or self.prompting.drop_sense):
+            raise ValueError("losses.dense_boxes and prompting.drop_sense need the compact design of `small`")
+        return self
+
+    @property
+    def needs_text(self) -> bool:
+        return bool(self.prompting.text_share or self.losses.alignment or self.losses.distillation)
+
+    def network_config(self) -> DetrVipConfig:
+        base = PRESETS[self.preset] if self.preset else read_header(checkpoint_path(self.start_from)).config
+        return DetrVipConfig.model_validate(merged(base.model_dump(), self.network))
+
+
+def checkpoint_path(model: Literal["shipped"] | Path | None) -> Path:
+    """The checkpoint of a model folder, of a training run or of the shipped model, or else the file itself."""
+    path = model if isinstance(model, Path) else SHIPPED_DETECTOR
+    path = path / CHECKPOINT_FILE if path.is_dir() else path
+    if not path.is_file():
+        raise FileError(f"there is no checkpoint at {path}")
+    return path
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Sections are merged field by field. Anything else is replaced."""
+    return dict(base) | {
+        key: merged(base[key], value) if isinstance(value, dict) and isinstance(base.get(key), dict) else value
+        for key, value in changes.items()
+    }
+
+
+def parse_changes(assignments: Sequence[str]) -> dict[str, Any]:
+    """`a.b=1` as `{"a": {"b": 1}}`. Values are YAML."""
+    changes: dict[str, Any] = {}
+    # The command line splits at every comma, even inside a list.
+    for assignment in re.split(r",(?=[\w.]+=)", ",".join(assignments)) if assignments else []:
+        with reading(f"--set {assignment}"):
+            path, equals, text = assignment.partition("=")
+            if not equals:
+                raise ValueError("expected SETTING=VALUE")
+            change = yaml.safe_load(text)
+        for key in reversed(path.split(".")):
+            change = {key.strip(): change}
+        changes = merged(changes, change)
+    return changes
+
+
+def load_config(name: str | Path, changes: Mapping[str, Any] | None = None) -> TrainingConfig:
+    """`name` is a shipped configuration's or a file's."""
+    fields = _read_fields(str(name), Path(), ())
+    with reading(name):
+        return TrainingConfig.model_validate(_extended(fields, changes or {}))
+
+
+def _extended(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Naming a preset or a checkpoint replaces whichever of the two `base` starts from."""
+    start: dict[str, Any] = {"preset": None, "start_from": None}
+    return merged({**base, **start} if start.keys() & changes.keys() else base, changes)
+
+
+def _read_fields(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    shipped = {path.stem: path for path in sorted(SHIPPED_CONFIGS.glob("*.yaml"))}
+    path = (shipped.get(name) or folder / name).resolve()
+    if not path.is_file():
+        raise FileError(f"{name} is neither a file nor a shipped configuration ({', '.join(shipped)})")
+    if path in extended_by:
+        raise FileError(f"{path} extends itself")
+    with reading(path):
+        fields = yaml.safe_load(path.read_bytes())
+        if not isinstance(fields, dict):
+            raise ValueError("expected lines of the form `setting: value`")
+    base = _read_fields(str(fields.pop("extends")), path.parent, (*extended_by, path)) if "extends" in fields else {}
+    return _extended(base, fields)

@@ -1,0 +1,154 @@
+"""The batch of each step.
+
+Every random choice is a function of the seed, the step and the image's place in the batch of all ranks. So a resumed
+run needs no sampler state, and the number of ranks and of workers does not change what is drawn.
+"""
+
+import math
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset, default_collate
+
+from lookalike.service.geometry import input_size_wh
+from lookalike.training.config import TrainingConfig
+from lookalike.training.data.augmentation import random_view
+from lookalike.training.data.corpus import Corpus
+
+PADDING_BOX = 0.5
+"""Every value of a box that only pads. It has an area, so that nothing computed from it is NaN."""
+
+
+class Stream(IntEnum):
+    """Keeps the generators of different choices apart."""
+
+    EPOCH, STEP, VIEW, IMAGE, DROPOUT = range(5)
+
+
+class Images(NamedTuple):
+    rgb_BHW3: Tensor
+    boxes_BM4: Tensor
+    classes_BM: Tensor
+    examples_BGN4: Tensor
+    """Some of the boxes of each class of the image."""
+    example_valid_BGN: Tensor
+    group_classes_BG: Tensor
+    text_classes_BK: Tensor
+    """The image's classes, then absent ones."""
+    promptable_BC: Tensor
+    """The classes whose objects in the image are all in `boxes_BM4`."""
+    same_image_B: Tensor
+    keep_sense_B: Tensor
+    force_open_B: Tensor
+    noise_seed_B: Tensor
+
+
+class Batch(NamedTuple):
+    images: Images
+    text_mode: bool
+    grounding: bool
+
+    def to(self, device: torch.device) -> "Batch":
+        return self._replace(images=Images(*(tensor.to(device, non_blocking=True) for tensor in self.images)))
+
+
+class Batches(Dataset[Batch]):
+    """One rank's part of each step. A step is wholly detection or wholly grounding, on all ranks."""
+
+    def __init__(self, corpus: Corpus, config: TrainingConfig, rank: int = 0, ranks: int = 1) -> None:
+        self.corpus, self.config, self.network = corpus, config, config.network_config()
+        self.places = range(rank * config.batch_size, (rank + 1) * config.batch_size)
+        self.groups_per_step = ranks * config.batch_size // config.prompting.images_per_class
+        self.steps_per_epoch = sum(math.ceil(len(pool) / self.groups_per_step) for pool in corpus.pools.values())
+        width, height = np.median([(image.width, image.height) for image in corpus.images], 0)
+        self.served_wh = input_size_wh(int(width), int(height), self.network)
+        self._planned_epoch: int | None = None
+        self._plan: list[np.ndarray] = []
+
+    def __len__(self) -> int:
+        return self.config.steps or self.config.epochs * self.steps_per_epoch
+
+    def __getitem__(self, step: int) -> Batch:
+        rng = self.generator(Stream.STEP, step)
+        text_mode = rng.random() < self.config.prompting.text_share
+        size_wh = self.size_wh(rng.choice(self.config.augmentation.scales))
+        indices = [index for first in self._first_images(step) for index in self._group(first, rng)]
+        items = [self._item(indices[at], size_wh, self.generator(Stream.IMAGE, step, at)) for at in self.places]
+        fills = {"boxes_BM4": PADDING_BOX, "examples_BGN4": PADDING_BOX, "example_valid_BGN": False}
+        images = Images(**{name: _stack([item[name] for item in items], fills.get(name, -1)) for name in items[0]})
+        return Batch(images, text_mode, self.corpus.sets[self.corpus.set_of[indices[0]]].kind == "grounding")
+
+    def generator(self, stream: Stream, *keys: int) -> np.random.Generator:
+        return np.random.default_rng([self.config.seed, stream, *keys])
+
+    def size_wh(self, scale: float) -> tuple[int, int]:
+        """The network takes no padding, so every image is stretched to the shape of the median one."""
+        step = self.network.size_step
+        width, height = (math.ceil(scale * side / step) * step for side in self.served_wh)
+        return width, height
+
+    def _first_images(self, step: int) -> list[int]:
+        epoch, position = divmod(step, self.steps_per_epoch)
+        if epoch != self._planned_epoch:
+            rng, size, plan = self.generator(Stream.EPOCH, epoch), self.groups_per_step, list[np.ndarray]()
+            for pool in self.corpus.pools.values():
+                plan += list(np.resize(rng.permutation(pool), (math.ceil(len(pool) / size), size)))
+            self._planned_epoch, self._plan = epoch, [plan[index] for index in rng.permutation(len(plan))]
+        return self._plan[position].tolist()
+
+    def _group(self, first: int, rng: np.random.Generator) -> list[int]:
+        """An image, and others that share one of its classes."""
+        count, classes = self.config.prompting.images_per_class - 1, self.corpus.images[first].classes
+        holders = self.corpus.holders[self.corpus.set_of[first], classes[rng.integers(len(classes))]]
+        drawn = [holders[at] for at in rng.choice(len(holders), min(count + 1, len(holders)), replace=False)]
+        return [first, *np.resize([index for index in drawn if index != first] or [first], count).tolist()]
+
+    def _item(self, index: int, size_wh: tuple[int, int], rng: np.random.Generator) -> dict[str, np.ndarray]:
+        """One image's row of each field of `Images`."""
+        augmentation, prompting = self.config.augmentation, self.config.prompting
+        views = augmentation.views
+        view_rng = self.generator(Stream.VIEW, index, int(rng.integers(views))) if views else rng
+        rgb_HW3, boxes_M4, labels = random_view(self.corpus.images[index], size_wh, augmentation, view_rng)
+        classes_M = np.array([self.corpus.class_id[label] for label in labels])
+
+        present = rng.permutation(np.unique(classes_M))
+        dropped = present[1:][rng.random(len(present) - 1) < prompting.drop_class]
+        promptable_C = self.corpus.judged_classes(index)
+        promptable_C[dropped] = False
+        absent = np.setdiff1d(np.flatnonzero(self.corpus.negative_texts(index)), present)
+        present, kept = present[promptable_C[present]], rng.permutation(np.flatnonzero(promptable_C[classes_M]))
+        boxes_M4, classes_M = boxes_M4[kept], classes_M[kept]
+
+        examples = [boxes_M4[classes_M == class_id][: prompting.most_examples] for class_id in present]
+        examples = [boxes_N4[: rng.integers(len(boxes_N4)) + 1] for boxes_N4 in examples]
+        negatives = rng.permutation(absent)[: max(prompting.text_prompts - len(present), 0)]
+        return {
+            "rgb_BHW3": rgb_HW3,
+            "boxes_BM4": boxes_M4,
+            "classes_BM": classes_M,
+            "examples_BGN4": _stack(examples, PADDING_BOX).numpy(),
+            "example_valid_BGN": _stack([np.ones(len(boxes_N4), bool) for boxes_N4 in examples], False).numpy(),
+            "group_classes_BG": present,
+            "text_classes_BK": np.concatenate([present, negatives]),
+            "promptable_BC": promptable_C,
+            "same_image_B": np.array(rng.random() < prompting.same_image_share),
+            "keep_sense_B": np.array(rng.random() >= prompting.drop_sense),
+            "force_open_B": np.array(rng.random() < prompting.force_open),
+            "noise_seed_B": np.array(rng.integers(2**31)),
+        }
+
+
+def _stack(arrays: Sequence[np.ndarray], fill: float) -> Tensor:
+    """Pads each axis to its longest."""
+    shape = tuple(map(max, zip(*(array.shape for array in arrays), strict=True)))
+    padded = [
+        array
+        if array.shape == shape
+        else np.pad(array, [(0, gap) for gap in np.subtract(shape, array.shape)], constant_values=fill)
+        for array in arrays
+    ]
+    return default_collate(padded)

@@ -1,0 +1,1 @@
+"""Scoring a checkpoint by the protocols of the DETR-ViP paper."""

@@ -1,0 +1,48 @@
+"""The network that a run starts from."""
+
+import torch
+from safetensors.torch import load_file
+
+from lookalike.models.detr_vip.model import DetrVip
+from lookalike.models.detr_vip.storage import load_detector
+from lookalike.models.detr_vip.trunks import CompactTrunk
+from lookalike.models.towers.source import tower_weights
+from lookalike.models.towers.swin import build_swin
+from lookalike.training.config import TrainingConfig, checkpoint_path
+from lookalike.training.data.augmentation import plain_view
+from lookalike.training.data.batches import Batches
+from lookalike.training.tower_cache import TowerCache
+
+LOOK_SAMPLE_IMAGES = 32
+
+
+def initial_network(config: TrainingConfig, batches: Batches, cache: TowerCache, device: torch.device) -> DetrVip:
+    model = DetrVip(config.network_config())
+    tower = model.config.tower
+    if config.start_from is not None:
+        path = checkpoint_path(config.start_from)
+        try:
+            model.load_state_dict(load_detector(path, config.backbone_dir).state_dict())
+        except RuntimeError as error:
+            raise ValueError(f"the weights of {path} do not fit `network`: {config.network}") from error
+    elif tower.kind == "dinov2":
+        tensors = load_file(tower_weights(tower, config.backbone_dir))
+        model.trunk.tower.load_state_dict({name: tensors[name] for name in model.trunk.tower.state_dict()})
+        _standardise_look(model.to(device), batches, cache)
+    elif config.pretrained_swin:
+        model.trunk.tower = build_swin(tower, config.backbone_dir or tower.repository)
+    return model.to(device)
+
+
+@torch.no_grad()
+def _standardise_look(model: DetrVip, batches: Batches, cache: TowerCache) -> None:
+    trunk, images, looks = model.trunk, batches.corpus.images, []
+    assert isinstance(trunk, CompactTrunk)
+    for image in images[:: max(1, len(images) // LOOK_SAMPLE_IMAGES)]:
+        rgb_HW3 = torch.from_numpy(plain_view(image, batches.size_wh(1)).rgb_HW3).to(trunk.look_mean.device)
+        look_BHWA = cache.encode_image(model, rgb_HW3[None]).look_BHWA
+        assert look_BHWA is not None
+        looks.append(look_BHWA.flatten(0, 2) / trunk.look_log_gain.exp())
+    std_A, mean_A = torch.std_mean(torch.cat(looks), 0)
+    trunk.look_mean.copy_(mean_A)
+    trunk.look_std.copy_(std_A)
