@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from lookalike.models.detr_vip.config import DetrVipConfig, Frozen
 from lookalike.models.towers.source import tower_weights
@@ -40,7 +40,7 @@ class Header(Frozen):
 def write_checkpoint(path: Path, header: Header, tensors: Mapping[str, np.ndarray]) -> None:
     """Atomic: `path` holds the old checkpoint or the new one, never a part."""
     partial = path.with_name(path.name + ".partial")
-    save_file(dict(tensors), partial, {HEADER_KEY: header.model_dump_json()})
+    partial.write_bytes(save(dict(tensors), {HEADER_KEY: header.model_dump_json()}))
     partial.replace(path)
 
 

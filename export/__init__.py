@@ -1,0 +1,1 @@
+"""Checkpoints to ONNX graphs, and those graphs tuned for a runtime."""

@@ -1,0 +1,56 @@
+"""A checkpoint -> a model folder that the service can run."""
+
+import logging
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnx
+import skimage.data
+from PIL import Image
+
+from lookalike.export.bind import with_weights
+from lookalike.export.stages import graph_path
+from lookalike.export.trace import trace_stages
+from lookalike.export.verify import verify
+from lookalike.models.checkpoint import CHECKPOINT_FILE
+from lookalike.models.detr_vip.storage import load_detector
+from lookalike.service.images import decode_image
+
+log = logging.getLogger(__name__)
+
+
+def sample_photos() -> list[Image.Image]:
+    return [Image.fromarray(photo).convert("RGB") for photo in (skimage.data.astronaut(), skimage.data.coins())]
+
+
+def export_folder(
+    checkpoint: Path,
+    folder: Path,
+    photo_files: Sequence[Path] = (),
+    backbone_dir: Path | None = None,
+    *,
+    embed_weights: bool = True,
+) -> None:
+    """`folder` appears whole, and only if the graphs agree with PyTorch."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise FileExistsError(f"{folder} already holds something; name a new or empty folder")
+    photos = [decode_image(file.read_bytes()) for file in photo_files] or sample_photos()
+    model = load_detector(checkpoint, backbone_dir)
+
+    log.info("Tracing the graphs, which takes a minute or more")
+    weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
+    bare = trace_stages(model)
+    whole = {stage: with_weights(graph, weights) for stage, graph in bare.items()}
+    log.info("The graphs agree with PyTorch within %.1g", verify(model, whole, photos))
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        partial = Path(scratch) / "model"
+        partial.mkdir()
+        shutil.copyfile(checkpoint, partial / CHECKPOINT_FILE)
+        for stage, graph in (whole if embed_weights else bare).items():
+            onnx.save(graph, graph_path(partial, stage))
+        partial.replace(folder)
+    log.info("Wrote %s. Run it with `lookalike serve --model`", folder)

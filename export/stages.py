@@ -1,0 +1,27 @@
+"""The contract between the exporter and the runtimes: three graphs, and the names of their inputs. Imports no torch.
+
+docs/export.md lists every input and output.
+"""
+
+from pathlib import Path
+
+from lookalike.models.detr_vip.config import DetrVipConfig
+
+OPSET = 18
+"""TensorRT misreads GridSample from opset 20 on."""
+
+STAGES = ("features", "prompts", "detect")
+
+GATE = "gate"
+"""Compact design: the start of `detect`, as far as its `presence` output. The service cuts it out for itself."""
+
+WEIGHT_PREFIX = "weight:"
+"""A graph saved without weights takes each as an input, named by this and the tensor's name in the checkpoint."""
+
+
+def graph_path(folder: Path, stage: str) -> Path:
+    return folder / f"{stage}.onnx"
+
+
+def feature_names(config: DetrVipConfig) -> list[str]:
+    return [f"level_{index}" for index in range(config.levels)] + (["look"] if config.compact else [])
