@@ -10,15 +10,13 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from lookalike.service.colour import to_srgb
 from lookalike.service.errors import InvalidRequest, TooLarge, UnsupportedMedia
+from lookalike.service.settings import MAX_IMAGE_PIXELS
 
 pi_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `max_pixels` is the limit
 
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
 """Pillow reads more, but some of those readers start other programs. MPO comes under JPEG."""
-
-MAX_PIXELS = 110_000_000
-"""Above a 108-megapixel phone photo."""
 
 TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -45,7 +43,7 @@ def decode_image(data: bytes) -> Image.Image:
     return read_picture(data).pixels
 
 
-def read_picture(data: bytes, max_pixels: int = MAX_PIXELS, enough_pixels: int | None = None) -> Picture:
+def read_picture(data: bytes, max_pixels: int = MAX_IMAGE_PIXELS, enough_pixels: int | None = None) -> Picture:
     """With `enough_pixels`, a JPEG is decoded at the smallest reduction that keeps so many, which is much faster."""
     try:
         image = _open(data)

@@ -1,0 +1,99 @@
+"""Detection by example on one image: from a file and boxes in pixels to the reply. Not thread-safe."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from cachetools import LRUCache
+from PIL import Image
+
+from lookalike.models.checkpoint import SHIPPED_DETECTOR
+from lookalike.service.classes import ClassList
+from lookalike.service.engine import OnnxEngine
+from lookalike.service.errors import InvalidRequest
+from lookalike.service.geometry import input_pixels, input_size_wh, to_fractions, to_pixels
+from lookalike.service.images import read_picture
+from lookalike.service.messages import Detection, DetectRequest, DetectResponse, Example, StoredExample
+from lookalike.service.model_cache import prepare_model
+from lookalike.service.search import DEFAULT_THRESHOLD, Search, SeenImage
+from lookalike.service.settings import Settings
+
+DEFAULT_MAX_DETECTIONS = 10_000
+
+
+class Detector:
+    def __init__(self, settings: Settings) -> None:
+        model = prepare_model(
+            settings.model or SHIPPED_DETECTOR,
+            settings.cache_dir,
+            int8=settings.precision == "int8",
+            backbone_dir=settings.backbone_dir,
+        )
+        self.name, self.config, self.fingerprint = model.header.name, model.header.config, model.fingerprint
+        self._engine = OnnxEngine(model.folder, settings.threads)
+        self._search = Search(self._engine, self.config)
+        self._max_pixels = settings.max_image_pixels
+        self._seen: LRUCache[str, SeenImage] = LRUCache(settings.feature_cache_bytes, lambda seen: seen.nbytes)
+
+    def see(self, data: bytes, field: str = "") -> SeenImage:
+        """The features of an image file, from the cache if these bytes were seen lately."""
+        sha256 = hashlib.sha256(data).hexdigest()
+        if seen := self._seen.get(sha256):
+            return seen
+        try:
+            pixels, width, height, has_more_frames = read_picture(data, self._max_pixels, input_pixels(self.config)[1])
+        except InvalidRequest as error:
+            raise type(error)(f"{field}image: {error}") from error
+        resized = pixels.resize(input_size_wh(width, height, self.config), Image.Resampling.BILINEAR, reducing_gap=3)
+        seen = SeenImage(sha256, width, height, has_more_frames, self._engine.encode_image(np.asarray(resized)))
+        if seen.nbytes <= self._seen.maxsize:
+            self._seen[sha256] = seen
+        return seen
+
+    def embed(self, seen: SeenImage, examples: Sequence[Example | StoredExample], field: str = "") -> np.ndarray:
+        """One vector for each example."""
+        boxes_N4 = to_fractions([example.box for example in examples], seen.width, seen.height, f"{field}examples")
+        # Rounding depends on a row's place in its batch. Each label gets its own, sorted, so that nothing else counts.
+        batches = defaultdict(list)
+        for index in sorted(range(len(examples)), key=lambda index: examples[index].box):
+            batches[examples[index].label, examples[index].negative].append(index)
+        vectors_NV = np.empty((len(examples), self.config.prompt_width), np.float32)
+        for rows in batches.values():
+            vectors_NV[rows] = self._engine.encode_prompts(seen.maps, boxes_N4[rows])
+        return vectors_NV
+
+    def detect(self, request: DetectRequest, stored: ClassList) -> DetectResponse:
+        seen, examples = self.see(request.image), request.examples or []
+        drawn = ClassList.of(examples, self.embed(seen, examples))
+        threshold = DEFAULT_THRESHOLD if request.threshold is None else request.threshold
+        limit = request.max_detections or DEFAULT_MAX_DETECTIONS
+        found, crowded = self._search.run(seen, drawn, stored, threshold)
+
+        warnings, over_limit = [], len(found.scores_N) > limit
+        if over_limit:
+            warnings.append(f"{len(found.scores_N)} objects were found, and max_detections keeps the best {limit}")
+        if crowded:
+            warnings.append(
+                f"the image is crowded and the model weighs {self.config.queries} boxes at a time, so the counts "
+                "may be too low; send it in parts"
+            )
+        if seen.has_more_frames:
+            warnings.append("the file has several frames or pages, and only the first was read")
+
+        boxes_N4, scores_N, labels_N = found.select(slice(limit))
+        boxes = to_pixels(boxes_N4, seen.width, seen.height)
+        return DetectResponse(
+            width=seen.width,
+            height=seen.height,
+            detections=[
+                Detection(label=label, score=score, box=box)
+                for label, score, box in zip(labels_N, scores_N.tolist(), boxes, strict=True)
+            ],
+            counts=dict.fromkeys(sorted({*drawn.positives, *stored.positives}), 0) | Counter(labels_N),
+            truncated=over_limit or crowded,
+            warnings=warnings,
+            model=self.name,
+            threshold=threshold,
+            prompt_set_version=None,
+        )

@@ -1,0 +1,1 @@
+"""Where prompt sets are kept."""

@@ -1,0 +1,134 @@
+"""Every mistake gets problem JSON that names its cause."""
+
+import base64
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import COIN, encoded, picture, running_server, saved
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from lookalike.service.messages import DetectRequest
+
+PNG = saved(picture("coins"))
+GOOD = {"image": encoded(PNG), "examples": [COIN]}
+
+
+def assert_problem(reply, status, *words):
+    assert (reply.status_code, reply.headers["content-type"]) == (status, "application/problem+json"), reply.text
+    assert reply.json()["status"] == status and len(reply.text) < 1500
+    for word in words:
+        assert word in reply.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("box", "cause"),
+    [
+        ([10, 10, 10, 50], "empty"),
+        ([90, 10, 40, 50], "reversed"),
+        ([10, float("nan"), 40, 50], "NaN"),
+        ([10, 10, float("inf"), 50], "finite"),
+        ([400, 10, 450, 50], "outside the image, which is 384 x 303"),
+        ([-50, -50, 0, 20], "outside"),
+        ([0.1, 0.2, 0.5, 0.6], "normalised"),
+        ([0, 0, 1, 1], "normalised"),
+        ([10, 10, 50], "four numbers"),
+        ([10, 10, 50, "fifty"], "number"),
+    ],
+)
+def test_a_bad_box_is_named(server, box, cause):
+    body = json.dumps(GOOD | {"examples": [COIN, {"label": "coin", "box": box}]})
+    assert_problem(server.http.post("/v1/detect", content=body), 422, "examples[1].box", cause)
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "cause"),
+    [
+        ({"image": encoded(PNG[:5000])}, 422, "truncated"),
+        ({"image": encoded(b"%PDF-1.7 and so on")}, 415, "not an image"),
+        ({"image": ""}, 422, "empty"),
+        ({"image": "photo.jpg"}, 422, "base64"),
+        ({"image": "https://example.com/photo.jpg"}, 422, "fetches no URL"),
+        ({"image": None}, 422, "image"),
+        ({"examples": []}, 422, "nothing to look for"),
+        ({"examples": [COIN | {"negative": True}]}, 422, "nothing to look for"),
+        ({"examples": [COIN | {"label": " "}]}, 422, "blank"),
+        ({"examples": [COIN | {"label": "\ud800"}]}, 422, "label"),
+        ({"examples": [COIN | {"label": "x" * 9999}]}, 422, "200"),
+        ({"examples": [COIN] * 2001}, 422, "2000"),
+        ({"examples": [COIN | {"label": str(index)} for index in range(101)]}, 422, "the limit is 100"),
+        ({"threshold": 35}, 422, "threshold"),
+        ({"threshold": float("nan")}, 422, "threshold"),
+        ({"max_detections": 0}, 422, "max_detections"),
+        ({"treshold": 0.5}, 422, "treshold"),
+        ({"prompt_set": "never made"}, 404, "never made"),
+    ],
+)
+def test_a_bad_field_is_named(server, change, status, cause):
+    assert_problem(server.http.post("/v1/detect", content=json.dumps(GOOD | change)), status, cause)
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        (b"", 422, "not valid JSON"),
+        (PNG, 422, "not valid JSON"),
+        (b"[1]", 422, "JSON object"),
+        (b"[" * 100_000, 422, "nested"),
+        (b"[" + b"0," * 1_000_001 + b"0]", 413, "JSON values"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_a_bad_body_is_named(server, body, status, cause):
+    assert_problem(server.http.post("/v1/detect", content=body), status, cause)
+
+
+def test_a_bad_form_is_named(server):
+    post = server.http.post
+    assert_problem(post("/v1/detect", files={"image": PNG}, data={"examples": "1,2,3,4"}), 422, "examples is not valid")
+    assert_problem(post("/v1/detect", files=[("image", PNG), ("image", PNG)]), 422, "more than one")
+    assert_problem(post("/v1/detect", content=b"x", headers={"content-type": "multipart/form-data"}), 422, "boundary")
+
+
+def test_an_unknown_route_or_method_is_a_problem_too(server):
+    assert_problem(server.http.get("/v1/nothing"), 404, "/v1/nothing")
+    assert_problem(server.http.get("/v1/detect"), 405, "GET")
+
+
+def test_a_decompression_bomb_is_refused_by_its_header(server):
+    bomb = saved(Image.new("1", (12_000, 12_000)))
+    assert_problem(server.http.post("/v1/detect", json=GOOD | {"image": encoded(bomb)}), 413, "12000 x 12000")
+
+
+def test_limits_follow_the_settings(tmp_path, cache_dir):
+    env = {"LOOKALIKE_MAX_REQUEST_BYTES": "200000", "LOOKALIKE_MAX_QUEUED_REQUESTS": "1"}
+    with running_server(tmp_path, cache_dir, "--feature-cache-bytes", "0", env=env) as small:
+        assert_problem(small.http.post("/v1/detect", content=b" " * 200_001), 413, "200,001", "200,000")
+        assert_problem(small.http.post("/v1/detect", content=iter([b" " * 100_001] * 2)), 413, "200,000")
+        assert_problem(small.http.post("/v1/detect", files={"image": b" " * 200_001}), 413, "200,000")
+        with ThreadPoolExecutor(6) as pool:
+            replies = list(pool.map(lambda _: small.http.post("/v1/detect", json=GOOD), range(6)))
+        assert {reply.status_code for reply in replies} == {200, 429}
+        assert all("retry-after" in reply.headers for reply in replies if reply.is_error)
+        assert small.http.post("/v1/detect", json=GOOD).status_code == 200
+
+
+@given(st.binary(min_size=1, max_size=200))
+def test_every_spelling_of_base64_gives_the_same_bytes(data):
+    plain = base64.b64encode(data).decode()
+    wrapped = base64.encodebytes(data).decode().replace("\n", "\r\n")
+    url_safe = base64.urlsafe_b64encode(data).decode().rstrip("=")
+    for text in (plain, wrapped, url_safe, f"data:image/png;base64,{plain}"):
+        assert DetectRequest.parse({"image": text, "examples": [COIN]}).image == data
+
+
+def test_the_openapi_examples_run(server):
+    paths = server.http.get("/openapi.json").json()["paths"]
+    calls = [("put", "/v1/prompt-sets/{name}"), ("post", "/v1/prompt-sets/{name}/examples"), ("post", "/v1/detect")]
+    for method, path in calls:
+        for example in paths[path][method]["requestBody"]["content"]["application/json"]["examples"].values():
+            reply = server.http.request(method, path.format(name="discs"), json=example["value"])
+            assert reply.status_code == 200, reply.text
+            assert path != "/v1/detect" or reply.json()["counts"] == {"disc": 3}
