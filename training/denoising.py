@@ -20,7 +20,9 @@ def jitter(boxes_BQ4: Tensor, shift_BQ4: Tensor) -> Tensor:
     """Move each edge by `shift` times half the box's size, within the image."""
     half_BQ4 = boxes_BQ4[..., 2:].repeat(1, 1, 2) / 2
     low, high = (cxcywh_to_xyxy(boxes_BQ4) + shift_BQ4 * half_BQ4).clamp(0, 1).chunk(2, -1)
-    return torch.cat([(low + high) / 2, (high - low).abs().clamp(min=SMALLEST_SIDE)], -1)
+    # Edges that cross could trade places, and turn a negative into the true box. So such a box stays small.
+    size = torch.where(high < low, torch.minimum(low - high, half_BQ4[..., :2]), high - low)
+    return torch.cat([(low + high) / 2, size.clamp(min=SMALLEST_SIDE)], -1)
 
 
 class Denoising(nn.Module):

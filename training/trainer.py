@@ -38,7 +38,7 @@ class Trainer:
         self.objective = Objective(model, config, corpus, cache).to(self.device).train()
         self.optimisers = Optimisers(self.objective, config.optimiser, len(self.batches))
         self._synchronised: nn.Module = self.objective
-        if rank_count() > 1:  # each mode leaves the other's class heads unused
+        if rank_count() > 1:  # each mode leaves the other's class heads unused, and a switch may leave others
             self._synchronised = DistributedDataParallel(self.objective, find_unused_parameters=True)
 
     def backpropagate(self, step: int, batch: Batch) -> dict[str, float]:

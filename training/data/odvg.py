@@ -53,10 +53,10 @@ def read_odvg(path: Path, images_dir: Path | None = None, label_map: Path | None
         with reading(label_map):
             names = TypeAdapter(dict[int, str]).validate_python(json.loads(label_map.read_bytes()))
     adapter, lines, objects = TypeAdapter(Line), list[Line](), []
-    with path.open("rb") as file:
+    with reading(path), path.open(encoding="utf-8-sig") as file:
         for number, text in enumerate(file, 1):
             if text.strip():
-                with reading(f"{path}, line {number}"):
+                with reading(f"line {number}"):
                     lines.append(adapter.validate_python(json.loads(text)))
                     if (lines[-1].grounding is None) != (lines[0].grounding is None):
                         raise ValueError("detection and grounding lines must be in separate files")

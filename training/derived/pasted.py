@@ -84,7 +84,7 @@ def _scene(
 
 
 def _new_kind(photos: Sequence[LabelledImage], size: float, rng: np.random.Generator) -> Kind:
-    photo = photos[rng.integers(len(photos))]
+    photo = photos[int(rng.integers(len(photos)))]
     largest = photo.unit_boxes_M4[(photo.boxes_M4[:, 2:] - photo.boxes_M4[:, :2]).min(1).argmax()]
     filling = _piece(photo, largest, SPRITE_SIDE)
     aspect = _log_uniform(rng, 1, rng.choice([1.3, 2, 5]))
@@ -122,7 +122,7 @@ def _background(photos: Sequence[LabelledImage], rng: np.random.Generator) -> Im
     """From a whole cluttered photo to a nearly plain surface."""
     extent = _log_uniform(rng, 0.15, 1)
     corner = rng.uniform(0, 1 - extent, 2)
-    piece = _piece(photos[rng.integers(len(photos))], np.concatenate([corner, corner + extent]), SIDE)
+    piece = _piece(photos[int(rng.integers(len(photos)))], np.concatenate([corner, corner + extent]), SIDE)
     return Image.blend(piece, Image.new("RGB", piece.size, _colour(rng)), rng.choice([0, 0, 0.5, 0.85]))
 
 

@@ -24,8 +24,9 @@ def average_precision(truth: LabelledSet, detections: np.ndarray) -> dict[str, f
     rows = zip(*(detections[name].tolist() for name in ("image", "label", "box", "score")), strict=True)
     found = [_annotation(image, label, box) | {"score": score} for image, label, box, score in rows]
     coco = COCO(_as_coco(truth))
-    run = COCOeval_faster(coco, coco.loadRes(found), "bbox", ranges={}, lvis_style=lvis, print_function=lambda _: None)
+    run = COCOeval_faster(coco, coco.loadRes(found), "bbox", lvis_style=lvis, print_function=lambda _: None)
     run.params.maxDets = [LVIS_PER_CLASS if lvis else COCO_PER_IMAGE]
+    run.params.areaRng = run.params.areaRng[:1]  # objects of all sizes together
     run.evaluate()
     run.accumulate()
 

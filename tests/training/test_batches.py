@@ -1,0 +1,70 @@
+"""Augmentation, and what a step draws."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from lookalike.training.config import Augmentation
+from lookalike.training.data.augmentation import random_view
+from lookalike.training.data.batches import Batches
+from lookalike.training.data.corpus import Corpus
+from lookalike.training.data.sources import read_labels
+
+
+@pytest.fixture(scope="module")
+def labelled(fruit):
+    return read_labels(fruit)
+
+
+def test_boxes_follow_their_pixels_through_crops_and_flips(labelled):
+    rng = np.random.default_rng(0)
+    for image in [image for image in labelled.images if len(image.labels) == 1] * 10:
+        rgb, boxes, _ = random_view(image, (200, 120), Augmentation(crop=1, smallest_crop=0.4), rng)
+        [(x, y, width, height)] = boxes.tolist()
+        rows, columns = np.nonzero(np.ptp(rgb, axis=-1) > 80)
+        assert rgb.shape == (120, 200, 3)
+        assert (columns.min() + columns.max() + 1) / 400 == pytest.approx(x, abs=0.15 * width)
+        assert (rows.min() + rows.max() + 1) / 240 == pytest.approx(y, abs=0.15 * height)
+
+
+def test_a_step_is_all_detection_or_all_grounding_on_every_rank_and_an_epoch_holds_each_image(labelled, tiny_config):
+    renamed = [replace(image, labels=("thing",) * len(image.labels)) for image in labelled.images[:8]]
+    corpus = Corpus([labelled, replace(labelled, images=renamed, classes=["thing"], kind="grounding")], [1, 2])
+    config = tiny_config("swin-t", batch_size=2, steps=None, epochs=1)
+    first, second = (Batches(corpus, config, rank, 2) for rank in range(2))
+    assert [first[step].grounding for step in range(len(first))].count(True) == len(first) / 2 == 4
+    for step in range(len(first)):
+        assert first[step][1:] == second[step][1:]
+        for images, _, grounding in (first[step], second[step]):
+            assert ((images.classes_BM[:, 0] == corpus.class_id["thing"]) == grounding).all()
+            assert (images.promptable_BC[:, corpus.class_id["thing"]] == grounding).all()
+    drawn = sorted(index for step in range(len(first)) for index in first._first_images(step))
+    assert drawn == sorted([*range(24), *range(16, 24)])
+
+
+def test_examples_are_boxes_of_their_class_and_dropped_classes_are_background(labelled, tiny_config):
+    batches = Batches(Corpus([labelled], [1]), tiny_config("small", prompting={"drop_class": 0.5}))
+    hidden = 0
+    for step in range(6):
+        images = batches[step].images
+        for image, group, example in images.example_valid_BGN.nonzero().tolist():
+            of_class = images.boxes_BM4[image, images.classes_BM[image] == images.group_classes_BG[image, group]]
+            assert (of_class == images.examples_BGN4[image, group, example]).all(1).any()
+        for classes, promptable in zip(images.classes_BM, images.promptable_BC, strict=True):
+            assert promptable[classes[classes >= 0]].all()
+        hidden += int((~images.promptable_BC).sum())
+    assert hidden > 0
+
+
+def test_the_seed_decides_the_batch(labelled, tiny_config):
+    first, again, other = (Batches(Corpus([labelled], [1]), tiny_config("small", seed=s))[2] for s in (0, 0, 1))
+    assert all(map(torch.equal, first.images, again.images))
+    assert not torch.equal(first.images.rgb_BHW3, other.images.rgb_BHW3)
+
+
+def test_lvis_negatives_are_only_the_classes_known_to_be_absent(labelled):
+    image = replace(labelled.images[0], labels=("lime",), absent=frozenset(["plum"]))
+    corpus = Corpus([replace(labelled, images=[image])], [1])
+    assert [corpus.classes[index] for index in np.flatnonzero(corpus.judged_classes(0))] == ["lime", "plum"]
