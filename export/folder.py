@@ -16,6 +16,7 @@ from lookalike.export.trace import trace_stages
 from lookalike.export.verify import verify
 from lookalike.models.checkpoint import CHECKPOINT_FILE
 from lookalike.models.detr_vip.storage import load_detector
+from lookalike.models.rescoring.network import RESCORER_FILE
 from lookalike.service.images import decode_image
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ def export_folder(
     """`folder` appears whole, and only if the graphs agree with PyTorch."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise FileExistsError(f"{folder} already holds something; name a new or empty folder")
+    checkpoint = checkpoint / CHECKPOINT_FILE if checkpoint.is_dir() else checkpoint
     photos = [decode_image(file.read_bytes()) for file in photo_files] or sample_photos()
     model = load_detector(checkpoint, backbone_dir)
 
@@ -50,6 +52,8 @@ def export_folder(
         partial = Path(scratch) / "model"
         partial.mkdir()
         shutil.copyfile(checkpoint, partial / CHECKPOINT_FILE)
+        if checkpoint.name == CHECKPOINT_FILE and checkpoint.with_name(RESCORER_FILE).exists():
+            shutil.copyfile(checkpoint.with_name(RESCORER_FILE), partial / RESCORER_FILE)
         for stage, graph in (whole if embed_weights else bare).items():
             onnx.save(graph, graph_path(partial, stage))
         partial.replace(folder)

@@ -30,7 +30,7 @@ class Export(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     checkpoint: CliPositionalArg[Path]
-    """A checkpoint file."""
+    """A checkpoint file, or the folder of a training run."""
     folder: CliPositionalArg[Path]
     """A new or empty folder."""
     image: list[Path] = []

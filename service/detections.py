@@ -1,9 +1,11 @@
-"""The one type for found objects, and what is done to them before they are returned."""
+"""The one type for found objects, and the suppression of duplicates among them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from lookalike.models.rescoring.overlap import iou
 
 
 class Detections(NamedTuple):
@@ -18,7 +20,7 @@ class Detections(NamedTuple):
     @staticmethod
     def merge(parts: Sequence["Detections"]) -> "Detections":
         """Best first."""
-        empty = Detections(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, object))
+        empty = Detections(np.zeros((0, 4), np.float32), np.zeros(0), np.zeros(0, object))
         merged = Detections(*map(np.concatenate, zip(empty, *parts, strict=True)))
         return merged.select(np.argsort(-merged.scores_N, kind="stable"))
 
@@ -26,28 +28,24 @@ class Detections(NamedTuple):
         return Detections(*(array[which] for array in self))
 
 
-def intersections(a_N4: np.ndarray, b_M4: np.ndarray) -> np.ndarray:
-    """[N, M] areas."""
-    a, b = a_N4.T[:, :, None], b_M4.T[:, None]
-    width, height = (np.minimum(a[far], b[far]) - np.maximum(a[near], b[near]) for near, far in ((0, 2), (1, 3)))
-    return np.maximum(width, 0) * np.maximum(height, 0)
+class Suppression(NamedTuple):
+    threshold: float = 0.3
+    """The lowest score to keep."""
+    duplicate_iou: float = 0.6
+    """A box that overlaps a better one of its label by more than this is the same object again, and is dropped."""
+    second_label_share: float = 0.5
+    """One that so overlaps a better box of another label is a second guess at that object: it keeps this share of
+    its score, so that it is rarely counted but still there at a low threshold."""
 
-
-def areas(boxes_N4: np.ndarray) -> np.ndarray:
-    return (boxes_N4[:, 2:] - boxes_N4[:, :2]).prod(1)
-
-
-def iou(a_N4: np.ndarray, b_M4: np.ndarray) -> np.ndarray:
-    shared_NM = intersections(a_N4, b_M4)
-    return shared_NM / (areas(a_N4)[:, None] + areas(b_M4) - shared_NM)
-
-
-def suppress_duplicates(found: Detections, max_iou: float) -> Detections:
-    """Drop each box that overlaps a better, kept box of its label by more than `max_iou`. `found` is best first."""
-    _, class_N = np.unique(found.labels_N, return_inverse=True)
-    clash_NN = np.triu((iou(found.boxes_N4, found.boxes_N4) > max_iou) & (class_N[:, None] == class_N), 1)
-    keep_N = np.ones(len(class_N), bool)
-    for index in np.flatnonzero(clash_NN.any(1)):
-        if keep_N[index]:
-            keep_N &= ~clash_NN[index]
-    return found.select(keep_N)
+    def apply(self, found: Detections) -> Detections:
+        """Best first."""
+        boxes_N4, scores_N, labels_N = Detections.merge([found.select(found.scores_N >= self.threshold)])
+        clash_NN = np.triu(iou(boxes_N4, boxes_N4) > self.duplicate_iou, 1)
+        share_N = np.ones(len(scores_N))
+        for index in np.flatnonzero(clash_NN.any(1)):
+            if share_N[index]:
+                worse = np.flatnonzero(clash_NN[index])
+                allowed = np.where(labels_N[worse] == labels_N[index], 0, self.second_label_share)
+                share_N[worse] = np.minimum(share_N[worse], allowed)
+        kept_N = (share_N > 0) & (scores_N * share_N >= self.threshold)
+        return Detections.merge([Detections(boxes_N4, scores_N * share_N, labels_N).select(kept_N)])

@@ -1,7 +1,7 @@
 """Detection by example on one image: from a file and boxes in pixels to the reply. Not thread-safe."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,14 +9,16 @@ from cachetools import LRUCache
 from PIL import Image
 
 from lookalike.models.checkpoint import SHIPPED_DETECTOR
+from lookalike.models.rescoring.network import RESCORER_FILE, Rescorer
+from lookalike.models.rescoring.traits import TraitMeter
 from lookalike.service.classes import ClassList
 from lookalike.service.engine import OnnxEngine
 from lookalike.service.errors import InvalidRequest
-from lookalike.service.geometry import input_pixels, input_size_wh, to_fractions, to_pixels
+from lookalike.service.geometry import input_pixels, input_size_wh, to_pixels
 from lookalike.service.images import read_picture
 from lookalike.service.messages import Detection, DetectRequest, DetectResponse, Example, StoredExample
 from lookalike.service.model_cache import prepare_model
-from lookalike.service.search import DEFAULT_THRESHOLD, Search, SeenImage
+from lookalike.service.search import DEFAULT_THRESHOLD, VECTOR_FORMAT, Search, SeenImage
 from lookalike.service.settings import Settings
 
 DEFAULT_MAX_DETECTIONS = 10_000
@@ -30,9 +32,13 @@ class Detector:
             int8=settings.precision == "int8",
             backbone_dir=settings.backbone_dir,
         )
-        self.name, self.config, self.fingerprint = model.header.name, model.header.config, model.fingerprint
+        self.name, self.config = model.header.name, model.header.config
+        self.fingerprint = f"{model.fingerprint}-{VECTOR_FORMAT}"
         self._engine = OnnxEngine(model.folder, settings.threads)
-        self._search = Search(self._engine, self.config)
+        rescorer_file = model.source / RESCORER_FILE
+        self.search = Search(
+            self._engine, self.config, Rescorer.load(rescorer_file) if rescorer_file.exists() else None
+        )
         self._max_pixels = settings.max_image_pixels
         self._seen: LRUCache[str, SeenImage] = LRUCache(settings.feature_cache_bytes, lambda seen: seen.nbytes)
 
@@ -46,29 +52,22 @@ class Detector:
         except InvalidRequest as error:
             raise type(error)(f"{field}image: {error}") from error
         resized = pixels.resize(input_size_wh(width, height, self.config), Image.Resampling.BILINEAR, reducing_gap=3)
-        seen = SeenImage(sha256, width, height, has_more_frames, self._engine.encode_image(np.asarray(resized)))
+        maps = self._engine.encode_image(np.asarray(resized))
+        seen = SeenImage(sha256, width, height, has_more_frames, maps, TraitMeter(resized))
         if seen.nbytes <= self._seen.maxsize:
             self._seen[sha256] = seen
         return seen
 
     def embed(self, seen: SeenImage, examples: Sequence[Example | StoredExample], field: str = "") -> np.ndarray:
         """One vector for each example."""
-        boxes_N4 = to_fractions([example.box for example in examples], seen.width, seen.height, f"{field}examples")
-        # Rounding depends on a row's place in its batch. Each label gets its own, sorted, so that nothing else counts.
-        batches = defaultdict(list)
-        for index in sorted(range(len(examples)), key=lambda index: examples[index].box):
-            batches[examples[index].label, examples[index].negative].append(index)
-        vectors_NV = np.empty((len(examples), self.config.prompt_width), np.float32)
-        for rows in batches.values():
-            vectors_NV[rows] = self._engine.encode_prompts(seen.maps, boxes_N4[rows])
-        return vectors_NV
+        return self.search.embed(seen, examples, field)
 
     def detect(self, request: DetectRequest, stored: ClassList) -> DetectResponse:
         seen, examples = self.see(request.image), request.examples or []
         drawn = ClassList.of(examples, self.embed(seen, examples))
         threshold = DEFAULT_THRESHOLD if request.threshold is None else request.threshold
         limit = request.max_detections or DEFAULT_MAX_DETECTIONS
-        found, crowded = self._search.run(seen, drawn, stored, threshold)
+        found, crowded = self.search.run(seen, drawn, stored, threshold)
 
         warnings, over_limit = [], len(found.scores_N) > limit
         if over_limit:

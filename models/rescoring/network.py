@@ -1,0 +1,43 @@
+"""The rescorer's network, and its file: safetensors, with the format version and the cues' names in its header."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import load_file, save
+
+from lookalike.models.checkpoint import HEADER_KEY, CheckpointError
+from lookalike.models.rescoring.cues import Cues, sigmoid
+
+RESCORER_FILE = "rescorer.safetensors"
+"""Optional in a model folder. It is fitted to the mistakes of the checkpoint beside it."""
+FORMAT_VERSION = 1
+CUE_LIMIT = 4
+"""In standard deviations. Beyond it a cue counts as no more extreme, so that nothing is extrapolated."""
+
+
+class Rescorer(NamedTuple):
+    """One hidden layer, whose output is added to the detector's logit."""
+
+    names: list[str]
+    tensors: dict[str, np.ndarray]
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with safe_open(path, "numpy") as file:
+            header = json.loads(file.metadata()[HEADER_KEY])
+        if header["format_version"] > FORMAT_VERSION:
+            raise CheckpointError(f"{path} has rescorer format {header['format_version']}: upgrade Lookalike")
+        return cls(header["cues"], load_file(path))
+
+    def save(self, path: Path) -> None:
+        header = {"format_version": FORMAT_VERSION, "cues": self.names}
+        path.write_bytes(save(self.tensors, {HEADER_KEY: json.dumps(header)}))
+
+    def logits(self, cues: Cues) -> np.ndarray:
+        cues_PC, tensors = np.stack([cues[name] for name in self.names], 1, dtype=np.float32), self.tensors
+        standard_PC = ((cues_PC - tensors["mean"]) / tensors["deviation"]).clip(-CUE_LIMIT, CUE_LIMIT)
+        hidden = standard_PC @ tensors["0.weight"].T + tensors["0.bias"]
+        return cues["logit"] + (hidden * sigmoid(hidden)) @ tensors["2.weight"][0] + tensors["2.bias"]

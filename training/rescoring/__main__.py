@@ -1,0 +1,90 @@
+"""python -m lookalike.training.rescoring MODEL_FOLDER LABELS:SHARE[:WEIGHT]...
+
+Fits a rescorer into the model folder. Each set's held-out SHARE must be unseen by the head. Also prints the figures
+by which the default threshold and suppression are chosen, each set being scored by a rescorer fitted without it.
+"""
+
+import argparse
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from lookalike.models.rescoring.network import RESCORER_FILE, Rescorer
+from lookalike.service.detections import Suppression
+from lookalike.service.detector import Detector
+from lookalike.service.settings import Settings
+from lookalike.training.data.labels import LabelledSet
+from lookalike.training.data.sources import read_labels
+from lookalike.training.rescoring.episodes import Episode, episodes
+from lookalike.training.rescoring.figures import Answers
+from lookalike.training.rescoring.fit import fit
+
+FOLDS = 4
+IMAGES_PER_WEIGHT = 16
+TRIED = {
+    "threshold": (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5),
+    "duplicate_iou": (0.4, 0.5, 0.6, 0.7, 1.0),
+    "second_label_share": (0.0, 0.5, 1.0),
+}
+
+
+class Trial(NamedTuple):
+    truth: LabelledSet
+    weight: float
+    episodes: list[Episode]
+
+
+def run_trial(detector: Detector, source: str) -> Trial:
+    path, *numbers = source.split(":")
+    share, weight = [*map(float, numbers), 1.0][:2]
+    support, test = read_labels(Path(path), decode=False).hold_out(share)
+    test = replace(test, images=[image for image in test.images if image.labels][: round(IMAGES_PER_WEIGHT * weight)])
+    return Trial(test, weight, list(episodes(detector, support, test, np.random.default_rng(0))))
+
+
+def fit_to(trials: Sequence[Trial]) -> Rescorer:
+    return fit([trial.episodes for trial in trials], [trial.weight for trial in trials])
+
+
+def print_figures(
+    trials: Sequence[Trial], rescorers: Sequence[Rescorer | None], choices: Sequence[Suppression]
+) -> None:
+    generic, drawn = (
+        [Answers.of(trial.truth, trial.episodes, kind, each) for trial, each in zip(trials, rescorers, strict=True)]
+        for kind in ("visual-g", "visual-i")
+    )
+    for choice in choices:
+        figures = [
+            [g.average_precision(choice), i.average_precision(choice), g.f1(choice), i.count_error(choice)]
+            for g, i in zip(generic, drawn, strict=True)
+        ]
+        print(*choice, *np.mean(figures, 0).round(1), sep="\t")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("sources", nargs="+")
+    arguments = parser.parse_args()
+    output = arguments.model / RESCORER_FILE
+    if output.exists():
+        parser.error(f"{output} exists; move it away first")
+    detector = Detector(Settings(model=arguments.model))
+    trials = [run_trial(detector, source) for source in tqdm(arguments.sources, unit="set", disable=None)]
+    fit_to(trials).save(output)
+
+    if len(trials) >= FOLDS:
+        folds = [fit_to([trial for at, trial in enumerate(trials) if at % FOLDS != fold]) for fold in range(FOLDS)]
+        print(*Suppression._fields, "Visual-G AP", "Visual-I AP", "F1", "count error", sep="\t")
+        choices = [Suppression(**{name: value}) for name, values in TRIED.items() for value in values]
+        print_figures(trials, [folds[at % FOLDS] for at in range(len(trials))], choices)
+        print("Without a rescorer:")
+        print_figures(trials, [None] * len(trials), [Suppression(threshold) for threshold in TRIED["threshold"]])
+
+
+if __name__ == "__main__":
+    main()

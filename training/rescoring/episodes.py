@@ -1,0 +1,108 @@
+"""Requests such as users make, put to the served model on labelled images, with what was right and wrong in each."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from lookalike.models.rescoring.cues import Cues
+from lookalike.models.rescoring.overlap import iou
+from lookalike.service.classes import ClassList
+from lookalike.service.detections import Detections
+from lookalike.service.detector import Detector
+from lookalike.service.geometry import to_pixels
+from lookalike.service.messages import StoredExample
+from lookalike.service.search import SeenImage
+from lookalike.training.data.labels import LabelledImage, LabelledSet
+
+IOU_WEIGHTS = dict(zip(np.arange(0.5, 0.96, 0.05), [3, 2, 1, 1, 1, 1, 1, 0.5, 0.3, 0.2], strict=True))
+"""A box's worth is its weighted share of the IoU thresholds at which it is a hit: between what F1 and AP reward."""
+SHOTS, BOXES_PER_SHOT = 6, 4
+
+Kind = Literal["visual-g", "visual-i", "one class"]
+Encoded = tuple[StoredExample, np.ndarray]
+
+
+class ScoredPass(NamedTuple):
+    found: Detections
+    cues: Cues
+    worth_P: np.ndarray
+
+
+class Episode(NamedTuple):
+    kind: Kind
+    image: int
+    passes: list[ScoredPass]
+
+
+def episodes(
+    detector: Detector, support: LabelledSet, test: LabelledSet, rng: np.random.Generator
+) -> Iterator[Episode]:
+    """For each test image: every class from `support`; one box of each class in the image; and one class alone."""
+    shots, stored = Counter[str](), list[Encoded]()
+    for index in rng.permutation(len(support.images)):
+        image = support.images[index]
+        wanted = [label for label in image.classes if shots[label] < SHOTS]
+        if wanted and (len(wanted) > 1 or shots[wanted[0]] < SHOTS // 2 or len(shots) < 20):  # keeps large sets cheap
+            shots.update(wanted)
+            stored += _encode(detector, _see(detector, image), image, wanted, BOXES_PER_SHOT)
+    everything, nothing = _classes(stored), _classes([])
+
+    for index, image in enumerate(test.images):
+        seen = _see(detector, image)
+        drawn = _encode(detector, seen, image, image.classes, 1)
+        requests: list[tuple[Kind, ClassList, ClassList]] = [
+            ("visual-g", nothing, everything),
+            ("visual-i", _classes(drawn), nothing),
+        ]
+        if drawn and rng.random() < 0.4:
+            label = rng.choice(image.classes)
+            requests.append(
+                ("one class", _classes(_encode(detector, seen, image, [label], rng.integers(1, 4))), nothing)
+            )
+        else:  # from few examples, and often absent
+            label = rng.choice(sorted(shots))
+            few = [each for each in stored if each[0].label == label][: rng.integers(1, 7)]
+            requests.append(("one class", nothing, _classes(few)))
+        for kind, own, others in requests:
+            passes = []
+            for one in detector.search.passes(seen, own, others):
+                cues = detector.search.cues(seen, one)
+                found = one.detections(cues["logit"])
+                worth_P = np.average(hits(found, image, IOU_WEIGHTS), 1, list(IOU_WEIGHTS.values()))
+                passes.append(ScoredPass(found, cues, worth_P))
+            yield Episode(kind, index, passes)
+
+
+def hits(found: Detections, image: LabelledImage, thresholds: Collection[float]) -> np.ndarray:
+    """[N, thresholds]: as in COCO, each detection in turn claims the free true box that it overlaps most."""
+    limit_T, hit_NT = np.array(list(thresholds)), np.zeros((len(found.labels_N), len(thresholds)), bool)
+    iou_NM = iou(found.boxes_N4, image.unit_boxes_M4) * (found.labels_N[:, None] == np.array(image.labels, object))
+    claimed_TM = np.zeros((len(limit_T), len(image.labels)), bool)
+    for index in np.flatnonzero(iou_NM.max(1, initial=0) >= limit_T.min()):
+        free_TM = np.where(claimed_TM, 0, iou_NM[index])
+        hit_NT[index] = hit_T = free_TM.max(1) >= limit_T
+        claimed_TM[hit_T, free_TM.argmax(1)[hit_T]] = True
+    return hit_NT
+
+
+def _see(detector: Detector, image: LabelledImage) -> SeenImage:
+    return detector.see(image.path.read_bytes())
+
+
+def _encode(
+    detector: Detector, seen: SeenImage, image: LabelledImage, labels: Collection[str], most: int | np.integer
+) -> list[Encoded]:
+    """The first boxes of each of `labels`."""
+    boxes = to_pixels(image.unit_boxes_M4, seen.width, seen.height)
+    examples = [
+        StoredExample(id="", label=label, box=box, negative=False, image_sha256=seen.sha256)
+        for label in labels
+        for box in [box for box, name in zip(boxes, image.labels, strict=True) if name == label][:most]
+    ]
+    return list(zip(examples, detector.search.embed(seen, examples), strict=True))
+
+
+def _classes(encoded: list[Encoded]) -> ClassList:
+    return ClassList.of([example for example, _ in encoded], [vector for _, vector in encoded])

@@ -1,0 +1,61 @@
+"""What a user would get from a set's episodes under one choice of rescorer and suppression."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lookalike.models.rescoring.cues import sigmoid
+from lookalike.models.rescoring.network import Rescorer
+from lookalike.service.detections import Detections, Suppression
+from lookalike.training.data.labels import LabelledImage, LabelledSet
+from lookalike.training.evaluation.average_precision import DETECTION, average_precision
+from lookalike.training.rescoring.episodes import Episode, Kind, hits
+
+WORST_COUNT_ERROR = 100
+"""Percent. One hopeless set must not decide the threshold for all."""
+
+
+class Answers(NamedTuple):
+    """For each image of `truth`, the scored pairs of each pass."""
+
+    truth: LabelledSet
+    passes: list[list[Detections]]
+
+    @staticmethod
+    def of(truth: LabelledSet, episodes: Sequence[Episode], kind: Kind, rescorer: Rescorer | None) -> "Answers":
+        passes = [
+            [
+                found if rescorer is None else found._replace(scores_N=sigmoid(rescorer.logits(cues)))
+                for found, cues, _ in episode.passes
+            ]
+            for episode in episodes
+            if episode.kind == kind
+        ]
+        return Answers(truth, passes)
+
+    def average_precision(self, suppression: Suppression) -> float:
+        ids = {name: index for index, name in enumerate(self.truth.classes)}
+        rows = [
+            (index, ids[label], score, box * ([image.width, image.height] * 2))
+            for index, (image, found) in enumerate(self._replies(suppression._replace(threshold=0.01)))
+            for box, score, label in zip(*found, strict=True)
+        ]
+        return average_precision(self.truth, np.array(rows, DETECTION))["AP"] if rows else 0.0
+
+    def f1(self, suppression: Suppression) -> float:
+        """At IoU 0.5, in percent."""
+        replies = self._replies(suppression)
+        right = sum(hits(found, image, [0.5]).sum() for image, found in replies)
+        return 200 * right / sum(len(found.labels_N) + len(image.labels) for image, found in replies)
+
+    def count_error(self, suppression: Suppression) -> float:
+        """The summed absolute error of each class's count in each image, as a percentage of the true total."""
+        pairs = [(Counter(image.labels), Counter(found.labels_N)) for image, found in self._replies(suppression)]
+        wrong = sum(((true - found) + (found - true)).total() for true, found in pairs)
+        return min(100 * wrong / sum(true.total() for true, _ in pairs), WORST_COUNT_ERROR)
+
+    def _replies(self, suppression: Suppression) -> list[tuple[LabelledImage, Detections]]:
+        merged = (Detections.merge([suppression.apply(found) for found in passes]) for passes in self.passes)
+        return list(zip(self.truth.images, merged, strict=True))
