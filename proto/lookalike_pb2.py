@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1flookalike/proto/lookalike.proto\x12\x0clookalike.v1\"F\n\x07\x45xample\x12\x12\n\x05label\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0b\n\x03\x62ox\x18\x02 \x03(\x01\x12\x10\n\x08negative\x18\x03 \x01(\x08\x42\x08\n\x06_label\"\xc5\x01\n\rDetectRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12\'\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x15.lookalike.v1.Example\x12\x17\n\nprompt_set\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x1b\n\x0emax_detections\x18\x05 \x01(\x05H\x02\x88\x01\x01\x42\r\n\x0b_prompt_setB\x0c\n\n_thresholdB\x11\n\x0f_max_detections\"6\n\tDetection\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0b\n\x03\x62ox\x18\x03 \x03(\x01\"\xc4\x02\n\x0e\x44\x65tectResponse\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\x12+\n\ndetections\x18\x03 \x03(\x0b\x32\x17.lookalike.v1.Detection\x12\x38\n\x06\x63ounts\x18\x04 \x03(\x0b\x32(.lookalike.v1.DetectResponse.CountsEntry\x12\x11\n\ttruncated\x18\x05 \x01(\x08\x12\x10\n\x08warnings\x18\x06 \x03(\t\x12\r\n\x05model\x18\x07 \x01(\t\x12\x1f\n\x12prompt_set_version\x18\x08 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\tthreshold\x18\t \x01(\x01\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\x15\n\x13_prompt_set_version2P\n\tLookalike\x12\x43\n\x06\x44\x65tect\x12\x1b.lookalike.v1.DetectRequest\x1a\x1c.lookalike.v1.DetectResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1flookalike/proto/lookalike.proto\x12\x0clookalike.v1\"F\n\x07\x45xample\x12\x12\n\x05label\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x0b\n\x03\x62ox\x18\x02 \x03(\x01\x12\x10\n\x08negative\x18\x03 \x01(\x08\x42\x08\n\x06_label\"\xc5\x01\n\rDetectRequest\x12\r\n\x05image\x18\x01 \x01(\x0c\x12\'\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x15.lookalike.v1.Example\x12\x17\n\nprompt_set\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x1b\n\x0emax_detections\x18\x05 \x01(\x05H\x02\x88\x01\x01\x42\r\n\x0b_prompt_setB\x0c\n\n_thresholdB\x11\n\x0f_max_detections\"6\n\tDetection\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0b\n\x03\x62ox\x18\x03 \x03(\x01\"\xc4\x02\n\x0e\x44\x65tectResponse\x12\r\n\x05width\x18\x01 \x01(\x05\x12\x0e\n\x06height\x18\x02 \x01(\x05\x12+\n\ndetections\x18\x03 \x03(\x0b\x32\x17.lookalike.v1.Detection\x12\x38\n\x06\x63ounts\x18\x04 \x03(\x0b\x32(.lookalike.v1.DetectResponse.CountsEntry\x12\x11\n\ttruncated\x18\x05 \x01(\x08\x12\x10\n\x08warnings\x18\x06 \x03(\t\x12\r\n\x05model\x18\x07 \x01(\t\x12\x1f\n\x12prompt_set_version\x18\x08 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\tthreshold\x18\t \x01(\x01\x1a-\n\x0b\x43ountsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\x42\x15\n\x13_prompt_set_version\"G\n\x05\x46rame\x12\x10\n\x08\x66rame_id\x18\x01 \x01(\x04\x12,\n\x07request\x18\x02 \x01(\x0b\x32\x1b.lookalike.v1.DetectRequest\"\x9f\x01\n\x0b\x46rameResult\x12\x10\n\x08\x66rame_id\x18\x01 \x01(\x04\x12\x16\n\x0e\x64ropped_frames\x18\x02 \x01(\x04\x12\x30\n\x08response\x18\x03 \x01(\x0b\x32\x1c.lookalike.v1.DetectResponseH\x00\x12)\n\x05\x65rror\x18\x04 \x01(\x0b\x32\x18.lookalike.v1.FrameErrorH\x00\x42\t\n\x07outcome\"*\n\nFrameError\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\"F\n\x0c\x45xampleImage\x12\r\n\x05image\x18\x01 \x01(\x0c\x12\'\n\x08\x65xamples\x18\x02 \x03(\x0b\x32\x15.lookalike.v1.Example\"P\n\x14\x45xampleImagesRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12*\n\x06images\x18\x02 \x03(\x0b\x32\x1a.lookalike.v1.ExampleImage\"\x1c\n\x0cSetReference\x12\x0c\n\x04name\x18\x01 \x01(\t\"_\n\rStoredExample\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05label\x18\x02 \x01(\t\x12\x0b\n\x03\x62ox\x18\x03 \x03(\x01\x12\x10\n\x08negative\x18\x04 \x01(\x08\x12\x14\n\x0cimage_sha256\x18\x05 \x01(\t\"Y\n\tPromptSet\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12-\n\x08\x65xamples\x18\x03 \x03(\x0b\x32\x1b.lookalike.v1.StoredExample\"\x17\n\x15ListPromptSetsRequest\"H\n\x10PromptSetSummary\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x15\n\rexample_count\x18\x03 \x01(\x05\"D\n\rPromptSetList\x12\x33\n\x0bprompt_sets\x18\x01 \x03(\x0b\x32\x1e.lookalike.v1.PromptSetSummary\"\x19\n\x17\x44\x65letePromptSetResponse\"0\n\x14\x44\x65leteExampleRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"\'\n\x17\x45xportPromptSetResponse\x12\x0c\n\x04\x66ile\x18\x01 \x01(\x0c\"4\n\x16ImportPromptSetRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04\x66ile\x18\x02 \x01(\x0c\x32\x92\x06\n\tLookalike\x12\x43\n\x06\x44\x65tect\x12\x1b.lookalike.v1.DetectRequest\x1a\x1c.lookalike.v1.DetectResponse\x12\x42\n\x0c\x44\x65tectStream\x12\x13.lookalike.v1.Frame\x1a\x19.lookalike.v1.FrameResult(\x01\x30\x01\x12R\n\x0eListPromptSets\x12#.lookalike.v1.ListPromptSetsRequest\x1a\x1b.lookalike.v1.PromptSetList\x12K\n\x0cPutPromptSet\x12\".lookalike.v1.ExampleImagesRequest\x1a\x17.lookalike.v1.PromptSet\x12\x43\n\x0cGetPromptSet\x12\x1a.lookalike.v1.SetReference\x1a\x17.lookalike.v1.PromptSet\x12T\n\x0f\x44\x65letePromptSet\x12\x1a.lookalike.v1.SetReference\x1a%.lookalike.v1.DeletePromptSetResponse\x12J\n\x0b\x41\x64\x64\x45xamples\x12\".lookalike.v1.ExampleImagesRequest\x1a\x17.lookalike.v1.PromptSet\x12L\n\rDeleteExample\x12\".lookalike.v1.DeleteExampleRequest\x1a\x17.lookalike.v1.PromptSet\x12T\n\x0f\x45xportPromptSet\x12\x1a.lookalike.v1.SetReference\x1a%.lookalike.v1.ExportPromptSetResponse\x12P\n\x0fImportPromptSet\x12$.lookalike.v1.ImportPromptSetRequest\x1a\x17.lookalike.v1.PromptSetb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -43,6 +43,36 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DETECTRESPONSE']._serialized_end=702
   _globals['_DETECTRESPONSE_COUNTSENTRY']._serialized_start=634
   _globals['_DETECTRESPONSE_COUNTSENTRY']._serialized_end=679
-  _globals['_LOOKALIKE']._serialized_start=704
-  _globals['_LOOKALIKE']._serialized_end=784
+  _globals['_FRAME']._serialized_start=704
+  _globals['_FRAME']._serialized_end=775
+  _globals['_FRAMERESULT']._serialized_start=778
+  _globals['_FRAMERESULT']._serialized_end=937
+  _globals['_FRAMEERROR']._serialized_start=939
+  _globals['_FRAMEERROR']._serialized_end=981
+  _globals['_EXAMPLEIMAGE']._serialized_start=983
+  _globals['_EXAMPLEIMAGE']._serialized_end=1053
+  _globals['_EXAMPLEIMAGESREQUEST']._serialized_start=1055
+  _globals['_EXAMPLEIMAGESREQUEST']._serialized_end=1135
+  _globals['_SETREFERENCE']._serialized_start=1137
+  _globals['_SETREFERENCE']._serialized_end=1165
+  _globals['_STOREDEXAMPLE']._serialized_start=1167
+  _globals['_STOREDEXAMPLE']._serialized_end=1262
+  _globals['_PROMPTSET']._serialized_start=1264
+  _globals['_PROMPTSET']._serialized_end=1353
+  _globals['_LISTPROMPTSETSREQUEST']._serialized_start=1355
+  _globals['_LISTPROMPTSETSREQUEST']._serialized_end=1378
+  _globals['_PROMPTSETSUMMARY']._serialized_start=1380
+  _globals['_PROMPTSETSUMMARY']._serialized_end=1452
+  _globals['_PROMPTSETLIST']._serialized_start=1454
+  _globals['_PROMPTSETLIST']._serialized_end=1522
+  _globals['_DELETEPROMPTSETRESPONSE']._serialized_start=1524
+  _globals['_DELETEPROMPTSETRESPONSE']._serialized_end=1549
+  _globals['_DELETEEXAMPLEREQUEST']._serialized_start=1551
+  _globals['_DELETEEXAMPLEREQUEST']._serialized_end=1599
+  _globals['_EXPORTPROMPTSETRESPONSE']._serialized_start=1601
+  _globals['_EXPORTPROMPTSETRESPONSE']._serialized_end=1640
+  _globals['_IMPORTPROMPTSETREQUEST']._serialized_start=1642
+  _globals['_IMPORTPROMPTSETREQUEST']._serialized_end=1694
+  _globals['_LOOKALIKE']._serialized_start=1697
+  _globals['_LOOKALIKE']._serialized_end=2483
 # @@protoc_insertion_point(module_scope)

@@ -39,6 +39,51 @@ class LookalikeStub:
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.DetectRequest.SerializeToString,
                 response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.DetectResponse.FromString,
                 _registered_method=True)
+        self.DetectStream = channel.stream_stream(
+                '/lookalike.v1.Lookalike/DetectStream',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.Frame.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.FrameResult.FromString,
+                _registered_method=True)
+        self.ListPromptSets = channel.unary_unary(
+                '/lookalike.v1.Lookalike/ListPromptSets',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.ListPromptSetsRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSetList.FromString,
+                _registered_method=True)
+        self.PutPromptSet = channel.unary_unary(
+                '/lookalike.v1.Lookalike/PutPromptSet',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.ExampleImagesRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+                _registered_method=True)
+        self.GetPromptSet = channel.unary_unary(
+                '/lookalike.v1.Lookalike/GetPromptSet',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+                _registered_method=True)
+        self.DeletePromptSet = channel.unary_unary(
+                '/lookalike.v1.Lookalike/DeletePromptSet',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.DeletePromptSetResponse.FromString,
+                _registered_method=True)
+        self.AddExamples = channel.unary_unary(
+                '/lookalike.v1.Lookalike/AddExamples',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.ExampleImagesRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+                _registered_method=True)
+        self.DeleteExample = channel.unary_unary(
+                '/lookalike.v1.Lookalike/DeleteExample',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.DeleteExampleRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+                _registered_method=True)
+        self.ExportPromptSet = channel.unary_unary(
+                '/lookalike.v1.Lookalike/ExportPromptSet',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.ExportPromptSetResponse.FromString,
+                _registered_method=True)
+        self.ImportPromptSet = channel.unary_unary(
+                '/lookalike.v1.Lookalike/ImportPromptSet',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.ImportPromptSetRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+                _registered_method=True)
 
 
 class LookalikeServicer:
@@ -51,6 +96,63 @@ class LookalikeServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DetectStream(self, request_iterator, context):
+        """Detects in the newest frame whenever the last is done. Frames that were passed over get no result.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPromptSets(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutPromptSet(self, request, context):
+        """Creates the set, or replaces all its examples.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPromptSet(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeletePromptSet(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddExamples(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteExample(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportPromptSet(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportPromptSet(self, request, context):
+        """Creates or replaces the set from an exported file.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LookalikeServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -58,6 +160,51 @@ def add_LookalikeServicer_to_server(servicer, server):
                     servicer.Detect,
                     request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.DetectRequest.FromString,
                     response_serializer=lookalike_dot_proto_dot_lookalike__pb2.DetectResponse.SerializeToString,
+            ),
+            'DetectStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.DetectStream,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.Frame.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.FrameResult.SerializeToString,
+            ),
+            'ListPromptSets': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPromptSets,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.ListPromptSetsRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSetList.SerializeToString,
+            ),
+            'PutPromptSet': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutPromptSet,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.ExampleImagesRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
+            ),
+            'GetPromptSet': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPromptSet,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
+            ),
+            'DeletePromptSet': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeletePromptSet,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.DeletePromptSetResponse.SerializeToString,
+            ),
+            'AddExamples': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddExamples,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.ExampleImagesRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
+            ),
+            'DeleteExample': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteExample,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.DeleteExampleRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
+            ),
+            'ExportPromptSet': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportPromptSet,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.ExportPromptSetResponse.SerializeToString,
+            ),
+            'ImportPromptSet': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportPromptSet,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.ImportPromptSetRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -87,6 +234,249 @@ class Lookalike:
             '/lookalike.v1.Lookalike/Detect',
             lookalike_dot_proto_dot_lookalike__pb2.DetectRequest.SerializeToString,
             lookalike_dot_proto_dot_lookalike__pb2.DetectResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DetectStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/lookalike.v1.Lookalike/DetectStream',
+            lookalike_dot_proto_dot_lookalike__pb2.Frame.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.FrameResult.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPromptSets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/ListPromptSets',
+            lookalike_dot_proto_dot_lookalike__pb2.ListPromptSetsRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.PromptSetList.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutPromptSet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/PutPromptSet',
+            lookalike_dot_proto_dot_lookalike__pb2.ExampleImagesRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPromptSet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/GetPromptSet',
+            lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeletePromptSet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/DeletePromptSet',
+            lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.DeletePromptSetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddExamples(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/AddExamples',
+            lookalike_dot_proto_dot_lookalike__pb2.ExampleImagesRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteExample(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/DeleteExample',
+            lookalike_dot_proto_dot_lookalike__pb2.DeleteExampleRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportPromptSet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/ExportPromptSet',
+            lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.ExportPromptSetResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportPromptSet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/ImportPromptSet',
+            lookalike_dot_proto_dot_lookalike__pb2.ImportPromptSetRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
             options,
             channel_credentials,
             insecure,

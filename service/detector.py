@@ -12,11 +12,13 @@ from lookalike.models.checkpoint import SHIPPED_DETECTOR
 from lookalike.models.rescoring.network import RESCORER_FILE, Rescorer
 from lookalike.models.rescoring.traits import TraitMeter
 from lookalike.service.classes import ClassList
+from lookalike.service.decoding import decode_aside
 from lookalike.service.engine import OnnxEngine
 from lookalike.service.errors import InvalidRequest
 from lookalike.service.geometry import input_pixels, input_size_wh, to_pixels
-from lookalike.service.images import read_picture
+from lookalike.service.images import Picture, read_picture
 from lookalike.service.messages import Detection, DetectRequest, DetectResponse, Example, StoredExample
+from lookalike.service.metrics import count_lookup
 from lookalike.service.model_cache import prepare_model
 from lookalike.service.search import DEFAULT_THRESHOLD, VECTOR_FORMAT, Search, SeenImage
 from lookalike.service.settings import Settings
@@ -45,18 +47,24 @@ class Detector:
     def see(self, data: bytes, field: str = "") -> SeenImage:
         """The features of an image file, from the cache if these bytes were seen lately."""
         sha256 = hashlib.sha256(data).hexdigest()
+        count_lookup("features", hit=sha256 in self._seen)
         if seen := self._seen.get(sha256):
             return seen
         try:
-            pixels, width, height, has_more_frames = read_picture(data, self._max_pixels, input_pixels(self.config)[1])
+            resized, width, height, has_more_frames = decode_aside(data, self._max_pixels, lambda: self._decode(data))
         except InvalidRequest as error:
             raise type(error)(f"{field}image: {error}") from error
-        resized = pixels.resize(input_size_wh(width, height, self.config), Image.Resampling.BILINEAR, reducing_gap=3)
         maps = self._engine.encode_image(np.asarray(resized))
         seen = SeenImage(sha256, width, height, has_more_frames, maps, TraitMeter(resized))
         if seen.nbytes <= self._seen.maxsize:
             self._seen[sha256] = seen
         return seen
+
+    def _decode(self, data: bytes) -> Picture:
+        """At the size that the network sees. Runs while other requests have the detector, so it changes nothing."""
+        picture = read_picture(data, self._max_pixels, input_pixels(self.config)[1])
+        size_wh = input_size_wh(picture.width, picture.height, self.config)
+        return picture._replace(pixels=picture.pixels.resize(size_wh, Image.Resampling.BILINEAR, reducing_gap=3))
 
     def embed(self, seen: SeenImage, examples: Sequence[Example | StoredExample], field: str = "") -> np.ndarray:
         """One vector for each example."""

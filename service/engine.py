@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 
 from lookalike.export.stages import GATE, STAGES, graph_path
+from lookalike.service.worker import before_network_call
 
 FeatureMaps = dict[str, np.ndarray]
 """The outputs of the `features` graph, by name."""
@@ -40,12 +41,14 @@ class OnnxEngine:
         }
 
     def encode_image(self, rgb_HW3: np.ndarray) -> FeatureMaps:
+        before_network_call("features", 1)
         session = self._sessions["features"]
         maps = session.run(None, {"rgb": rgb_HW3[None]})
         return {output.name: array for output, array in zip(session.get_outputs(), maps, strict=True)}
 
     def encode_prompts(self, maps: FeatureMaps, boxes_G4: np.ndarray) -> np.ndarray:
         """[G, E]: one prompt for each normalised (x1, y1, x2, y2) box."""
+        before_network_call("prompts", len(boxes_G4))
         corner, far_corner = boxes_G4[:, :2], boxes_G4[:, 2:]
         cxcywh = np.concatenate([(corner + far_corner) / 2, np.maximum(far_corner - corner, 1e-3)], 1)
         inputs = {"boxes": cxcywh[None, :, None].astype(np.float32), "valid": np.ones((1, len(cxcywh), 1), bool)}
@@ -57,6 +60,7 @@ class OnnxEngine:
 
     def detect(self, maps: FeatureMaps, prompts_KE: np.ndarray, present_K: np.ndarray) -> Candidates:
         """The prompts marked in `present_K` are known to be in the image, so they pass the network's gate."""
+        before_network_call("detect", len(prompts_KE))
         outputs = self._sessions["detect"].run(None, maps | _prompt_inputs(prompts_KE, present_K))
         return Candidates(*(output[0] for output in outputs[: len(Candidates._fields)]))
 

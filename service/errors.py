@@ -13,6 +13,8 @@ class ServiceError(Exception):
 
     http_status: ClassVar[int]
     grpc_status: ClassVar[str]
+    headers: ClassVar[dict[str, str]] = {}
+    """HTTP headers, or gRPC trailing metadata."""
 
 
 class InvalidRequest(ServiceError, ValueError):
@@ -27,21 +29,55 @@ class TooLarge(InvalidRequest):
     http_status, grpc_status = 413, "INVALID_ARGUMENT"
 
 
+class Unauthenticated(ServiceError):
+    http_status, grpc_status = 401, "UNAUTHENTICATED"
+    headers: ClassVar = {"www-authenticate": "Bearer"}
+
+
+class Forbidden(ServiceError):
+    http_status, grpc_status = 403, "PERMISSION_DENIED"
+
+
+class TooSlow(ServiceError):
+    http_status, grpc_status = 408, "DEADLINE_EXCEEDED"
+
+
 class NotFound(ServiceError):
     http_status, grpc_status = 404, "NOT_FOUND"
 
 
 class Overloaded(ServiceError):
     http_status, grpc_status = 429, "RESOURCE_EXHAUSTED"
+    headers: ClassVar = {"retry-after": "1"}
 
 
 class StoreUnavailable(ServiceError):
     http_status, grpc_status = 503, "UNAVAILABLE"
+    headers: ClassVar = {"retry-after": "1"}
+
+
+class ShuttingDown(ServiceError):
+    http_status, grpc_status = 503, "UNAVAILABLE"
+
+
+class CallerLeft(ServiceError):
+    """Only logs and metrics see this one."""
+
+    http_status, grpc_status = 499, "CANCELLED"
+
+
+class Fault(ServiceError):
+    """Stands in for any other exception, whose text is for the log alone."""
+
+    http_status, grpc_status = 500, "INTERNAL"
+
+    def __init__(self) -> None:
+        super().__init__("the service failed; its log has the cause")
 
 
 def quoted(value: object) -> str:
     """A caller's value, short enough for a message."""
-    text = repr(value)
+    text = repr(value[: MAX_QUOTED_CHARS + 1] if isinstance(value, str | bytes | list) else value)
     return text if len(text) <= MAX_QUOTED_CHARS else text[:MAX_QUOTED_CHARS] + "..."
 
 

@@ -29,6 +29,8 @@ MAX_LABELS_PER_DETECTION = 100
 """Of `examples` in a detection request, where each label costs a pass of the network's head."""
 MAX_IMAGES_PER_REQUEST = 256
 MAX_DETECTIONS = 100_000
+MAX_VALUES = 1_000_000
+"""In one JSON body or gRPC message. Parsed values take far more memory than their bytes. A full prompt set fits."""
 
 _STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
 
@@ -81,7 +83,11 @@ ImageFile = Annotated[
 ]
 Label = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_CHARS), AfterValidator(_check_text)]
 SetName = Annotated[Label, AfterValidator(_check_name)]
-Box = Annotated[list[StrictFloat], Field(json_schema_extra={"minItems": 4, "maxItems": 4}), AfterValidator(_check_box)]
+Box = Annotated[
+    list[StrictFloat],
+    Field(fail_fast=True, json_schema_extra={"minItems": 4, "maxItems": 4}),
+    AfterValidator(_check_box),
+]
 
 
 class Message(BaseModel):
@@ -105,7 +111,7 @@ class Example(Message):
 
 class DetectRequest(Message):
     image: ImageFile
-    examples: Annotated[list[Example], Field(max_length=MAX_EXAMPLES_PER_IMAGE)] | None = None
+    examples: Annotated[list[Example], Field(max_length=MAX_EXAMPLES_PER_IMAGE, fail_fast=True)] | None = None
     """Boxes drawn on this image."""
     prompt_set: SetName | None = None
     """The name of a stored set of examples."""
@@ -150,11 +156,11 @@ class DetectResponse(Message):
 
 class ExampleImage(Message):
     image: ImageFile
-    examples: Annotated[list[Example], Field(min_length=1, max_length=MAX_EXAMPLES_PER_IMAGE)]
+    examples: Annotated[list[Example], Field(min_length=1, max_length=MAX_EXAMPLES_PER_IMAGE, fail_fast=True)]
 
 
 class ExampleImages(Message):
-    images: Annotated[list[ExampleImage], Field(min_length=1, max_length=MAX_IMAGES_PER_REQUEST)]
+    images: Annotated[list[ExampleImage], Field(min_length=1, max_length=MAX_IMAGES_PER_REQUEST, fail_fast=True)]
 
 
 class SetReference(Message):

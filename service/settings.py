@@ -1,10 +1,12 @@
 """Everything an operator can set. Each field is a flag of `lookalike serve` and a LOOKALIKE_* variable."""
 
+import ipaddress
+import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import platformdirs
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, FilePath, NonNegativeInt, PositiveInt, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MIB = 2**20
@@ -18,13 +20,27 @@ class Options(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     host: str = "127.0.0.1"
-    """The address to listen on."""
+    """The address to listen on. Any but loopback needs --api-key or --allow-unauthenticated."""
     port: Port = 8000
     """The REST port. 0 takes any free one."""
     grpc_port: Port = 50051
     """The gRPC port. 0 takes any free one."""
+    api_key: SecretStr | None = None
+    """The bearer token that callers must send. Prefer the variable: other users can read a command line."""
+    allow_unauthenticated: bool = False
+    """Listen beyond loopback with no API key, for a network that only trusted callers can reach."""
+    allowed_hosts: str = ""
+    """Host names of this service besides localhost, with commas between them."""
+    tls_cert: FilePath | None = None
+    """A PEM certificate chain. With --tls-key, both ports speak TLS only."""
+    tls_key: FilePath | None = None
+    """The certificate's private key, as PEM with no passphrase."""
+    tls_client_ca: FilePath | None = None
+    """PEM certificates of authorities. Callers must then show a certificate that one of them signed."""
     data_dir: Path = platformdirs.user_data_path("lookalike")
     """Where prompt sets are stored."""
+    redis_url: SecretStr | None = None
+    """Store prompt sets in this Redis, which replicas can share, in place of --data-dir."""
     cache_dir: Path = platformdirs.user_cache_path("lookalike")
     """Where models prepared for this machine are kept. Safe to delete."""
     model: Path | None = None
@@ -34,18 +50,54 @@ class Options(BaseModel):
     precision: Literal["int8", "float32"] = "int8"
     """Of the network's linear layers."""
     threads: PositiveInt | None = None
-    """Inference threads. By default, one for each core."""
+    """Inference threads. By default, one for each core, within the container's CPU limit."""
     feature_cache_bytes: NonNegativeInt = 256 * MIB
     """Memory for the features of recent images, which make a new prompt on one of them fast."""
     max_request_bytes: Annotated[int, Field(gt=0, lt=2**31)] = 128 * MIB
     """The largest request body or gRPC message."""
+    max_buffered_bytes: PositiveInt = 256 * MIB
+    """Of all the requests in progress, or --max-request-bytes if that is more. More is refused as overload."""
     max_image_pixels: Annotated[int, Field(gt=0, le=170_000_000)] = MAX_IMAGE_PIXELS
     """The most pixels in one image."""
     max_queued_requests: PositiveInt = 64
     """Requests that may wait for the model. More are refused as overload."""
+    max_streams: PositiveInt = 64
+    """Open gRPC frame streams. More are refused as overload."""
+    body_timeout_s: PositiveInt = 300
+    """The time in which a request's whole body or message must arrive."""
+    drain_s: NonNegativeInt = 25
+    """The time that requests in progress get to finish after SIGTERM or Ctrl-C."""
+    log_format: Literal["auto", "text", "json"] = "auto"
+    """auto is text on a terminal and JSON elsewhere."""
+    log_level: Literal["info", "warning", "error"] = "info"
+    """info has a line for each request."""
 
 
 class Settings(Options, BaseSettings):
     """`Options`, with the environment filling in those that were not given."""
 
-    model_config = SettingsConfigDict(env_prefix="LOOKALIKE_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="LOOKALIKE_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    @property
+    def host_names(self) -> list[str]:
+        return self.allowed_hosts.lower().replace(",", " ").split()
+
+    @model_validator(mode="after")
+    def _check_access(self) -> Self:
+        if self.api_key is not None and not re.fullmatch(r"[!-~]+", self.api_key.get_secret_value()):
+            raise ValueError("the API key must be printable ASCII, with no space or line break")
+        if self.api_key is None and not self.allow_unauthenticated and not _is_loopback(self.host):
+            raise ValueError(
+                f"--host {self.host} would let other machines in: set LOOKALIKE_API_KEY, "
+                "or pass --allow-unauthenticated if only trusted callers can reach this one"
+            )
+        if (self.tls_cert is None) != (self.tls_key is None) or (self.tls_client_ca and not self.tls_cert):
+            raise ValueError("TLS needs both --tls-cert and --tls-key")
+        return self
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

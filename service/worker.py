@@ -1,33 +1,136 @@
-"""Runs the model's work off the event loop, one job at a time, behind a bounded queue."""
+"""Runs the model's work off the event loop, one job at a time, in an order that is fair to small requests.
+
+A job is plain blocking code with a thread of its own. It runs only while it has the turn, so the detector needs no
+locks. It lets others in at two kinds of points: before a call of the network, and while it waits `aside`. Requests are
+never batched together: one inference already fills the cores, and int8 scales would be shared between them.
+"""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+import contextvars
+import itertools
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import TypeVar
 
-from lookalike.service.errors import Overloaded
+from lookalike.service import metrics
+from lookalike.service.calls import current_call
+from lookalike.service.errors import CallerLeft
 
 T = TypeVar("T")
 
+TIME_SLICE_S = 0.5
+"""A job that has had the model this long goes to the back of the queue. An ordinary request is done sooner."""
+
+_current_job: contextvars.ContextVar["_Job | None"] = contextvars.ContextVar("current_job", default=None)
+
 
 class Worker:
-    """One thread is enough: a single inference already uses every core."""
+    def __init__(self, max_jobs: int, time_slice_s: float = TIME_SLICE_S) -> None:
+        self._threads = ThreadPoolExecutor(max_jobs, thread_name_prefix="job")
+        self._line, self._time_slice_s = _Line(), time_slice_s
 
-    def __init__(self, max_requests: int) -> None:
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="inference")
-        self._max_requests, self._requests = max_requests, 0
-
-    @contextmanager
-    def admit(self) -> Iterator[None]:
-        """Hold a place for one request, which may then `run` any number of jobs."""
-        if self._requests >= self._max_requests:
-            raise Overloaded(f"{self._requests} requests are already waiting, which is the limit; try again shortly")
-        self._requests += 1
+    async def run(self, work: Callable[[], T]) -> T:
+        """If this is cancelled, `work` never starts, or else stops before its next call of the network."""
+        job = _Job(self._line, self._time_slice_s)
         try:
-            yield
-        finally:
-            self._requests -= 1
+            return await asyncio.wrap_future(self._threads.submit(contextvars.copy_context().run, job.run, work))
+        except asyncio.CancelledError:
+            job.abandon()
+            raise
 
-    async def run(self, job: Callable[[], T]) -> T:
-        return await asyncio.wrap_future(self._thread.submit(job))
+
+def before_network_call(stage: str, rows: int) -> None:
+    """Does nothing outside a job, so that the engine also runs by itself."""
+    if job := _current_job.get():
+        job.pause_if_due()
+        metrics.BATCH_SIZE.labels(stage).observe(rows)
+
+
+def aside(executor: Executor, stage: str, work: Callable[[], T]) -> T:
+    """Do `work`, which must not touch the model or its caches, while other jobs have the turn."""
+    job = _current_job.get()
+    return job.aside(executor, stage, work) if job else work()
+
+
+class _Line:
+    """The jobs that want the model. The lowest ticket is next."""
+
+    def __init__(self) -> None:
+        self.changed = threading.Condition()
+        self.tickets = itertools.count()
+        self.waiting: set[int] = set()
+        self.holder: _Job | None = None
+
+
+class _Job:
+    def __init__(self, line: _Line, time_slice_s: float) -> None:
+        self._line, self._time_slice_s, self._ticket = line, time_slice_s, next(line.tickets)
+        self._abandoned, self._lap_start, self._used_s = False, time.perf_counter(), 0.0
+        call = current_call.get()
+        self._stage_s = call.stage_s if call else defaultdict(float)
+
+    def run(self, work: Callable[[], T]) -> T:
+        _current_job.set(self)
+        try:
+            self._take_turn()
+            return work()
+        finally:
+            self._end_turn()
+
+    def abandon(self) -> None:
+        with self._line.changed:
+            self._abandoned = True
+            self._line.changed.notify_all()
+
+    def pause_if_due(self) -> None:
+        self._stop_if_abandoned()
+        if self._used_s + time.perf_counter() - self._lap_start >= self._time_slice_s:
+            self._end_turn()
+            self._ticket, self._used_s = next(self._line.tickets), 0.0
+            self._take_turn()
+
+    def aside(self, executor: Executor, stage: str, work: Callable[[], T]) -> T:
+        def timed() -> T:
+            self._lap("queue")
+            self._stop_if_abandoned()
+            try:
+                return work()
+            finally:
+                self._lap(stage)
+
+        self._end_turn()
+        try:
+            return executor.submit(timed).result()
+        finally:
+            self._take_turn()  # with the same ticket, so that nobody queues twice
+
+    def _take_turn(self) -> None:
+        line = self._line
+        with line.changed:
+            line.waiting.add(self._ticket)
+            line.changed.wait_for(
+                lambda: self._abandoned or (line.holder is None and min(line.waiting) == self._ticket)
+            )
+            line.waiting.remove(self._ticket)
+            self._stop_if_abandoned()
+            line.holder = self
+        self._lap("queue")
+
+    def _end_turn(self) -> None:
+        with self._line.changed:
+            if self._line.holder is self:
+                self._used_s += self._lap("inference")
+                self._line.holder = None
+            self._line.changed.notify_all()  # also if this job only left the line, which may make another the first
+
+    def _stop_if_abandoned(self) -> None:
+        if self._abandoned:
+            raise CallerLeft
+
+    def _lap(self, stage: str) -> float:
+        start, self._lap_start = self._lap_start, time.perf_counter()
+        self._stage_s[stage] += self._lap_start - start
+        return self._lap_start - start

@@ -12,6 +12,7 @@ from pydantic.json_schema import models_json_schema
 
 from lookalike.service.messages import DetectRequest, ExampleImages
 from lookalike.service.rest.problems import MEDIA_TYPE, Problem
+from lookalike.service.set_files import FORMAT, FORMAT_VERSION, SetFile
 
 SCHEMAS = "#/components/schemas/"
 
@@ -56,6 +57,21 @@ EXAMPLE_IMAGES_BODY = _body(
     {"image": _UPLOAD, "examples": _EXAMPLES_FIELD},
     ["image", "examples"],
 )
+SET_FILE_BODY = _body(
+    SetFile,
+    {
+        "One image": {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "images": [{"image": _IMAGE, "examples": _EXAMPLES}],
+        }
+    },
+    {"file": _UPLOAD},
+    ["file"],
+)
+SET_FILE_REPLY: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The file", "content": {"application/json": {"schema": {"$ref": SCHEMAS + "SetFile"}}}}
+}
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     "default": {"description": "An error", "content": {MEDIA_TYPE: {"schema": {"$ref": SCHEMAS + "Problem"}}}}
 }
@@ -63,6 +79,12 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 def add_body_schemas(app: FastAPI) -> None:
     """Call once every route is in place."""
-    models: list[type[BaseModel]] = [DetectRequest, ExampleImages, Problem]
+    models: list[type[BaseModel]] = [DetectRequest, ExampleImages, SetFile, Problem]
     _, schemas = models_json_schema([(model, "validation") for model in models], ref_template=SCHEMAS + "{model}")
     app.openapi()["components"]["schemas"] |= schemas["$defs"]
+
+
+def add_key_scheme(app: FastAPI) -> None:
+    """Gives /docs its Authorize button."""
+    app.openapi()["components"]["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
+    app.openapi()["security"] = [{"apiKey": []}]

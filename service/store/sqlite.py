@@ -52,8 +52,11 @@ class SqliteStore:
                 for statement in (*SCHEMA, f"PRAGMA user_version = {FORMAT_VERSION}"):
                     db.execute(statement)
 
+    def check(self) -> None:
+        with self._transaction() as db:
+            db.execute("SELECT 1 FROM sets LIMIT 1")
+
     def write(self, name: str, images: Sequence[NewImage], fingerprint: str, *, replace: bool) -> PromptSet:
-        """Create or replace a set, or else add to one that exists."""
         with self._transaction(write=True) as db:
             if replace:
                 if not db.execute("SELECT 1 FROM sets WHERE name = ?", (name,)).fetchone():
@@ -69,7 +72,8 @@ class SqliteStore:
                 )
                 _put_embeddings(db, fingerprint, {e.id: blob for e, blob in zip(examples, embeddings, strict=True)})
             prompt_set = _read(db, name)
-            check_set_size(name, prompt_set.examples)
+            (image_bytes,) = db.execute("SELECT total(length(data)) FROM images WHERE set_name = ?", (name,)).fetchone()
+            check_set_size(name, prompt_set.examples, int(image_bytes))
             return prompt_set
 
     def read(self, name: str) -> PromptSet:
@@ -104,8 +108,7 @@ class SqliteStore:
         with self._transaction() as db:
             return _head(db, name)[1]
 
-    def snapshot(self, name: str, fingerprint: str, max_images: int) -> Snapshot:
-        """With at most `max_images` of the images that still need encoding for the model `fingerprint`."""
+    def snapshot(self, name: str, fingerprint: str) -> Snapshot:
         with self._transaction() as db:
             prompt_set = _read(db, name)
             embeddings = dict(
@@ -115,12 +118,14 @@ class SqliteStore:
                     (name, fingerprint),
                 )
             )
-            needed = sorted({example.image_sha256 for example in prompt_set.examples if example.id not in embeddings})
-            query = "SELECT data FROM images WHERE set_name = ? AND sha256 = ?"
-            images = {sha256: db.execute(query, (name, sha256)).fetchone()[0] for sha256 in needed[:max_images]}
-            return Snapshot(prompt_set, _head(db, name)[1], embeddings, images)
+            return Snapshot(prompt_set, _head(db, name)[1], embeddings)
 
-    def put_embeddings(self, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
+    def image(self, name: str, sha256: str) -> bytes | None:
+        with self._transaction() as db:
+            row = db.execute("SELECT data FROM images WHERE set_name = ? AND sha256 = ?", (name, sha256)).fetchone()
+            return row[0] if row else None
+
+    def put_embeddings(self, name: str, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
         with self._transaction(write=True) as db:
             _put_embeddings(db, fingerprint, embeddings)
 
@@ -160,7 +165,6 @@ def _read(db: sqlite3.Connection, name: str) -> PromptSet:
 
 
 def _put_embeddings(db: sqlite3.Connection, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
-    """Skips any example that was deleted while it was being encoded."""
     db.executemany(
         "INSERT OR IGNORE INTO embeddings SELECT id, ?, ? FROM examples WHERE id = ?",
         [(fingerprint, vector, example_id) for example_id, vector in embeddings.items()],

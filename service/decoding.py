@@ -1,0 +1,32 @@
+"""Where images are decoded: beside the model, with a lane for giants so that they hold up nobody else."""
+
+import io
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from PIL import Image
+
+from lookalike.service.images import FORMATS
+from lookalike.service.worker import aside
+
+T = TypeVar("T")
+
+GIANT_PIXELS = 16_000_000
+
+# One thread each, which bounds the pixels in memory. Decoding an ordinary photo is far quicker than the network.
+_ORDINARY, _GIANTS = (ThreadPoolExecutor(1, thread_name_prefix=name) for name in ("decode", "decode-giant"))
+
+
+def decode_aside(data: bytes, max_pixels: int, decode: Callable[[], T]) -> T:
+    """`decode` reads `data`. It should also shrink the picture, so that full-size pixels never wait in a queue."""
+    is_giant = GIANT_PIXELS < aside(_ORDINARY, "decode", lambda: _declared_pixels(data)) <= max_pixels
+    return aside(_GIANTS if is_giant else _ORDINARY, "decode", decode)
+
+
+def _declared_pixels(data: bytes) -> int:
+    try:
+        width, height = Image.open(io.BytesIO(data), formats=FORMATS).size
+    except Exception:  # the decoder is about to meet the same error, and words it for the caller
+        return 0
+    return width * height

@@ -1,0 +1,67 @@
+"""From a gRPC message's bytes to the fields that the service layer checks."""
+
+from typing import Any
+
+from google.protobuf.descriptor import Descriptor
+from google.protobuf.message import DecodeError, Message
+
+from lookalike.service.errors import InvalidRequest, TooLarge
+from lookalike.service.messages import MAX_VALUES
+
+VARINT, DELIMITED = 0, 2
+FIXED_BYTES = {1: 8, 5: 4}
+"""By wire type."""
+
+
+def read_fields(kind: type[Message], data: bytes) -> dict[str, Any]:
+    try:
+        _spend_values(kind.DESCRIPTOR, memoryview(data), MAX_VALUES)  # type: ignore[arg-type]
+        return _fields(kind.FromString(data))
+    except (DecodeError, IndexError):
+        raise InvalidRequest(f"the message is not a valid {kind.DESCRIPTOR.full_name}") from None
+
+
+def _fields(message: Message) -> dict[str, Any]:
+    """Like `json_format.MessageToDict`, which would turn the image into base64."""
+    fields: dict[str, Any] = {}
+    for field in message.DESCRIPTOR.fields:
+        value = getattr(message, field.name)
+        convert = _fields if field.message_type else lambda scalar: scalar
+        if field.is_repeated:
+            fields[field.name] = [convert(item) for item in value]
+        elif field.message_type or not field.has_presence or message.HasField(field.name):
+            fields[field.name] = convert(value)
+    return fields
+
+
+def _spend_values(kind: Descriptor, data: memoryview, left: int) -> int:
+    """Counts before parsing, since two bytes on the wire can become a whole object. Returns what is left."""
+    at = 0
+    while at < len(data):
+        tag, at = _varint(data, at)
+        field, wire_type, left = kind.fields_by_number.get(tag >> 3), tag & 7, left - 1
+        if wire_type == VARINT:
+            _, at = _varint(data, at)
+        elif wire_type == DELIMITED:
+            length, at = _varint(data, at)
+            if field and field.message_type:
+                left = _spend_values(field.message_type, data[at : at + length], left)
+            elif field and field.type == field.TYPE_DOUBLE:
+                left -= length // 8
+            at += length
+        elif wire_type in FIXED_BYTES:
+            at += FIXED_BYTES[wire_type]
+        else:
+            raise DecodeError
+        if left < 0:
+            raise TooLarge(f"the message has more than the limit of {MAX_VALUES:,} values")
+    return left
+
+
+def _varint(data: memoryview, at: int) -> tuple[int, int]:
+    value = 0
+    for index in range(10):
+        value |= (data[at + index] & 0x7F) << 7 * index
+        if data[at + index] < 0x80:
+            return value, at + index + 1
+    raise DecodeError

@@ -1,0 +1,37 @@
+"""Every Prometheus metric. No label takes its value from a caller."""
+
+from prometheus_client import Counter, Gauge, Histogram, Info, disable_created_metrics
+
+disable_created_metrics()
+
+SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.4, 0.6, 1, 1.5, 2.5, 5, 10, 20, 40, 120)
+"""Densest from a re-prompt to a first look at an image, and reaching past the wait in a full queue."""
+
+REQUESTS = Counter("lookalike_requests", "Finished requests.", ["transport", "operation", "status"])
+ERRORS = Counter("lookalike_errors", "Requests that ended in an error.", ["transport", "kind"])
+REQUEST_SECONDS = Histogram(
+    "lookalike_request_seconds", "Time to answer a successful request.", ["transport", "operation"], buckets=SECONDS
+)
+STAGE_SECONDS = {
+    stage: Histogram(f"lookalike_{stage}_seconds", f"Time that a request spent {doing}.", buckets=SECONDS)
+    for stage, doing in {
+        "decode": "decoding images",
+        "queue": "waiting for a decoder or the model",
+        "inference": "holding the model",
+    }.items()
+}
+BATCH_SIZE = Histogram(
+    "lookalike_batch_size",
+    "Rows in one call of the network: images for features, boxes for prompts, classes for detect.",
+    ["stage"],
+    buckets=(1, 2, 4, 8, 16, 64, 256, 1024),
+)
+CACHE_LOOKUPS = Counter("lookalike_cache_lookups", "Cache hits and misses.", ["cache", "result"])
+DROPPED_FRAMES = Counter("lookalike_dropped_frames", "Stream frames that a newer one replaced.")
+IN_USE = Gauge("lookalike_in_use", "How much of each bounded resource is taken.", ["resource"])
+LIMIT = Gauge("lookalike_limit", "The bound on each resource.", ["resource"])
+MODEL = Info("lookalike_model", "The model that is served.")
+
+
+def count_lookup(cache: str, *, hit: bool) -> None:
+    CACHE_LOOKUPS.labels(cache, "hit" if hit else "miss").inc()
