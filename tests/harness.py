@@ -8,12 +8,14 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 import httpx
 import numpy as np
 import skimage.data
 from PIL import Image
+from prometheus_client.parser import text_string_to_metric_families
 
 COIN = {"label": "coin", "box": [131, 28, 179, 74]}
 COIN_CENTRES = [
@@ -52,11 +54,25 @@ class Server(NamedTuple):
     http: httpx.Client
     grpc_address: str
     process: subprocess.Popen
+    log: Path
 
     def detect(self, image, **fields):
         reply = self.http.post("/v1/detect", json={"image": encoded(image), **fields})
         assert reply.status_code == 200, reply.text
         return reply.json()
+
+    def metric(self, name, /, **labels):
+        """The sum of the samples that have these labels."""
+        families = text_string_to_metric_families(self.http.get("/metrics").raise_for_status().text)
+        samples = [sample for family in families for sample in family.samples]
+        return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 @contextmanager
@@ -76,7 +92,7 @@ def running_server(folder, cache_dir, *flags, command=(sys.executable, "-m", "lo
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.05)
         with httpx.Client(base_url=ready[1], timeout=120, trust_env=False) as client:
-            yield Server(client, ready[2], process)
+            yield Server(client, ready[2], process, log)
     finally:
         process.terminate()
         process.wait(60)

@@ -2,10 +2,9 @@
 
 import base64
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import COIN, encoded, picture, running_server, saved
+from harness import COIN, encoded, picture, saved
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -77,6 +76,8 @@ def test_a_bad_field_is_named(server, change, status, cause):
         (PNG, 422, "not valid JSON"),
         (b"[1]", 422, "JSON object"),
         (b"[" * 100_000, 422, "nested"),
+        (b"[" * 17 + b"]" * 17, 422, "16 levels"),
+        (b"[" * 16 + b"]" * 16, 422, "JSON object"),
         (b"[" + b"0," * 1_000_001 + b"0]", 413, "JSON values"),
     ],
     ids=lambda value: str(value)[:12],
@@ -100,19 +101,6 @@ def test_an_unknown_route_or_method_is_a_problem_too(server):
 def test_a_decompression_bomb_is_refused_by_its_header(server):
     bomb = saved(Image.new("1", (12_000, 12_000)))
     assert_problem(server.http.post("/v1/detect", json=GOOD | {"image": encoded(bomb)}), 413, "12000 x 12000")
-
-
-def test_limits_follow_the_settings(tmp_path, cache_dir):
-    env = {"LOOKALIKE_MAX_REQUEST_BYTES": "200000", "LOOKALIKE_MAX_QUEUED_REQUESTS": "1"}
-    with running_server(tmp_path, cache_dir, "--feature-cache-bytes", "0", env=env) as small:
-        assert_problem(small.http.post("/v1/detect", content=b" " * 200_001), 413, "200,001", "200,000")
-        assert_problem(small.http.post("/v1/detect", content=iter([b" " * 100_001] * 2)), 413, "200,000")
-        assert_problem(small.http.post("/v1/detect", files={"image": b" " * 200_001}), 413, "200,000")
-        with ThreadPoolExecutor(6) as pool:
-            replies = list(pool.map(lambda _: small.http.post("/v1/detect", json=GOOD), range(6)))
-        assert {reply.status_code for reply in replies} == {200, 429}
-        assert all("retry-after" in reply.headers for reply in replies if reply.is_error)
-        assert small.http.post("/v1/detect", json=GOOD).status_code == 200
 
 
 @given(st.binary(min_size=1, max_size=200))

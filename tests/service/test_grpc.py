@@ -1,48 +1,104 @@
-"""gRPC answers as REST does."""
+"""What only gRPC has: the frame stream, health checking, reflection, and its wire format."""
 
 from pathlib import Path
 
 import grpc
 import pytest
-from google.protobuf.json_format import MessageToDict
-from harness import COIN, encoded, picture, saved
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
+from harness import COIN, picture, saved, wait_until
+from hypothesis import given
+from hypothesis import strategies as st
+from transports import as_json
 
 from lookalike.proto import generate, lookalike_pb2, lookalike_pb2_grpc
+from lookalike.service.errors import InvalidRequest
+from lookalike.service.grpc_api.wire import read_fields
 
 PNG = saved(picture("coins"))
 
 
 @pytest.fixture
-def stub(server):
-    with grpc.insecure_channel(server.grpc_address) as channel:
-        yield lookalike_pb2_grpc.LookalikeStub(channel)
+def channel(server):
+    with grpc.insecure_channel(server.grpc_address) as opened:
+        yield opened
 
 
-@pytest.mark.parametrize("fields", [{"examples": [COIN]}, {"prompt_set": "grpc", "threshold": 0, "max_detections": 40}])
-def test_detect_matches_rest(server, stub, fields):
-    server.http.put("/v1/prompt-sets/grpc", json={"images": [{"image": encoded(PNG), "examples": [COIN]}]})
-    reply = stub.Detect(lookalike_pb2.DetectRequest(image=PNG, **fields))
-    as_json = MessageToDict(reply, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
-    assert {"prompt_set_version": None} | as_json == server.detect(PNG, **fields)
+@pytest.fixture
+def stub(channel):
+    return lookalike_pb2_grpc.LookalikeStub(channel)
 
 
-@pytest.mark.parametrize(
-    ("fields", "code"),
-    [
-        ({"examples": [COIN | {"box": [50.0, 50.0, 10.0, 10.0]}]}, grpc.StatusCode.INVALID_ARGUMENT),
-        ({"prompt_set": "never made"}, grpc.StatusCode.NOT_FOUND),
-    ],
-)
-def test_errors_match_rest(server, stub, fields, code):
-    with pytest.raises(grpc.RpcError) as caught:
-        stub.Detect(lookalike_pb2.DetectRequest(image=PNG, **fields))
-    detail = server.http.post("/v1/detect", json={"image": encoded(PNG), **fields}).json()["detail"]
-    assert (caught.value.code(), caught.value.details()) == (code, detail)
+def frame(frame_id, image=PNG):
+    return lookalike_pb2.Frame(frame_id=frame_id, request={"image": image, "examples": [COIN]})
+
+
+def test_a_stream_answers_the_newest_frame_and_counts_the_rest(server, stub):
+    before = server.metric("lookalike_dropped_frames_total")
+    results = list(stub.DetectStream(frame(index) for index in range(200)))
+    ids = [result.frame_id for result in results]
+    assert ids == sorted(set(ids)) and ids[-1] == 199 and len(ids) < 200
+    assert results[-1].dropped_frames == 200 - len(ids) == server.metric("lookalike_dropped_frames_total") - before
+    assert {"prompt_set_version": None} | as_json(results[-1].response) == server.detect(PNG, examples=[COIN])
+
+
+def test_a_bad_frame_fails_alone(stub):
+    results = []
+
+    def in_step():
+        for sent, each in enumerate([frame(7, b"not an image"), lookalike_pb2.Frame(frame_id=8), frame(9)]):
+            wait_until(lambda sent=sent: len(results) == sent)
+            yield each
+
+    for result in stub.DetectStream(in_step()):
+        results.append((result.frame_id, result.error.code, result.response.width, result.dropped_frames))
+    assert results == [(7, "INVALID_ARGUMENT", 0, 0), (8, "INVALID_ARGUMENT", 0, 0), (9, "", 384, 0)]
+
+
+def test_a_cancelled_stream_gives_back_what_it_held(server, stub):
+    call = stub.DetectStream(frame(index) for index in range(100_000))
+    next(call)
+    call.cancel()
+    wait_until(lambda: server.metric("lookalike_in_use") == 0)
+
+
+def test_health_and_reflection_name_the_service(channel):
+    for name in ("", "lookalike.v1.Lookalike"):
+        reply = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=name))
+        assert reply.status == reply.SERVING
+    database = ProtoReflectionDescriptorDatabase(channel)
+    assert "lookalike.v1.Lookalike" in database.get_services()
+    assert database.FindFileContainingSymbol("lookalike.v1.Frame").package == "lookalike.v1"
+
+
+def test_every_declared_method_is_served(channel):
+    for method in lookalike_pb2.DESCRIPTOR.services_by_name["Lookalike"].methods:
+        call = channel.unary_unary(f"/lookalike.v1.Lookalike/{method.name}").future(b"")
+        assert call.code() in (grpc.StatusCode.OK, grpc.StatusCode.INVALID_ARGUMENT), method.name
 
 
 def test_an_image_above_grpcs_usual_4_mb_is_accepted(stub):
     bitmap = saved(picture("astronaut").resize((1600, 1600)), "BMP")
     assert stub.Detect(lookalike_pb2.DetectRequest(image=bitmap, examples=[COIN])).width == 1600
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(b"\xff" * 20, "not a valid"), (b"\x12\x00" * 1_000_001, "1,000,000 values")],
+    ids=["junk", "many"],
+)
+def test_a_bad_message_is_named(channel, data, cause):
+    call = channel.unary_unary("/lookalike.v1.Lookalike/Detect").future(data)
+    assert call.code() == grpc.StatusCode.INVALID_ARGUMENT and cause in call.details()
+
+
+@given(st.integers(0, 60), st.binary(max_size=8))
+def test_a_damaged_message_is_read_or_refused(at, junk):
+    whole = frame(2**63, b"image").SerializeToString()
+    try:
+        assert read_fields(lookalike_pb2.Frame, whole[:at] + junk + whole[at + 1 :]).keys() == {"frame_id", "request"}
+    except InvalidRequest as error:
+        assert "not a valid lookalike.v1.Frame" in str(error)
 
 
 def test_the_generated_code_is_current(tmp_path):

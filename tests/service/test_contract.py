@@ -1,0 +1,146 @@
+"""One contract, for each transport and each store."""
+
+import json
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import COIN, picture, saved
+from transports import Grpc, Refused, Rest
+
+COINS, CHELSEA = saved(picture("coins")), saved(picture("chelsea"), "JPEG")
+CAT = {"label": "cat", "box": [16, 0, 396, 295]}
+ONE_COIN, ONE_CAT = (COINS, [COIN]), (CHELSEA, [CAT])
+
+
+@pytest.fixture(params=["server", "replica"], ids=["sqlite", "redis"])
+def service(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=[Rest, Grpc])
+def api(request, service):
+    return request.param(service)
+
+
+@pytest.fixture
+def name():
+    return uuid.uuid4().hex
+
+
+def labels(prompt_set):
+    return [example["label"] for example in prompt_set["examples"]]
+
+
+def looked_for(api, name):
+    reply = api.detect(CHELSEA, prompt_set=name)
+    return reply["prompt_set_version"], sorted(reply["counts"])
+
+
+def test_each_change_makes_a_version_that_detection_then_uses(api, name):
+    made = api.put(name, ONE_COIN)
+    assert (made["name"], made["version"], made["examples"][0]["box"]) == (name, 1, COIN["box"])
+    assert looked_for(api, name) == (1, ["coin"])
+
+    added = api.add(name, ONE_CAT)
+    assert (added["version"], labels(added)) == (2, ["coin", "cat"]) and api.get(name) == added
+    assert {"name": name, "version": 2, "example_count": 2} in api.list()
+    assert looked_for(api, name) == (2, ["cat", "coin"])
+
+    removed = api.delete_example(name, made["examples"][0]["id"])
+    assert (removed["version"], labels(removed)) == (3, ["cat"])
+    assert looked_for(api, name) == (3, ["cat"])
+
+    replaced = api.put(name, ONE_COIN)
+    assert (replaced["version"], labels(replaced)) == (4, ["coin"])
+
+    api.delete(name)
+    assert name not in [summary["name"] for summary in api.list()]
+    for call in (api.get, api.delete, api.export, lambda name: api.add(name, ONE_CAT)):
+        with pytest.raises(Refused, match=f"NOT_FOUND.*{name}"):
+            call(name)
+
+    assert api.put(name, ONE_CAT)["version"] == 1
+    assert looked_for(api, name) == (1, ["cat"]), "not the first version 1"
+
+
+def test_a_refused_write_changes_nothing(api, name):
+    before = api.put(name, ONE_COIN)
+    outside, broken = (COINS, [COIN | {"box": [900, 0, 950, 50]}]), (b"not an image", [COIN])
+    for bad, field in ((outside, r"images\[1\].examples\[0\].box"), (broken, r"images\[1\].image")):
+        for write in (api.put, api.add):
+            with pytest.raises(Refused, match=f"INVALID_ARGUMENT: {field}"):
+                write(name, ONE_CAT, bad)
+    with pytest.raises(Refused, match=r"NOT_FOUND.*no-such-id"):
+        api.delete_example(name, "no-such-id")
+    assert api.get(name) == before
+
+
+def test_a_set_with_its_last_example_removed_says_so(api, name):
+    (example,) = api.put(name, ONE_COIN)["examples"]
+    assert api.delete_example(name, example["id"])["examples"] == []
+    with pytest.raises(Refused, match=r"INVALID_ARGUMENT.*no positive example"):
+        api.detect(COINS, prompt_set=name)
+    assert api.import_file(name, api.export(name))["examples"] == []
+
+
+def test_concurrent_additions_lose_nothing(api, name):
+    api.put(name, ONE_COIN)
+    with ThreadPoolExecutor(8) as pool:
+        replies = list(pool.map(lambda _: api.add(name, ONE_COIN), range(16)))
+    assert sorted(reply["version"] for reply in replies) == list(range(2, 18))
+    assert len({example["id"] for example in api.get(name)["examples"]}) == 17
+
+
+def test_names_and_labels_stay_text(api):
+    texts = ["Schrauben M4 ø 零件", "'; DROP TABLE sets; --", '<b>100%?#"', "lookalike:sets {*}"]
+    for text in texts:
+        api.put(text, (COINS, [COIN | {"label": label} for label in texts]))
+        assert api.get(text)["name"] == json.loads(api.export(text))["name"] == text
+    assert sorted(api.detect(COINS, prompt_set=texts[0])["counts"]) == sorted(texts)
+
+
+def test_an_imported_set_detects_as_the_exported_one_did(api, name):
+    api.put(name, (COINS, [COIN, {"label": "coin", "box": [315, 156, 380, 218], "negative": True}]), ONE_CAT)
+    file = api.export(name)
+    imported = api.import_file(f"{name} copy", file)
+    assert [e | {"id": 0} for e in imported["examples"]] == [e | {"id": 0} for e in api.get(name)["examples"]]
+    original, copy = (api.detect(COINS, prompt_set=each, threshold=0) for each in (name, f"{name} copy"))
+    assert original == copy and original["detections"]
+
+
+def test_a_file_that_cannot_be_imported_changes_nothing(api, name):
+    before, file = api.put(name, ONE_COIN), api.export(name)
+    later = json.dumps(json.loads(file) | {"format_version": 2, "more": 1}).encode()
+    for bad, cause in ((file[:-99], "not valid JSON"), (b"{}", "not an exported"), (later, "upgrade Lookalike")):
+        with pytest.raises(Refused, match=f"INVALID_ARGUMENT.*{cause}"):
+            api.import_file(name, bad)
+    assert api.get(name) == before
+
+
+def test_every_way_in_gives_the_same_bits(server, replica, name):
+    apis = [transport(service) for transport in (Rest, Grpc) for service in (server, replica)]
+    for api in apis[:2]:
+        api.put(name, ONE_COIN)
+    for fields in ({"examples": [COIN]}, {"prompt_set": name, "max_detections": 40}):
+        first, *others = (api.detect(COINS, threshold=0, **fields) for api in apis)
+        assert first["detections"] and others == [first] * 3
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"image": COINS, "examples": [COIN | {"box": [50.0, 50.0, 10.0, 10.0]}]},
+        {"image": COINS, "prompt_set": "never made"},
+        {"image": COINS},
+        {"image": b"", "examples": [COIN]},
+        {"image": b"%PDF-1.7", "examples": [COIN]},
+        {"image": COINS, "examples": [COIN], "max_detections": 0},
+    ],
+)
+def test_both_transports_word_an_error_alike(server, fields):
+    with pytest.raises(Refused) as by_rest:
+        Rest(server).detect(**fields)
+    with pytest.raises(Refused) as by_grpc:
+        Grpc(server).detect(**fields)
+    assert str(by_rest.value) == str(by_grpc.value)

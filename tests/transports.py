@@ -1,0 +1,117 @@
+"""The same calls over REST and over gRPC, each giving REST's JSON or raising `Refused`."""
+
+from urllib.parse import quote
+
+import grpc
+from google.protobuf.json_format import MessageToDict
+from harness import encoded
+
+from lookalike.proto import lookalike_pb2, lookalike_pb2_grpc
+
+GRPC_STATUS = {
+    401: "UNAUTHENTICATED",
+    404: "NOT_FOUND",
+    413: "INVALID_ARGUMENT",
+    415: "INVALID_ARGUMENT",
+    422: "INVALID_ARGUMENT",
+    429: "RESOURCE_EXHAUSTED",
+    503: "UNAVAILABLE",
+}
+
+
+class Refused(Exception):
+    """Reads `STATUS: detail`, with gRPC's name for the status."""
+
+    def __init__(self, status, detail, headers):
+        super().__init__(f"{status}: {detail}")
+        self.headers = headers
+
+
+class Rest:
+    def __init__(self, server, headers=None):
+        self._http, self._headers = server.http, headers
+
+    def detect(self, image, **fields):
+        return self._call("POST", "/v1/detect", json={"image": encoded(image), **fields}).json()
+
+    def put(self, name, *images):
+        return self._call("PUT", _url(name), json=_images(images, encoded)).json()
+
+    def add(self, name, *images):
+        return self._call("POST", f"{_url(name)}/examples", json=_images(images, encoded)).json()
+
+    def get(self, name):
+        return self._call("GET", _url(name)).json()
+
+    def list(self):
+        return self._call("GET", "/v1/prompt-sets").json()["prompt_sets"]
+
+    def delete(self, name):
+        assert self._call("DELETE", _url(name)).status_code == 204
+
+    def delete_example(self, name, example_id):
+        return self._call("DELETE", f"{_url(name)}/examples/{example_id}").json()
+
+    def export(self, name):
+        return self._call("GET", f"{_url(name)}/export").content
+
+    def import_file(self, name, file):
+        return self._call("POST", f"{_url(name)}/import", content=file).json()
+
+    def _call(self, method, url, **body):
+        reply = self._http.request(method, url, headers=self._headers, **body)
+        if reply.is_error:
+            raise Refused(GRPC_STATUS[reply.status_code], reply.json()["detail"], reply.headers)
+        return reply
+
+
+class Grpc:
+    def __init__(self, server, headers=None):
+        self._address, self._metadata = server.grpc_address, list((headers or {}).items())
+
+    def detect(self, image, **fields):
+        return {"prompt_set_version": None} | as_json(self._call("Detect", "DetectRequest", image=image, **fields))
+
+    def put(self, name, *images):
+        return as_json(self._call("PutPromptSet", "ExampleImagesRequest", name=name, **_images(images, bytes)))
+
+    def add(self, name, *images):
+        return as_json(self._call("AddExamples", "ExampleImagesRequest", name=name, **_images(images, bytes)))
+
+    def get(self, name):
+        return as_json(self._call("GetPromptSet", "SetReference", name=name))
+
+    def list(self):
+        return as_json(self._call("ListPromptSets", "ListPromptSetsRequest"))["prompt_sets"]
+
+    def delete(self, name):
+        self._call("DeletePromptSet", "SetReference", name=name)
+
+    def delete_example(self, name, example_id):
+        return as_json(self._call("DeleteExample", "DeleteExampleRequest", name=name, id=example_id))
+
+    def export(self, name):
+        return self._call("ExportPromptSet", "SetReference", name=name).file
+
+    def import_file(self, name, file):
+        return as_json(self._call("ImportPromptSet", "ImportPromptSetRequest", name=name, file=file))
+
+    def _call(self, method, request_type, **fields):
+        with grpc.insecure_channel(self._address) as channel:
+            call = getattr(lookalike_pb2_grpc.LookalikeStub(channel), method)
+            try:
+                return call(getattr(lookalike_pb2, request_type)(**fields), metadata=self._metadata, timeout=120)
+            except grpc.RpcError as error:
+                raise Refused(error.code().name, error.details(), dict(error.trailing_metadata())) from None
+
+
+def as_json(message):
+    return MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
+
+
+def _url(name):
+    return f"/v1/prompt-sets/{quote(name)}"
+
+
+def _images(images, convert):
+    return {"images": [{"image": convert(file), "examples": examples} for file, examples in images]}
