@@ -9,6 +9,7 @@ import sys
 
 import uvicorn
 
+from lookalike.service.allocator import return_large_blocks
 from lookalike.service.core import Service
 from lookalike.service.grpc_api.server import GrpcServer
 from lookalike.service.logs import set_up_logs
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 def serve(settings: Settings) -> None:
     """Until SIGINT or SIGTERM."""
     set_up_logs(settings)
+    return_large_blocks()
     # A container's first process ignores a signal that has no handler.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     asyncio.run(_serve(Service(settings), settings))
