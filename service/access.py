@@ -24,7 +24,7 @@ def check_host(settings: Settings, host: str) -> None:
     if settings.api_key is not None:
         return
     name = _hostname(f"//{host}")
-    if not (name == "localhost" or _is_address(name) or name in settings.host_names):
+    if not _is_address(name) and name not in ("localhost", settings.host.lower() or "localhost", *settings.host_names):
         raise Forbidden(f"Host: {quoted(host)} is not a name of this service; add it with --allowed-hosts")
 
 

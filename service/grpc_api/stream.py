@@ -33,6 +33,7 @@ async def detect_stream(service: Service, context: grpc.aio.ServicerContext) -> 
             reader.result()
         finally:
             drain.cancel()
+            reader.cancel()
 
 
 async def _read_frames(service: Service, context: grpc.aio.ServicerContext, newest: NewestFrame) -> None:
