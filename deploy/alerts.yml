@@ -1,0 +1,22 @@
+groups:
+  - name: lookalike
+    rules:
+      - alert: LookalikeDown
+        expr: up{job="lookalike"} == 0
+        for: 2m
+        annotations:
+          summary: A replica does not answer.
+      - alert: LookalikeStoreUnavailable
+        expr: sum(rate(lookalike_errors_total{kind="StoreUnavailable"}[2m])) > 0
+        for: 3m
+        annotations:
+          summary: Prompt sets cannot be reached. The service's log has the cause.
+      - alert: LookalikeOverloaded
+        expr: sum(rate(lookalike_errors_total{kind="Overloaded"}[2m])) > 0
+        for: 10m
+        annotations:
+          summary: Requests are being refused as overload. Add replicas.
+      - alert: LookalikeFaults
+        expr: sum(increase(lookalike_errors_total{kind="Fault"}[10m])) > 0
+        annotations:
+          summary: Requests ended in an internal error. The service's log has the traceback.
