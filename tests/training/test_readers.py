@@ -52,7 +52,7 @@ def changed(section, **fields):
 
 
 LAYOUTS = {
-    "plain COCO": {"annotations.JSON": COCO, f"images/{PHOTO}": None},
+    "plain COCO": {"annotations.JSON": COCO, f"images/{PHOTO}": None, "my run.yaml": "extends: fine-tune"},
     "COCO 2017": {
         "annotations/instances_train2017.json": COCO,
         "annotations/instances_val2017.json": "",

@@ -72,8 +72,8 @@ class LabelledSet:
 
 
 def class_name(text: str) -> str:
-    """One spelling for names that look the same: macOS stores an accent apart from its letter."""
-    return unicodedata.normalize("NFC", text.strip())
+    """One spelling for names that look the same: spaces come in kinds, and macOS stores accents apart."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def relative_path(text: str) -> Path:

@@ -51,7 +51,8 @@ def read_labels(
 
 def find_labels(folder: Path, split: Split) -> Path:
     files = sorted(file for pattern in ("*", "*/*") for file in folder.glob(pattern) if not _hidden(file, folder))
-    described = [file for file in files if file.parent == folder and file.suffix.lower() in (".yaml", ".yml")]
+    yaml_files = [file for file in files if file.parent == folder and file.suffix.lower() in (".yaml", ".yml")]
+    described = [file for file in yaml_files if b"names" in file.read_bytes()]  # others may be training settings
     listed = [file for file in files if file.name.lower() in NAME_LISTS]
     # Label Studio puts a notes.json beside its YOLO labels.
     coco = [file for file in files if file.suffix.lower() in (".json", ".jsonl") and file.name != "notes.json"]
