@@ -26,7 +26,10 @@ def input_size_wh(width: int, height: int, config: DetrVipConfig) -> tuple[int, 
     """The size at which the network sees an image. The aspect ratio is kept, up to a long, thin strip."""
     least, most = input_pixels(config)
     cells = min(max(width * height * INPUT_SCALE**2, least), most) / config.size_step**2
-    columns, rows = (min(max(math.sqrt(cells * ratio), 4), cells / 4) for ratio in (width / height, height / width))
+    narrowest = min(4, math.sqrt(cells))
+    columns, rows = (
+        min(max(math.sqrt(cells * ratio), narrowest), cells / narrowest) for ratio in (width / height, height / width)
+    )
     return round(columns) * config.size_step, round(rows) * config.size_step
 
 
