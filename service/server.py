@@ -1,6 +1,7 @@
 """One process that serves REST and gRPC."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -60,6 +61,7 @@ async def _serve(service: Service, settings: Settings) -> None:
 
     scheme = "https" if settings.tls_cert else "http"
     addresses = f"REST on {scheme}://{host}:{rest.getsockname()[1]}, gRPC on {host}:{grpc_server.port}"
+    gc.freeze()  # or each full collection would walk every imported module, with the event loop stopped
     # uvicorn raises the signal again once it has drained, and that is a clean exit.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     await _RestAndGrpc(config, service, grpc_server, addresses).serve([rest])

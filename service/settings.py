@@ -65,7 +65,7 @@ class Options(BaseModel):
     """Open gRPC frame streams. More are refused as overload."""
     body_timeout_s: PositiveInt = 300
     """The time in which a request's whole body or message must arrive."""
-    drain_s: NonNegativeInt = 25
+    drain_s: NonNegativeInt = 30
     """The time that requests in progress get to finish after SIGTERM or Ctrl-C."""
     log_format: Literal["auto", "text", "json"] = "auto"
     """auto is text on a terminal and JSON elsewhere."""
