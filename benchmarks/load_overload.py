@@ -1,6 +1,7 @@
 """Arrivals at several times capacity, half on REST and half on gRPC, while both health checks are timed."""
 
 import asyncio
+import gc
 import json
 import sys
 import time
@@ -54,6 +55,8 @@ async def flood(server: Server, file: bytes, rate: float, seconds: float) -> dic
                     await asyncio.sleep(due - time.monotonic())
                     calls.create_task(timed(call(index), due))
 
+        for index in range(2):  # a client's first call loads modules, which is not the server's time
+            await check(index)
         await asyncio.gather(paced(detect, rate), paced(check, HEALTH_PER_S))
     return times
 
@@ -65,6 +68,7 @@ def main() -> None:
         idle = [upload(server.http, unseen(file)).raise_for_status().elapsed.total_seconds() for _ in range(20)]
         capacity = len(idle) / sum(idle)
         print(f"one at a time: {spread_ms(idle)}; capacity {capacity:.1f} a second")
+        gc.freeze()  # keeps this client's own pauses short
         start = time.monotonic()
         times = asyncio.run(flood(server, file, given.factor * capacity, given.seconds))
         answered = (len(times["REST 200"]) + len(times["gRPC OK"])) / (time.monotonic() - start)

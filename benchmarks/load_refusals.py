@@ -34,13 +34,15 @@ def main() -> None:
         cap = process.memory_info().data + HEADROOM_BYTES
         process.rlimit(psutil.RLIMIT_DATA, (cap, cap))
 
+        send_bytes = channel.unary_unary("/lookalike.v1.Lookalike/Detect").future
+        oversize = lookalike_pb2.DetectRequest(image=bytes(200 * MIB)).SerializeToString()  # built off the clock
         gigabyte = partial(itertools.repeat, b" " * MIB, 1024)
         cases = [
             ("900-megapixel PNG, REST", lambda: upload(server.http, bomb).status_code, 413),
             ("900-megapixel PNG, gRPC", partial(by_grpc, bomb), "INVALID_ARGUMENT"),
             ("1 GiB body, declared", partial(by_rest, gigabyte(), **{"content-length": str(1024 * MIB)}), 413),
             ("1 GiB body, chunked", partial(by_rest, gigabyte()), 413),
-            ("200 MiB gRPC message", partial(by_grpc, bytes(200 * MIB)), "RESOURCE_EXHAUSTED"),
+            ("200 MiB gRPC message", lambda: send_bytes(oversize).code().name, "RESOURCE_EXHAUSTED"),
             ("JSON nested 500,000 deep", partial(by_rest, b"[" * 500_000), 422),
             ("10 million JSON values", partial(by_rest, b"[" + b"0," * 10_000_000 + b"0]"), 413),
             ("an ordinary request, afterwards", lambda: upload(server.http, photo).status_code, 200),
