@@ -1,6 +1,1 @@
 """The running service: one service layer, with REST and gRPC in front of it."""
-
-import os
-
-# ONNX Runtime reports usage to its makers unless this is set before it loads. A self-hosted service calls nobody.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
