@@ -14,7 +14,7 @@ from lookalike.service.classes import ClassList
 from lookalike.service.cpus import cpu_limit
 from lookalike.service.detector import Detector
 from lookalike.service.errors import InvalidRequest, quoted
-from lookalike.service.messages import DetectRequest, DetectResponse, Example
+from lookalike.service.messages import DetectRequest, DetectResponse, Example, check_distinct_labels
 from lookalike.service.prompt_sets import PromptSets
 from lookalike.service.settings import Settings
 from lookalike.service.store.records import Store
@@ -55,6 +55,8 @@ class Service:
                     raise InvalidRequest(
                         f"prompt_set: {quoted(request.prompt_set)} has no positive example to look for"
                     )
+            labels = [example.label for example in request.examples or []]
+            check_distinct_labels([*stored.positives, *stored.negatives, *labels] if labels else [])
             response = await self._worker.run(partial(self.detector.detect, request, stored))
             return response.model_copy(update={"prompt_set_version": set_version})
 

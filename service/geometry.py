@@ -11,6 +11,8 @@ from lookalike.service.errors import InvalidRequest
 NORMALISED_UP_TO = 1.5
 """A box with no coordinate above this was given in fractions, perhaps with a little overhang."""
 
+THINNEST_PIXELS = 0.1
+
 INPUT_SCALE = 14 / 16
 INPUT_SIDE_RANGE = (0.8, 1.1)
 """The network sees an image at `INPUT_SCALE`, unless its side would leave this range of `image_side`."""
@@ -40,6 +42,10 @@ def to_fractions(boxes: Sequence[Sequence[float]], width: int, height: int, fiel
     problems = {
         f"lies outside the image, which is {width} x {height} pixels when upright": (
             fractions_N4[:, 2:] <= fractions_N4[:, :2]
+        ).any(1),
+        f"is empty: it is under {THINNEST_PIXELS} pixels wide or high": (
+            (pixels_N4[:, 2:] - pixels_N4[:, :2] < THINNEST_PIXELS)
+            & (pixels_N4.max(1, keepdims=True) > NORMALISED_UP_TO)
         ).any(1),
         f"looks normalised to 0..1; give pixels of the {width} x {height} image": (
             np.abs(pixels_N4) <= NORMALISED_UP_TO

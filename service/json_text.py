@@ -18,6 +18,11 @@ def parse_json(text: str | bytes, what: str) -> Any:
         value = json.loads(data)
     except RecursionError:
         raise too_deep from None
+    except UnicodeDecodeError:
+        raise InvalidRequest(
+            f"{what} is not valid JSON: it is not UTF-8 text. Send an image as base64 in JSON, or as a form with no "
+            "other Content-Type (curl -F image=@photo.jpg)"
+        ) from None
     except ValueError as error:
         raise InvalidRequest(f"{what} is not valid JSON: {error}. It starts with {quoted(text[:40])}") from None
     level = [value]

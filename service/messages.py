@@ -4,7 +4,7 @@ import base64
 import binascii
 import math
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -59,6 +59,23 @@ def _check_text(text: str) -> str:
     return text
 
 
+def check_distinct_labels(labels: Iterable[str]) -> None:
+    """Labels come back exactly as they were given, so two that only look the same would split a count unseen."""
+    spellings: dict[str, str] = {}
+    for label in labels:
+        other = spellings.setdefault(" ".join(unicodedata.normalize("NFC", label).split()), label)
+        if other != label:
+            raise InvalidRequest(
+                f"the labels {other!a} and {label!a} differ only in spaces or in how accents are stored; use one"
+            )
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
 def _check_name(name: str) -> str:
     if "/" in name or name in (".", ".."):
         raise ValueError("must be one segment of a URL's path: no '/', and not '.' or '..'")
@@ -108,6 +125,13 @@ class Example(Message):
     negative: StrictBool = False
     """True for a thing that must not be found under this label; under any label, if no positive example has it."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_unset(cls, fields: object) -> object:
+        return (
+            {name: value for name, value in fields.items() if value is not None} if isinstance(fields, dict) else fields
+        )
+
 
 class DetectRequest(Message):
     image: ImageFile
@@ -115,9 +139,9 @@ class DetectRequest(Message):
     """Boxes drawn on this image."""
     prompt_set: SetName | None = None
     """The name of a stored set of examples."""
-    threshold: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)] | None = None
+    threshold: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_not_boolean)] | None = None
     """The lowest score to return."""
-    max_detections: Annotated[int, Field(ge=1, le=MAX_DETECTIONS)] | None = None
+    max_detections: Annotated[int, Field(ge=1, le=MAX_DETECTIONS), BeforeValidator(_not_boolean)] | None = None
 
     @model_validator(mode="after")
     def _check_prompts(self) -> Self:

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import shutil
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from lookalike.export.stages import GATE, OPSET, STAGES, graph_path
 from lookalike.models.checkpoint import CHECKPOINT_FILE, Header, read_header, read_weights
 
 log = logging.getLogger(__name__)
+
+SIZES_FILE = "sizes.txt"
 
 
 class PreparedModel(NamedTuple):
@@ -44,10 +47,10 @@ def prepare_model(source: Path, cache_dir: Path, *, int8: bool, backbone_dir: Pa
     fingerprint = digest.hexdigest()[:16]
     folder = cache_dir / f"{fingerprint}-onnxruntime-{onnxruntime.__version__}"
 
-    if not folder.is_dir():  # checked before locking, so that a filled cache may be read-only
+    if not _is_whole(folder):  # checked before locking, so that a filled cache may be read-only
         cache_dir.mkdir(parents=True, exist_ok=True)
         with FileLock(cache_dir / "prepare.lock"):
-            if not folder.is_dir():
+            if not _is_whole(folder):
                 log.info("Preparing %s for this CPU. This happens once.", header.name)
                 _build(source, folder, weight_bits, backbone_dir)
     return PreparedModel(header, fingerprint, source, folder)
@@ -69,7 +72,18 @@ def _build(source: Path, folder: Path, weight_bits: int | None, backbone_dir: Pa
                     [value.name for value in bound.graph.input], ["presence"]
                 )
                 tune_for_cpu(gate, graph_path(partial, GATE), weight_bits)
+        (partial / SIZES_FILE).write_text(_sizes(partial))
+        shutil.rmtree(folder, ignore_errors=True)
         partial.rename(folder)
+
+
+def _is_whole(folder: Path) -> bool:
+    """Cache cleaners remove single files, and a power cut can leave one short."""
+    return (folder / SIZES_FILE).is_file() and (folder / SIZES_FILE).read_text() == _sizes(folder)
+
+
+def _sizes(folder: Path) -> str:
+    return repr({file.name: file.stat().st_size for file in sorted(folder.glob("*.onnx"))})
 
 
 def safe_weight_bits() -> int:

@@ -6,13 +6,25 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import platformdirs
-from pydantic import BaseModel, ConfigDict, Field, FilePath, NonNegativeInt, PositiveInt, SecretStr, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    FilePath,
+    NonNegativeInt,
+    PositiveInt,
+    SecretStr,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MIB = 2**20
 MAX_IMAGE_PIXELS = 110_000_000
 """Above a 108-megapixel phone photo."""
 
+Folder = Annotated[Path, AfterValidator(Path.expanduser)]
+"""Shells leave the ~ in --data-dir=~/sets, and in a quoted variable."""
 Port = Annotated[int, Field(ge=0, le=65535)]
 
 
@@ -37,15 +49,15 @@ class Options(BaseModel):
     """The certificate's private key, as PEM with no passphrase."""
     tls_client_ca: FilePath | None = None
     """PEM certificates of authorities. Callers must then show a certificate that one of them signed."""
-    data_dir: Path = platformdirs.user_data_path("lookalike")
+    data_dir: Folder = platformdirs.user_data_path("lookalike")
     """Where prompt sets are stored."""
     redis_url: SecretStr | None = None
     """Store prompt sets in this Redis, which replicas can share, in place of --data-dir."""
-    cache_dir: Path = platformdirs.user_cache_path("lookalike")
+    cache_dir: Folder = platformdirs.user_cache_path("lookalike")
     """Where models prepared for this machine are kept. Safe to delete."""
-    model: Path | None = None
+    model: Folder | None = None
     """A folder written by `lookalike export`, in place of the shipped model."""
-    backbone_dir: Path | None = None
+    backbone_dir: Folder | None = None
     """A folder with the backbone's model.safetensors, for a first start without the model hub."""
     precision: Literal["int8", "float32"] = "int8"
     """Of the network's linear layers."""

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Depends, FastAPI, Path, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from lookalike.service.core import Service
-from lookalike.service.errors import CallerLeft
+from lookalike.service.errors import CallerLeft, InvalidRequest, quoted
 from lookalike.service.messages import DetectResponse, PromptSet, PromptSetList, SetReference
 from lookalike.service.rest import openapi
 from lookalike.service.rest.bodies import read_detect_request, read_example_images, read_uploaded_set
@@ -24,11 +24,17 @@ async def _checked_name(name: Annotated[str, Path(examples=["discs"])]) -> str:
     return SetReference.parse({"name": name}).name
 
 
+async def _refuse_query(request: Request) -> None:
+    if request.query_params:
+        raise InvalidRequest(f"the URL has the query {quoted(request.url.query)}; fields go in the request's body")
+
+
 SetName = Annotated[str, Depends(_checked_name)]
 
 
 def create_app(service: Service) -> FastAPI:
-    api, sets, settings = APIRouter(prefix="/v1", responses=openapi.PROBLEMS), service.prompt_sets, service.settings
+    api = APIRouter(prefix="/v1", responses=openapi.PROBLEMS, dependencies=[Depends(_refuse_query)])
+    sets, settings = service.prompt_sets, service.settings
 
     @api.post("/detect", openapi_extra=openapi.DETECT_BODY)
     async def detect(request: Request) -> DetectResponse:

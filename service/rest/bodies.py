@@ -22,6 +22,15 @@ Part = tuple[str, str | bytes]
 """A form field's name, and its text or its uploaded bytes."""
 
 
+class _WholeFormParser(MultiPartParser):
+    """Starlette's accepts a form that breaks off, and drops the field that it broke off in."""
+
+    ended = False
+
+    def on_end(self) -> None:
+        self.ended = True
+
+
 async def read_detect_request(request: Request, service: Service) -> DetectRequest:
     body = await _read(request, service)
     return await parsed(
@@ -77,7 +86,7 @@ async def _read(request: Request, service: Service) -> bytes | list[Part]:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with arriving_within(service.settings.body_timeout_s):
             return b"".join([chunk async for chunk in chunks])
-    parser = MultiPartParser(
+    parser = _WholeFormParser(
         request.headers, chunks, max_files=MAX_FORM_PARTS, max_fields=MAX_FORM_PARTS, max_part_size=max_bytes
     )
     parser.spool_max_size = max_bytes  # photos stay in memory, and out of the temporary directory
@@ -89,6 +98,8 @@ async def _read(request: Request, service: Service) -> bytes | list[Part]:
             raise
         raise InvalidRequest(f"the multipart body cannot be read: {error}") from error
     try:
+        if not parser.ended:
+            raise InvalidRequest("the multipart body ends before its closing boundary")
         return [
             (name, await part.read() if isinstance(part, UploadFile) else part) for name, part in form.multi_items()
         ]

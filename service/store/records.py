@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from lookalike.service.errors import InvalidRequest, NotFound, quoted
-from lookalike.service.messages import PromptSet, PromptSetSummary, StoredExample
+from lookalike.service.messages import PromptSet, PromptSetSummary, StoredExample, check_distinct_labels
 from lookalike.service.settings import MIB
 
 MAX_SETS = 100_000
@@ -69,8 +69,9 @@ def no_such_example(name: str, example_id: str) -> NotFound:
     return NotFound(f"prompt set {quoted(name)} has no example with id {quoted(example_id)}")
 
 
-def check_set_size(name: str, examples: Collection[StoredExample], image_bytes: int) -> None:
+def check_set(name: str, examples: Collection[StoredExample], image_bytes: int) -> None:
     labels = {example.label for example in examples}
+    check_distinct_labels(sorted(labels))
     for noun, count, limit in (
         ("examples", len(examples), MAX_EXAMPLES_PER_SET),
         ("labels", len(labels), MAX_LABELS_PER_SET),

@@ -29,7 +29,7 @@ from lookalike.service.store.records import (
     NewImage,
     Snapshot,
     check_room_for_a_set,
-    check_set_size,
+    check_set,
     no_such_example,
     no_such_set,
 )
@@ -94,7 +94,7 @@ class RedisStore:
                 if (sha256 := examples[0].image_sha256) not in head.image_bytes:
                     head.image_bytes[sha256], fields[f"image:{sha256}"] = len(data), data
                 fields |= {_vector(e.id, fingerprint): blob for e, blob in zip(examples, embeddings, strict=True)}
-            check_set_size(name, head.prompt_set.examples, sum(head.image_bytes.values()))
+            check_set(name, head.prompt_set.examples, sum(head.image_bytes.values()))
             pipe.multi()
             if replace:
                 pipe.delete(_key(name))

@@ -13,7 +13,7 @@ from lookalike.service.store.records import (
     NewImage,
     Snapshot,
     check_room_for_a_set,
-    check_set_size,
+    check_set,
     no_such_example,
     no_such_set,
 )
@@ -73,7 +73,7 @@ class SqliteStore:
                 _put_embeddings(db, fingerprint, {e.id: blob for e, blob in zip(examples, embeddings, strict=True)})
             prompt_set = _read(db, name)
             (image_bytes,) = db.execute("SELECT total(length(data)) FROM images WHERE set_name = ?", (name,)).fetchone()
-            check_set_size(name, prompt_set.examples, int(image_bytes))
+            check_set(name, prompt_set.examples, int(image_bytes))
             return prompt_set
 
     def read(self, name: str) -> PromptSet:

@@ -26,6 +26,7 @@ def assert_problem(reply, status, *words):
     ("box", "cause"),
     [
         ([10, 10, 10, 50], "empty"),
+        ([10, 10, 10.001, 50], "empty"),
         ([90, 10, 40, 50], "reversed"),
         ([10, float("nan"), 40, 50], "NaN"),
         ([10, 10, float("inf"), 50], "finite"),
@@ -58,6 +59,8 @@ def test_a_bad_box_is_named(server, box, cause):
         ({"examples": [COIN | {"label": "x" * 9999}]}, 422, "200"),
         ({"examples": [COIN] * 2001}, 422, "2000"),
         ({"examples": [COIN | {"label": str(index)} for index in range(101)]}, 422, "the limit is 100"),
+        ({"examples": [COIN, COIN | {"label": "coin "}]}, 422, "'coin' and 'coin '"),
+        ({"threshold": True}, 422, "threshold"),
         ({"threshold": 35}, 422, "threshold"),
         ({"threshold": float("nan")}, 422, "threshold"),
         ({"max_detections": 0}, 422, "max_detections"),
@@ -91,6 +94,18 @@ def test_a_bad_form_is_named(server):
     assert_problem(post("/v1/detect", files={"image": PNG}, data={"examples": "1,2,3,4"}), 422, "examples is not valid")
     assert_problem(post("/v1/detect", files=[("image", PNG), ("image", PNG)]), 422, "more than one")
     assert_problem(post("/v1/detect", content=b"x", headers={"content-type": "multipart/form-data"}), 422, "boundary")
+
+
+def test_no_field_is_dropped_silently(server):
+    assert_problem(server.http.post("/v1/detect?threshold=0.9", json=GOOD), 422, "threshold=0.9")
+    fields = {"examples": json.dumps([COIN])}
+    form = server.http.build_request("POST", "/v1/detect", data=fields, files={"image": PNG})
+    broken_off = {"content": form.read()[:-50], "headers": {"content-type": form.headers["content-type"]}}
+    assert_problem(server.http.post("/v1/detect", **broken_off), 422, "closing boundary")
+
+
+def test_null_means_the_default(server):
+    assert list(server.detect(PNG, examples=[COIN | {"label": None, "negative": None}])["counts"]) == ["object"]
 
 
 def test_an_unknown_route_or_method_is_a_problem_too(server):

@@ -94,6 +94,23 @@ def test_deep_samples_are_scaled_and_never_clipped(bits):
         assert difference(data, GREY) == 0
     for data in (rgb16_png(colour), tiff(colour), tiff(colour, byteorder=">"), tiff(colour, compression="zlib")):
         assert difference(data, PHOTO) == 0
+    planes = {"photometric": "rgb", "planarconfig": "separate"}
+    opaque = deepened(PHOTO.convert("RGBA"), bits)
+    for data in (
+        tiff(colour.transpose(2, 0, 1), **planes),
+        tiff(colour.transpose(2, 0, 1), byteorder=">", **planes),
+        tiff(opaque, photometric="rgb", extrasamples=["unassalpha"]),
+    ):
+        assert difference(data, PHOTO) == 0
+    assert difference(tiff(2**bits - 1 - grey, photometric="miniswhite"), GREY) == 0
+
+
+def test_measurements_keep_their_contrast():
+    values = np.asarray(GREY).astype(np.float32)
+    no_data, stuck = values / 255, deepened(GREY, 12)
+    no_data[0, :9], stuck[0, 0] = -9999, 65535
+    for samples in (values / 250, (4 * values + 29_300).astype(np.uint16), no_data, stuck):
+        assert difference(tiff(samples), GREY) < 0.1
 
 
 def test_float_and_signed_samples_are_scaled():
