@@ -20,7 +20,7 @@ from lookalike.service.images import Picture, read_picture
 from lookalike.service.messages import Detection, DetectRequest, DetectResponse, Example, StoredExample
 from lookalike.service.metrics import count_lookup
 from lookalike.service.model_cache import prepare_model
-from lookalike.service.search import DEFAULT_THRESHOLD, VECTOR_FORMAT, Search, SeenImage
+from lookalike.service.search import VECTOR_FORMAT, Search, SeenImage
 from lookalike.service.settings import Settings
 
 DEFAULT_MAX_DETECTIONS = 10_000
@@ -73,7 +73,7 @@ class Detector:
     def detect(self, request: DetectRequest, stored: ClassList) -> DetectResponse:
         seen, examples = self.see(request.image), request.examples or []
         drawn = ClassList.of(examples, self.embed(seen, examples))
-        threshold = DEFAULT_THRESHOLD if request.threshold is None else request.threshold
+        threshold = self.search.default_threshold if request.threshold is None else request.threshold
         limit = request.max_detections or DEFAULT_MAX_DETECTIONS
         found, crowded = self.search.run(seen, drawn, stored, threshold)
 

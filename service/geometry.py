@@ -27,7 +27,9 @@ def input_pixels(config: DetrVipConfig) -> tuple[int, int]:
 def input_size_wh(width: int, height: int, config: DetrVipConfig) -> tuple[int, int]:
     """The size at which the network sees an image. The aspect ratio is kept, up to a long, thin strip."""
     least, most = input_pixels(config)
-    cells = min(max(width * height * INPUT_SCALE**2, least), most) / config.size_step**2
+    # Photos are sized by their long side, so a wide one gets as many cells as a 4:3 one of that length.
+    area = max(width * height, 3 / 4 * max(width, height) ** 2)
+    cells = min(max(area * INPUT_SCALE**2, least), most) / config.size_step**2
     narrowest = min(4, math.sqrt(cells))
     columns, rows = (
         min(max(math.sqrt(cells * ratio), narrowest), cells / narrowest) for ratio in (width / height, height / width)

@@ -23,7 +23,8 @@ VECTOR_FORMAT = 1
 """An example's vector is its prompt, its traits and its box. Raise this when those, or the pixels that they come from,
 change: stored examples are then encoded again."""
 
-DEFAULT_THRESHOLD = Suppression().threshold
+RESCORED_THRESHOLD, RAW_THRESHOLD = Suppression().threshold, 0.4
+"""The default thresholds of a model with a rescorer and of one without."""
 PAIRS_PER_QUERY = 2
 """A pass contributes its best (query, class) pairs, at most this many times as many as it has queries."""
 MAX_EXEMPLARS = 128
@@ -73,6 +74,7 @@ class Pass(NamedTuple):
 class Search:
     def __init__(self, engine: OnnxEngine, config: DetrVipConfig, rescorer: Rescorer | None) -> None:
         self._engine, self._config, self._rescorer = engine, config, rescorer
+        self.default_threshold = RAW_THRESHOLD if rescorer is None else RESCORED_THRESHOLD
         end = config.prompt_width
         self._look = slice(config.width, config.width + config.look_width)
         self._size, self._traits = slice(end - SIZE_WIDTH, end), slice(end, end + TRAITS)
@@ -95,9 +97,11 @@ class Search:
         negatives = [*drawn.negatives.items(), *stored.negatives.items()]
         for one in self.passes(seen, drawn, stored):
             logits_QK = one.candidates.logits_QK
-            crowded |= (sigmoid(logits_QK.max(1)) >= DEFAULT_THRESHOLD).mean() >= CROWDED_SHARE
-            rescored = self._rescorer and self._rescorer.logits(self.cues(seen, one))
-            found = one.detections(logits_QK[one.query_P, one.class_P] if rescored is None else rescored)
+            crowded |= (sigmoid(logits_QK.max(1)) >= RESCORED_THRESHOLD).mean() >= CROWDED_SHARE
+            if self._rescorer is None:
+                found = one.detections(logits_QK[one.query_P, one.class_P])
+            else:
+                found = one.detections(self._rescorer.logits(self.cues(seen, one)))
             found = found.select(found.scores_N >= threshold)
             for target in one.targets:
                 # A negative whose label is not looked for says "none of these", whatever they are taken for.

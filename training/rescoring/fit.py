@@ -11,6 +11,8 @@ from lookalike.models.rescoring.network import CUE_LIMIT, Rescorer
 from lookalike.training.rescoring.episodes import Episode
 
 HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 64, 1500, 1024, 1e-2, 0.3
+TRUST = 0.6
+"""The share of the fitted correction that is applied. On sets left out of the fit, the whole of it overshoots."""
 OBJECTS_OF_A_SMALL_SET = 60
 """Sets weigh about the same however many objects they have, unless they have hardly more than this."""
 
@@ -48,4 +50,5 @@ def fit(sets: Sequence[Sequence[Episode]], weights: Sequence[float]) -> Rescorer
         optimiser.step()
         schedule.step()
     tensors = network.state_dict() | {"mean": mean_C, "deviation": deviation_C}
+    tensors |= {name: TRUST * tensors[name] for name in ("2.weight", "2.bias")}
     return Rescorer(names, {name: tensor.numpy() for name, tensor in tensors.items()})

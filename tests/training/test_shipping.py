@@ -1,0 +1,66 @@
+"""The steps that turn a trained head into the shipped model."""
+
+import numpy as np
+import pytest
+from harness import COIN_CENTRES, picture
+from networks import tiny_network
+from safetensors.numpy import load_file
+
+from lookalike.models.detr_vip.storage import save_detector
+from lookalike.models.rescoring.cues import sigmoid
+from lookalike.models.rescoring.network import Rescorer
+from lookalike.service.detections import Suppression
+from lookalike.service.detector import Detector
+from lookalike.service.settings import Settings
+from lookalike.training.blend import blend
+from lookalike.training.data.labels import labelled_image
+from lookalike.training.data.sources import read_labels
+from lookalike.training.derived.close_ups import close_ups
+from lookalike.training.derived.coco_writer import write_coco
+from lookalike.training.derived.pasted import pasted_scenes
+from lookalike.training.rescoring.__main__ import fit_to, run_trial
+from lookalike.training.rescoring.figures import Answers
+
+
+@pytest.fixture(scope="module")
+def coins(tmp_path_factory):
+    path = tmp_path_factory.mktemp("source") / "coins.png"
+    picture("coins").save(path)
+    return labelled_image(path, 384, 303, [("coin", (x - 23, y - 22, x + 23, y + 22)) for x, y in COIN_CENTRES])
+
+
+def test_the_boxes_of_a_close_up_stay_on_their_objects(coins):
+    for pixels, boxes, labels in close_ups([coins], 3, np.random.default_rng(0)):
+        inside = np.mean([np.asarray(pixels.crop(box)).mean() for box in boxes])
+        assert set(labels) == {"coin"} and inside > np.asarray(pixels).mean() + 25
+
+
+def test_invented_classes_belong_to_one_family_of_four_scenes(coins, tmp_path):
+    write_coco(pasted_scenes([coins], 8, np.random.default_rng(0)), tmp_path / "set")
+    images = read_labels(tmp_path / "set").images
+    first, second = ({label for image in images[at : at + 4] for label in image.labels} for at in (0, 4))
+    assert len(images) == 8 and first and second and not first & second
+
+
+def test_a_rescorer_learns_to_undo_scores_that_are_all_too_low(coins, tmp_path, cache_dir):
+    write_coco(close_ups([coins], 4, np.random.default_rng(0)), tmp_path / "set")
+    trial = run_trial(Detector(Settings(cache_dir=cache_dir)), f"{tmp_path / 'set'}:0.5")
+    for episode in trial.episodes:
+        for one in episode.passes:
+            one.cues["logit"] -= 4
+            one.found.scores_N[:] = sigmoid(one.cues["logit"])
+    fit_to([trial]).save(tmp_path / "rescorer")
+    answers = Answers.of(trial.truth, trial.episodes, "visual-i", Rescorer.load(tmp_path / "rescorer"))
+    before = Answers.of(trial.truth, trial.episodes, "visual-i", None)
+    assert before.f1(Suppression(threshold=0.1)) < 40
+    assert answers.f1(Suppression(threshold=0.1)) > 80 and answers.count_error(Suppression(threshold=0.1)) < 30
+
+
+def test_a_blend_lies_between_its_checkpoints(tmp_path):
+    model = tiny_network("small")
+    save_detector(model, tmp_path / "before", "before")
+    model.prompt_encoder.class_token += 1
+    save_detector(model, tmp_path / "after", "after")
+    blend(tmp_path / "before", tmp_path / "after", 0.25, tmp_path / "blend")
+    before, blended = (load_file(tmp_path / name)["prompt_encoder.class_token"] for name in ("before", "blend"))
+    assert blended - before == pytest.approx(0.25, abs=1e-6)
