@@ -29,9 +29,9 @@ class Detections(NamedTuple):
 
 
 class Suppression(NamedTuple):
-    threshold: float = 0.25
+    threshold: float = 0.3
     """The lowest score to keep."""
-    duplicate_iou: float = 0.7
+    duplicate_iou: float = 0.8
     """A box that overlaps a better one of its label by more than this is the same object again, and is dropped."""
     second_label_share: float = 0.5
     """One that so overlaps a better box of another label is a second guess at that object: it keeps this share of

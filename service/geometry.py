@@ -13,7 +13,7 @@ NORMALISED_UP_TO = 1.5
 
 THINNEST_PIXELS = 0.1
 
-INPUT_SCALE = 14 / 16
+INPUT_SCALE = 14 / 15
 INPUT_SIDE_RANGE = (0.8, 1.1)
 """The network sees an image at `INPUT_SCALE`, unless its side would leave this range of `image_side`."""
 

@@ -25,6 +25,8 @@ change: stored examples are then encoded again."""
 
 RESCORED_THRESHOLD, RAW_THRESHOLD = Suppression().threshold, 0.4
 """The default thresholds of a model with a rescorer and of one without."""
+LEAST_PRESENCE = 0.05
+"""A stored class that the gate scores lower is not looked for. That saves its pass."""
 PAIRS_PER_QUERY = 2
 """A pass contributes its best (query, class) pairs, at most this many times as many as it has queries."""
 MAX_EXEMPLARS = 128
@@ -158,7 +160,7 @@ class Search:
             compact = self._config.compact  # the paper's gates lie deep inside the encoder
             presence_K = self._engine.presence(seen.maps, prompts_KE) if compact else np.zeros(len(prompts_KE))
             for index, (label, examples) in enumerate(stored.positives.items()):
-                if label not in drawn.positives and (presence_K[index] > self._config.gate_logit or not compact):
+                if label not in drawn.positives and (sigmoid(presence_K[index]) > LEAST_PRESENCE or not compact):
                     yield Target(label, examples, prompts_KE[index], presence_K[index])
 
     def _without_negatives(

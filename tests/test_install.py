@@ -56,7 +56,8 @@ def test_a_command_that_needs_an_extra_names_it(installed, tmp_path):
 def test_the_readme_works_from_a_first_start_that_downloads_the_backbone(installed, tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    first_start = {"command": [installed / "lookalike"], "env": {"HF_HOME": str(tmp_path / "hub")}}
+    empty_hub = {"HF_HOME": str(tmp_path / "hub"), "TQDM_POSITION": "-1"}  # draws the bar as on a terminal
+    first_start = {"command": [installed / "lookalike"], "env": empty_hub}
     with running_server(tmp_path, tmp_path / "cache", **first_start) as server:
         address = server.http.base_url.netloc.decode()
         scripts = [block.replace("localhost:8000", address) for block in blocks if "curl" in block]

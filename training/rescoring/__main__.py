@@ -27,7 +27,7 @@ FOLDS = 4
 IMAGES_PER_WEIGHT = 16
 TRIED = {
     "threshold": (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5),
-    "duplicate_iou": (0.4, 0.5, 0.6, 0.7, 1.0),
+    "duplicate_iou": (0.5, 0.6, 0.7, 0.8, 0.9, 1.0),
     "second_label_share": (0.0, 0.5, 1.0),
 }
 
