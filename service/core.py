@@ -26,7 +26,7 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         """Slow on the first start, which downloads and prepares the model."""
         self.settings = settings = settings.model_copy(update={"threads": settings.threads or cpu_limit()})
-        threadpool_limits(settings.threads)  # NumPy's
+        threadpool_limits(1)  # NumPy's products are small, and its idle threads would spin while the network runs
         self.queue = Budget("queued_requests", settings.max_queued_requests)
         self.buffers = Budget("buffered_bytes", max(settings.max_buffered_bytes, settings.max_request_bytes))
         self.streams = Budget("streams", settings.max_streams)
