@@ -2,11 +2,11 @@
 
 import logging
 import sys
-from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic_settings import BaseSettings, CliApp, CliPositionalArg, CliSubCommand, SettingsConfigDict
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, CliApp, CliSubCommand, SettingsConfigDict
 
+from lookalike.export.commands import Export
 from lookalike.service.errors import ServiceError, describe
 from lookalike.service.settings import Options, Settings
 from lookalike.training.commands import Eval, Train
@@ -22,28 +22,6 @@ class Serve(Options):
         from lookalike.service.server import serve
 
         serve(settings)
-
-
-class Export(BaseModel):
-    """Turn a checkpoint into a folder of ONNX graphs for `lookalike serve --model`, checked against PyTorch."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-    checkpoint: CliPositionalArg[Path]
-    """A checkpoint file, or the folder of a training run."""
-    folder: CliPositionalArg[Path]
-    """A new or empty folder."""
-    image: list[Path] = []
-    """Photos to check the graphs on, in place of two that come with scikit-image."""
-    backbone_dir: Path | None = None
-    """A folder with the backbone's model.safetensors, in place of the model hub."""
-    weights: bool = True
-    """Whether the graphs hold their weights. Without them, only Lookalike can run the graphs."""
-
-    def cli_cmd(self) -> None:
-        from lookalike.export.folder import export_folder
-
-        export_folder(self.checkpoint, self.folder, self.image, self.backbone_dir, embed_weights=self.weights)
 
 
 class Lookalike(BaseSettings):
