@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from cachetools import LRUCache
@@ -13,6 +13,7 @@ from lookalike.models.rescoring.network import RESCORER_FILE, Rescorer
 from lookalike.models.rescoring.traits import TraitMeter
 from lookalike.service.classes import ClassList
 from lookalike.service.decoding import decode_aside
+from lookalike.service.detections import Detections
 from lookalike.service.engine import OnnxEngine
 from lookalike.service.errors import InvalidRequest
 from lookalike.service.geometry import input_pixels, input_size_wh, to_pixels
@@ -36,11 +37,12 @@ class Detector:
         )
         self.name, self.config = model.header.name, model.header.config
         self.fingerprint = f"{model.fingerprint}-{VECTOR_FORMAT}"
-        self._engine = OnnxEngine(model.folder, settings.threads)
+        self.engine = OnnxEngine(model.folder, settings.threads)
         rescorer_file = model.source / RESCORER_FILE
         self.search = Search(
-            self._engine, self.config, Rescorer.load(rescorer_file) if rescorer_file.exists() else None
+            self.engine, self.config, Rescorer.load(rescorer_file) if rescorer_file.exists() else None
         )
+        self.default_threshold = self.search.default_threshold
         self._max_pixels = settings.max_image_pixels
         self._seen: LRUCache[str, SeenImage] = LRUCache(settings.feature_cache_bytes, lambda seen: seen.nbytes)
 
@@ -54,7 +56,7 @@ class Detector:
             resized, width, height, has_more_frames = decode_aside(data, self._max_pixels, lambda: self._decode(data))
         except InvalidRequest as error:
             raise type(error)(f"{field}image: {error}") from error
-        maps = self._engine.encode_image(np.asarray(resized))
+        maps = self.engine.encode_image(np.asarray(resized))
         seen = SeenImage(sha256, width, height, has_more_frames, maps, TraitMeter(resized))
         if seen.nbytes <= self._seen.maxsize:
             self._seen[sha256] = seen
@@ -70,7 +72,20 @@ class Detector:
         """One vector for each example."""
         return self.search.embed(seen, examples, field)
 
-    def detect(self, request: DetectRequest, stored: ClassList) -> DetectResponse:
+    def likeness(self, a_MV: np.ndarray, b_NV: np.ndarray) -> np.ndarray:
+        return self.search.likeness(a_MV, b_NV)
+
+    def find(self, seen: SeenImage, drawn: ClassList, stored: ClassList, threshold: float) -> tuple[Detections, bool]:
+        return self.search.run(seen, drawn, stored, threshold)
+
+    def detect(
+        self,
+        request: DetectRequest,
+        stored: ClassList,
+        *,
+        thresholds: Mapping[str, float] = {},
+        named: Mapping[str, np.ndarray] = {},
+    ) -> DetectResponse:
         seen, examples = self.see(request.image), request.examples or []
         drawn = ClassList.of(examples, self.embed(seen, examples))
         threshold = self.search.default_threshold if request.threshold is None else request.threshold

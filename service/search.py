@@ -171,15 +171,17 @@ class Search:
         if not len(rows):
             return found
         found_MV = self._vectors(seen, found.boxes_N4[rows])
-        refused_M = self._closest(found_MV, negatives_NV) >= self._closest(found_MV, target.examples.vectors_NV)
+        refused_M = self.likeness(found_MV, negatives_NV).max(1) >= self.likeness(
+            found_MV, target.examples.vectors_NV
+        ).max(1)
         return found.select(np.delete(np.arange(len(found.labels_N)), rows[refused_M]))
 
-    def _closest(self, found_MV: np.ndarray, examples_NV: np.ndarray) -> np.ndarray:
-        """[M]: the likeness of the most alike example, less any difference in colour."""
+    def likeness(self, found_MV: np.ndarray, examples_NV: np.ndarray) -> np.ndarray:
+        """[M, N]: the cosine of two examples, less any difference in colour."""
         part = self._look if self._config.compact else slice(self._config.width)
         found_MA, examples_NA = (
             vectors[:, part] / np.linalg.norm(vectors[:, part], axis=1, keepdims=True)
             for vectors in (found_MV, examples_NV)
         )
         colour_gap_MN3 = found_MV[:, None, self._traits][..., COLOUR] - examples_NV[:, self._traits][:, COLOUR]
-        return (found_MA @ examples_NA.T - NEGATIVE_COLOUR_WEIGHT * np.linalg.norm(colour_gap_MN3, axis=-1)).max(1)
+        return found_MA @ examples_NA.T - NEGATIVE_COLOUR_WEIGHT * np.linalg.norm(colour_gap_MN3, axis=-1)
