@@ -1,3 +1,4 @@
+from google.protobuf import struct_pb2 as _struct_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -16,19 +17,35 @@ class Example(_message.Message):
     negative: bool
     def __init__(self, label: _Optional[str] = ..., box: _Optional[_Iterable[float]] = ..., negative: _Optional[bool] = ...) -> None: ...
 
+class Click(_message.Message):
+    __slots__ = ("label", "point", "negative")
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    POINT_FIELD_NUMBER: _ClassVar[int]
+    NEGATIVE_FIELD_NUMBER: _ClassVar[int]
+    label: str
+    point: _containers.RepeatedScalarFieldContainer[float]
+    negative: bool
+    def __init__(self, label: _Optional[str] = ..., point: _Optional[_Iterable[float]] = ..., negative: _Optional[bool] = ...) -> None: ...
+
 class DetectRequest(_message.Message):
-    __slots__ = ("image", "examples", "prompt_set", "threshold", "max_detections")
+    __slots__ = ("image", "examples", "prompt_set", "threshold", "max_detections", "clicks", "classes", "region")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     EXAMPLES_FIELD_NUMBER: _ClassVar[int]
     PROMPT_SET_FIELD_NUMBER: _ClassVar[int]
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     MAX_DETECTIONS_FIELD_NUMBER: _ClassVar[int]
+    CLICKS_FIELD_NUMBER: _ClassVar[int]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
+    REGION_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     examples: _containers.RepeatedCompositeFieldContainer[Example]
     prompt_set: str
     threshold: float
     max_detections: int
-    def __init__(self, image: _Optional[bytes] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ...) -> None: ...
+    clicks: _containers.RepeatedCompositeFieldContainer[Click]
+    classes: _containers.RepeatedScalarFieldContainer[str]
+    region: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, image: _Optional[bytes] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ..., clicks: _Optional[_Iterable[_Union[Click, _Mapping]]] = ..., classes: _Optional[_Iterable[str]] = ..., region: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Detection(_message.Message):
     __slots__ = ("label", "score", "box")
@@ -41,7 +58,7 @@ class Detection(_message.Message):
     def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class DetectResponse(_message.Message):
-    __slots__ = ("width", "height", "detections", "counts", "truncated", "warnings", "model", "prompt_set_version", "threshold")
+    __slots__ = ("width", "height", "detections", "counts", "truncated", "warnings", "model", "prompt_set_version", "threshold", "thresholds", "click_boxes")
     class CountsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -49,6 +66,13 @@ class DetectResponse(_message.Message):
         key: str
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    class ThresholdsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
     DETECTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -58,6 +82,8 @@ class DetectResponse(_message.Message):
     MODEL_FIELD_NUMBER: _ClassVar[int]
     PROMPT_SET_VERSION_FIELD_NUMBER: _ClassVar[int]
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
+    CLICK_BOXES_FIELD_NUMBER: _ClassVar[int]
     width: int
     height: int
     detections: _containers.RepeatedCompositeFieldContainer[Detection]
@@ -67,7 +93,9 @@ class DetectResponse(_message.Message):
     model: str
     prompt_set_version: int
     threshold: float
-    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., detections: _Optional[_Iterable[_Union[Detection, _Mapping]]] = ..., counts: _Optional[_Mapping[str, int]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., prompt_set_version: _Optional[int] = ..., threshold: _Optional[float] = ...) -> None: ...
+    thresholds: _containers.ScalarMap[str, float]
+    click_boxes: _struct_pb2.ListValue
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., detections: _Optional[_Iterable[_Union[Detection, _Mapping]]] = ..., counts: _Optional[_Mapping[str, int]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., prompt_set_version: _Optional[int] = ..., threshold: _Optional[float] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., click_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ("frame_id", "request")
@@ -97,21 +125,121 @@ class FrameError(_message.Message):
     detail: str
     def __init__(self, code: _Optional[str] = ..., detail: _Optional[str] = ...) -> None: ...
 
+class Query(_message.Message):
+    __slots__ = ("verb", "object")
+    VERB_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    verb: str
+    object: str
+    def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ...) -> None: ...
+
+class InteractionRequest(_message.Message):
+    __slots__ = ("image", "queries", "person_boxes", "object_boxes", "examples", "prompt_set", "threshold", "max_detections")
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    QUERIES_FIELD_NUMBER: _ClassVar[int]
+    PERSON_BOXES_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_BOXES_FIELD_NUMBER: _ClassVar[int]
+    EXAMPLES_FIELD_NUMBER: _ClassVar[int]
+    PROMPT_SET_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLD_FIELD_NUMBER: _ClassVar[int]
+    MAX_DETECTIONS_FIELD_NUMBER: _ClassVar[int]
+    image: bytes
+    queries: _containers.RepeatedCompositeFieldContainer[Query]
+    person_boxes: _struct_pb2.ListValue
+    object_boxes: _struct_pb2.ListValue
+    examples: _containers.RepeatedCompositeFieldContainer[Example]
+    prompt_set: str
+    threshold: float
+    max_detections: int
+    def __init__(self, image: _Optional[bytes] = ..., queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ..., person_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., object_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ...) -> None: ...
+
+class Interaction(_message.Message):
+    __slots__ = ("verb", "object", "score", "person_box", "object_box")
+    VERB_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    PERSON_BOX_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_BOX_FIELD_NUMBER: _ClassVar[int]
+    verb: str
+    object: str
+    score: float
+    person_box: _containers.RepeatedScalarFieldContainer[float]
+    object_box: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ..., score: _Optional[float] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class InteractionResponse(_message.Message):
+    __slots__ = ("width", "height", "interactions", "truncated", "warnings", "model", "threshold", "prompt_set_version")
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLD_FIELD_NUMBER: _ClassVar[int]
+    PROMPT_SET_VERSION_FIELD_NUMBER: _ClassVar[int]
+    width: int
+    height: int
+    interactions: _containers.RepeatedCompositeFieldContainer[Interaction]
+    truncated: bool
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    model: str
+    threshold: float
+    prompt_set_version: int
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., threshold: _Optional[float] = ..., prompt_set_version: _Optional[int] = ...) -> None: ...
+
+class InteractionFrame(_message.Message):
+    __slots__ = ("frame_id", "request")
+    FRAME_ID_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    frame_id: int
+    request: InteractionRequest
+    def __init__(self, frame_id: _Optional[int] = ..., request: _Optional[_Union[InteractionRequest, _Mapping]] = ...) -> None: ...
+
+class InteractionFrameResult(_message.Message):
+    __slots__ = ("frame_id", "dropped_frames", "response", "error")
+    FRAME_ID_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_FRAMES_FIELD_NUMBER: _ClassVar[int]
+    RESPONSE_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    frame_id: int
+    dropped_frames: int
+    response: InteractionResponse
+    error: FrameError
+    def __init__(self, frame_id: _Optional[int] = ..., dropped_frames: _Optional[int] = ..., response: _Optional[_Union[InteractionResponse, _Mapping]] = ..., error: _Optional[_Union[FrameError, _Mapping]] = ...) -> None: ...
+
+class InteractionExample(_message.Message):
+    __slots__ = ("verb", "object", "person_box", "object_box")
+    VERB_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    PERSON_BOX_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_BOX_FIELD_NUMBER: _ClassVar[int]
+    verb: str
+    object: str
+    person_box: _containers.RepeatedScalarFieldContainer[float]
+    object_box: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ...) -> None: ...
+
 class ExampleImage(_message.Message):
-    __slots__ = ("image", "examples")
+    __slots__ = ("image", "examples", "clicks", "interactions")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     EXAMPLES_FIELD_NUMBER: _ClassVar[int]
+    CLICKS_FIELD_NUMBER: _ClassVar[int]
+    INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     examples: _containers.RepeatedCompositeFieldContainer[Example]
-    def __init__(self, image: _Optional[bytes] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ...) -> None: ...
+    clicks: _containers.RepeatedCompositeFieldContainer[Click]
+    interactions: _containers.RepeatedCompositeFieldContainer[InteractionExample]
+    def __init__(self, image: _Optional[bytes] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., clicks: _Optional[_Iterable[_Union[Click, _Mapping]]] = ..., interactions: _Optional[_Iterable[_Union[InteractionExample, _Mapping]]] = ...) -> None: ...
 
 class ExampleImagesRequest(_message.Message):
-    __slots__ = ("name", "images")
+    __slots__ = ("name", "images", "create_only")
     NAME_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
+    CREATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     name: str
     images: _containers.RepeatedCompositeFieldContainer[ExampleImage]
-    def __init__(self, name: _Optional[str] = ..., images: _Optional[_Iterable[_Union[ExampleImage, _Mapping]]] = ...) -> None: ...
+    create_only: bool
+    def __init__(self, name: _Optional[str] = ..., images: _Optional[_Iterable[_Union[ExampleImage, _Mapping]]] = ..., create_only: _Optional[bool] = ...) -> None: ...
 
 class SetReference(_message.Message):
     __slots__ = ("name",)
@@ -133,29 +261,60 @@ class StoredExample(_message.Message):
     image_sha256: str
     def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., box: _Optional[_Iterable[float]] = ..., negative: _Optional[bool] = ..., image_sha256: _Optional[str] = ...) -> None: ...
 
+class StoredInteraction(_message.Message):
+    __slots__ = ("id", "verb", "object", "person_box", "object_box", "image_sha256")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    VERB_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_FIELD_NUMBER: _ClassVar[int]
+    PERSON_BOX_FIELD_NUMBER: _ClassVar[int]
+    OBJECT_BOX_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_SHA256_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    verb: str
+    object: str
+    person_box: _containers.RepeatedScalarFieldContainer[float]
+    object_box: _containers.RepeatedScalarFieldContainer[float]
+    image_sha256: str
+    def __init__(self, id: _Optional[str] = ..., verb: _Optional[str] = ..., object: _Optional[str] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ..., image_sha256: _Optional[str] = ...) -> None: ...
+
 class PromptSet(_message.Message):
-    __slots__ = ("name", "version", "examples")
+    __slots__ = ("name", "version", "examples", "interactions", "thresholds", "warnings")
+    class ThresholdsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     EXAMPLES_FIELD_NUMBER: _ClassVar[int]
+    INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
     examples: _containers.RepeatedCompositeFieldContainer[StoredExample]
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., examples: _Optional[_Iterable[_Union[StoredExample, _Mapping]]] = ...) -> None: ...
+    interactions: _containers.RepeatedCompositeFieldContainer[StoredInteraction]
+    thresholds: _containers.ScalarMap[str, float]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., examples: _Optional[_Iterable[_Union[StoredExample, _Mapping]]] = ..., interactions: _Optional[_Iterable[_Union[StoredInteraction, _Mapping]]] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListPromptSetsRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
 class PromptSetSummary(_message.Message):
-    __slots__ = ("name", "version", "example_count")
+    __slots__ = ("name", "version", "example_count", "interaction_count")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     EXAMPLE_COUNT_FIELD_NUMBER: _ClassVar[int]
+    INTERACTION_COUNT_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
     example_count: int
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., example_count: _Optional[int] = ...) -> None: ...
+    interaction_count: int
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., example_count: _Optional[int] = ..., interaction_count: _Optional[int] = ...) -> None: ...
 
 class PromptSetList(_message.Message):
     __slots__ = ("prompt_sets",)
@@ -175,6 +334,52 @@ class DeleteExampleRequest(_message.Message):
     id: str
     def __init__(self, name: _Optional[str] = ..., id: _Optional[str] = ...) -> None: ...
 
+class GetImageRequest(_message.Message):
+    __slots__ = ("name", "sha256")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    sha256: str
+    def __init__(self, name: _Optional[str] = ..., sha256: _Optional[str] = ...) -> None: ...
+
+class GetImageResponse(_message.Message):
+    __slots__ = ("image",)
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    image: bytes
+    def __init__(self, image: _Optional[bytes] = ...) -> None: ...
+
+class PutThresholdsRequest(_message.Message):
+    __slots__ = ("name", "thresholds")
+    class ThresholdsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    thresholds: _containers.ScalarMap[str, float]
+    def __init__(self, name: _Optional[str] = ..., thresholds: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class SuggestedThresholds(_message.Message):
+    __slots__ = ("thresholds", "warnings", "prompt_set_version")
+    class ThresholdsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    PROMPT_SET_VERSION_FIELD_NUMBER: _ClassVar[int]
+    thresholds: _containers.ScalarMap[str, float]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    prompt_set_version: int
+    def __init__(self, thresholds: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., prompt_set_version: _Optional[int] = ...) -> None: ...
+
 class ExportPromptSetResponse(_message.Message):
     __slots__ = ("file",)
     FILE_FIELD_NUMBER: _ClassVar[int]
@@ -182,9 +387,11 @@ class ExportPromptSetResponse(_message.Message):
     def __init__(self, file: _Optional[bytes] = ...) -> None: ...
 
 class ImportPromptSetRequest(_message.Message):
-    __slots__ = ("name", "file")
+    __slots__ = ("name", "file", "create_only")
     NAME_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
+    CREATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     name: str
     file: bytes
-    def __init__(self, name: _Optional[str] = ..., file: _Optional[bytes] = ...) -> None: ...
+    create_only: bool
+    def __init__(self, name: _Optional[str] = ..., file: _Optional[bytes] = ..., create_only: _Optional[bool] = ...) -> None: ...

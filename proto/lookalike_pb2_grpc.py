@@ -44,6 +44,16 @@ class LookalikeStub:
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.Frame.SerializeToString,
                 response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.FrameResult.FromString,
                 _registered_method=True)
+        self.DetectInteractions = channel.unary_unary(
+                '/lookalike.v1.Lookalike/DetectInteractions',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionResponse.FromString,
+                _registered_method=True)
+        self.DetectInteractionsStream = channel.stream_stream(
+                '/lookalike.v1.Lookalike/DetectInteractionsStream',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrame.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrameResult.FromString,
+                _registered_method=True)
         self.ListPromptSets = channel.unary_unary(
                 '/lookalike.v1.Lookalike/ListPromptSets',
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.ListPromptSetsRequest.SerializeToString,
@@ -74,6 +84,21 @@ class LookalikeStub:
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.DeleteExampleRequest.SerializeToString,
                 response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
                 _registered_method=True)
+        self.GetImage = channel.unary_unary(
+                '/lookalike.v1.Lookalike/GetImage',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.GetImageRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.GetImageResponse.FromString,
+                _registered_method=True)
+        self.PutThresholds = channel.unary_unary(
+                '/lookalike.v1.Lookalike/PutThresholds',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.PutThresholdsRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+                _registered_method=True)
+        self.SuggestThresholds = channel.unary_unary(
+                '/lookalike.v1.Lookalike/SuggestThresholds',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.SuggestedThresholds.FromString,
+                _registered_method=True)
         self.ExportPromptSet = channel.unary_unary(
                 '/lookalike.v1.Lookalike/ExportPromptSet',
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
@@ -103,6 +128,20 @@ class LookalikeServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DetectInteractions(self, request, context):
+        """Finds people who do things with objects.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DetectInteractionsStream(self, request_iterator, context):
+        """Like DetectStream.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListPromptSets(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -110,7 +149,7 @@ class LookalikeServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PutPromptSet(self, request, context):
-        """Creates the set, or replaces all its examples.
+        """Creates the set, or replaces all that it holds.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -135,7 +174,28 @@ class LookalikeServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteExample(self, request, context):
+        """Takes the id of an example or of an interaction.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetImage(self, request, context):
         """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutThresholds(self, request, context):
+        """Replaces all the set's thresholds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SuggestThresholds(self, request, context):
+        """Works them out from the set's own examples, and stores nothing.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -166,6 +226,16 @@ def add_LookalikeServicer_to_server(servicer, server):
                     request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.Frame.FromString,
                     response_serializer=lookalike_dot_proto_dot_lookalike__pb2.FrameResult.SerializeToString,
             ),
+            'DetectInteractions': grpc.unary_unary_rpc_method_handler(
+                    servicer.DetectInteractions,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionResponse.SerializeToString,
+            ),
+            'DetectInteractionsStream': grpc.stream_stream_rpc_method_handler(
+                    servicer.DetectInteractionsStream,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrame.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrameResult.SerializeToString,
+            ),
             'ListPromptSets': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPromptSets,
                     request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.ListPromptSetsRequest.FromString,
@@ -195,6 +265,21 @@ def add_LookalikeServicer_to_server(servicer, server):
                     servicer.DeleteExample,
                     request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.DeleteExampleRequest.FromString,
                     response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
+            ),
+            'GetImage': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetImage,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.GetImageRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.GetImageResponse.SerializeToString,
+            ),
+            'PutThresholds': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutThresholds,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PutThresholdsRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
+            ),
+            'SuggestThresholds': grpc.unary_unary_rpc_method_handler(
+                    servicer.SuggestThresholds,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.SuggestedThresholds.SerializeToString,
             ),
             'ExportPromptSet': grpc.unary_unary_rpc_method_handler(
                     servicer.ExportPromptSet,
@@ -261,6 +346,60 @@ class Lookalike:
             '/lookalike.v1.Lookalike/DetectStream',
             lookalike_dot_proto_dot_lookalike__pb2.Frame.SerializeToString,
             lookalike_dot_proto_dot_lookalike__pb2.FrameResult.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DetectInteractions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/DetectInteractions',
+            lookalike_dot_proto_dot_lookalike__pb2.InteractionRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.InteractionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DetectInteractionsStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/lookalike.v1.Lookalike/DetectInteractionsStream',
+            lookalike_dot_proto_dot_lookalike__pb2.InteractionFrame.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.InteractionFrameResult.FromString,
             options,
             channel_credentials,
             insecure,
@@ -423,6 +562,87 @@ class Lookalike:
             '/lookalike.v1.Lookalike/DeleteExample',
             lookalike_dot_proto_dot_lookalike__pb2.DeleteExampleRequest.SerializeToString,
             lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetImage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/GetImage',
+            lookalike_dot_proto_dot_lookalike__pb2.GetImageRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.GetImageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutThresholds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/PutThresholds',
+            lookalike_dot_proto_dot_lookalike__pb2.PutThresholdsRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SuggestThresholds(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/SuggestThresholds',
+            lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.SuggestedThresholds.FromString,
             options,
             channel_credentials,
             insecure,

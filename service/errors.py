@@ -46,6 +46,10 @@ class NotFound(ServiceError):
     http_status, grpc_status = 404, "NOT_FOUND"
 
 
+class AlreadyExists(ServiceError):
+    http_status, grpc_status = 412, "ALREADY_EXISTS"
+
+
 class Overloaded(ServiceError):
     http_status, grpc_status = 429, "RESOURCE_EXHAUSTED"
     headers: ClassVar = {"retry-after": "1"}

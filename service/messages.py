@@ -1,62 +1,26 @@
 """The requests and replies of the service layer. REST and gRPC both translate to these."""
 
-import base64
-import binascii
-import math
 import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StrictBool,
-    StrictBytes,
-    StrictFloat,
-    ValidationError,
-    WithJsonSchema,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
 from lookalike.service.errors import InvalidRequest, describe
+from lookalike.service.fields import Box, ImageFile, Label, Point, ResultLimit, SetName, Threshold
 
-MAX_TEXT_CHARS = 200
 MAX_EXAMPLES_PER_IMAGE = 2_000
+MAX_CLICKS_PER_IMAGE = 100
+MAX_INTERACTIONS_PER_IMAGE = 200
 MAX_LABELS_PER_DETECTION = 100
-"""Of `examples` in a detection request, where each label costs a pass of the network's head."""
+"""Of a request's own examples, clicks and class names, where each label costs a pass of the network's head."""
+MAX_LABELS_PER_SET = 5_000
 MAX_IMAGES_PER_REQUEST = 256
-MAX_DETECTIONS = 100_000
+MAX_QUERIES = 10_000
+MAX_GIVEN_BOXES = 200
+"""Of `person_boxes`, and of `object_boxes`."""
 MAX_VALUES = 1_000_000
 """In one JSON body or gRPC message. Parsed values take far more memory than their bytes. A full prompt set fits."""
-
-_STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
-
-
-def _from_base64(image: object) -> object:
-    """Text is base64: standard or URL-safe, padded or not, wrapped or not, bare or in a data: URL."""
-    if not isinstance(image, str):
-        return image
-    text = image.strip()
-    if text.startswith(("http://", "https://", "file://")):
-        raise ValueError("must be the file's content in base64; the service fetches no URL")
-    if text[:5].lower() == "data:":
-        text = text.partition(",")[2]
-    try:
-        packed = text.encode().translate(_STANDARD_ALPHABET, delete=b" \t\r\n").rstrip(b"=")
-        return base64.b64decode(packed + b"=" * (-len(packed) % 4), validate=True)
-    except (binascii.Error, UnicodeError):
-        raise ValueError("must be the file's content in base64, or an upload (curl -F image=@photo.jpg)") from None
-
-
-def _check_text(text: str) -> str:
-    if not text.strip():
-        raise ValueError("must not be blank")
-    if any(unicodedata.category(character) == "Cc" for character in text):
-        raise ValueError("must not hold control characters")
-    return text
 
 
 def check_distinct_labels(labels: Iterable[str]) -> None:
@@ -70,43 +34,6 @@ def check_distinct_labels(labels: Iterable[str]) -> None:
             )
 
 
-def _not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("must be a number")
-    return value
-
-
-def _check_name(name: str) -> str:
-    if "/" in name or name in (".", ".."):
-        raise ValueError("must be one segment of a URL's path: no '/', and not '.' or '..'")
-    return name
-
-
-def _check_box(box: list[float]) -> list[float]:
-    if len(box) != 4:
-        raise ValueError("must be four numbers, [x1, y1, x2, y2]")
-    x1, y1, x2, y2 = box
-    if not all(map(math.isfinite, box)):
-        raise ValueError("must be finite numbers, not NaN or infinity")
-    if x2 < x1 or y2 < y1:
-        raise ValueError("is reversed: it must be [x1, y1, x2, y2] with x1 < x2 and y1 < y2, not [x, y, w, h]")
-    if x2 == x1 or y2 == y1:
-        raise ValueError("is empty: its width or height is 0")
-    return box
-
-
-ImageFile = Annotated[
-    StrictBytes, BeforeValidator(_from_base64), WithJsonSchema({"type": "string", "contentEncoding": "base64"})
-]
-Label = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_CHARS), AfterValidator(_check_text)]
-SetName = Annotated[Label, AfterValidator(_check_name)]
-Box = Annotated[
-    list[StrictFloat],
-    Field(fail_fast=True, json_schema_extra={"minItems": 4, "maxItems": 4}),
-    AfterValidator(_check_box),
-]
-
-
 class Message(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
@@ -118,41 +45,75 @@ class Message(BaseModel):
             raise InvalidRequest(describe(error)) from None
 
 
-class Example(Message):
+class _NullIsUnset(Message):
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, fields: object) -> object:
+        return (
+            {name: value for name, value in fields.items() if value is not None} if isinstance(fields, dict) else fields
+        )
+
+
+class Example(_NullIsUnset):
     label: Label = "object"
     box: Box
     """[x1, y1, x2, y2] in pixels of the upright image. Any part outside the image is clipped."""
     negative: StrictBool = False
     """True for a thing that must not be found under this label; under any label, if no positive example has it."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_unset(cls, fields: object) -> object:
-        return (
-            {name: value for name, value in fields.items() if value is not None} if isinstance(fields, dict) else fields
+
+class Click(_NullIsUnset):
+    """An example given as a point on its object. The service finds the box."""
+
+    label: Label = "object"
+    point: Point
+    """[x, y] in pixels of the upright image."""
+    negative: StrictBool = False
+
+
+Examples = Annotated[list[Example], Field(max_length=MAX_EXAMPLES_PER_IMAGE, fail_fast=True)]
+Clicks = Annotated[list[Click], Field(max_length=MAX_CLICKS_PER_IMAGE, fail_fast=True)]
+GivenBoxes = Annotated[list[Box], Field(max_length=MAX_GIVEN_BOXES, fail_fast=True)]
+ThresholdsByLabel = Annotated[dict[Label, Threshold], Field(max_length=MAX_LABELS_PER_SET)]
+
+
+def _check_label_count(fields: str, labels: set[str]) -> None:
+    if len(labels) > MAX_LABELS_PER_DETECTION:
+        raise ValueError(
+            f"{fields}: {len(labels)} different labels; the limit is {MAX_LABELS_PER_DETECTION}. "
+            "Store them as a prompt set instead"
         )
 
 
 class DetectRequest(Message):
     image: ImageFile
-    examples: Annotated[list[Example], Field(max_length=MAX_EXAMPLES_PER_IMAGE, fail_fast=True)] | None = None
+    examples: Examples | None = None
     """Boxes drawn on this image."""
+    clicks: Clicks | None = None
+    """Points on objects in this image. Each becomes an example."""
+    classes: Annotated[list[Label], Field(max_length=MAX_LABELS_PER_DETECTION, fail_fast=True)] | None = None
+    """Names of everyday things to look for without an example."""
     prompt_set: SetName | None = None
     """The name of a stored set of examples."""
-    threshold: Annotated[float, Field(ge=0, le=1, allow_inf_nan=False), BeforeValidator(_not_boolean)] | None = None
-    """The lowest score to return."""
-    max_detections: Annotated[int, Field(ge=1, le=MAX_DETECTIONS), BeforeValidator(_not_boolean)] | None = None
+    region: Box | None = None
+    """Look only in this part of the image."""
+    threshold: Threshold | None = None
+    """The lowest score to return, for every class."""
+    max_detections: ResultLimit | None = None
+
+    def own_labels(self) -> set[str]:
+        """What it looks for, besides the classes of its prompt set."""
+        marks: list[Example | Click] = [*(self.examples or []), *(self.clicks or [])]
+        return {mark.label for mark in marks if not mark.negative}.union(self.classes or [])
 
     @model_validator(mode="after")
     def _check_prompts(self) -> Self:
-        labels = {example.label for example in self.examples or [] if not example.negative}
-        if not labels and self.prompt_set is None:
-            raise ValueError("nothing to look for: give `examples` with one that is not negative, or a `prompt_set`")
-        if len(labels) > MAX_LABELS_PER_DETECTION:
+        if not self.own_labels() and self.prompt_set is None:
             raise ValueError(
-                f"examples: {len(labels)} different labels; the limit is {MAX_LABELS_PER_DETECTION}. "
-                "Store them as a prompt set instead"
+                "nothing to look for: give `examples` or `clicks` with one that is not negative, `classes`, "
+                "or a `prompt_set`"
             )
+        _check_label_count("examples, clicks and classes", self.own_labels())
         return self
 
 
@@ -175,16 +136,101 @@ class DetectResponse(Message):
     warnings: list[str]
     model: str
     threshold: float
+    thresholds: dict[str, float] = {}
+    """Those of the prompt set's classes that were used in place of `threshold`."""
+    prompt_set_version: int | None
+    click_boxes: list[list[float]] = []
+    """The example box that each of `clicks` became, in order."""
+
+
+class Query(Message):
+    verb: Label
+    object: Label | None = None
+    """Left out, it stands for any object."""
+
+
+class InteractionRequest(Message):
+    image: ImageFile
+    queries: Annotated[list[Query], Field(max_length=MAX_QUERIES, fail_fast=True)] | None = None
+    """By default, the interactions that the prompt set teaches, or else the model's vocabulary."""
+    person_boxes: GivenBoxes | None = None
+    """Ask about these people only. An empty list gives no interaction."""
+    object_boxes: GivenBoxes | None = None
+    """Ask about these objects only. An empty list gives no interaction."""
+    examples: Examples | None = None
+    """Boxes drawn on this image, which define the objects that have their labels."""
+    prompt_set: SetName | None = None
+    """The name of a stored set, whose examples define objects and whose interactions teach verbs."""
+    threshold: Threshold | None = None
+    """The lowest score to return."""
+    max_detections: ResultLimit | None = None
+
+    @model_validator(mode="after")
+    def _check_prompts(self) -> Self:
+        _check_label_count("examples", {example.label for example in self.examples or [] if not example.negative})
+        return self
+
+
+class Interaction(Message):
+    verb: str
+    object: str
+    """Like `verb`, as the caller spelt it."""
+    score: float
+    person_box: list[float]
+    object_box: list[float]
+
+
+class InteractionResponse(Message):
+    width: int
+    height: int
+    interactions: list[Interaction]
+    """Best first."""
+    truncated: bool
+    """True if a cap was reached. `warnings` names it."""
+    warnings: list[str]
+    model: str
+    threshold: float
     prompt_set_version: int | None
 
 
-class ExampleImage(Message):
+class InteractionExample(Message):
+    """A person who does `verb` with `object`."""
+
+    verb: Label
+    object: Label
+    person_box: Box
+    object_box: Box
+
+
+class ExampleImage(_NullIsUnset):
     image: ImageFile
-    examples: Annotated[list[Example], Field(min_length=1, max_length=MAX_EXAMPLES_PER_IMAGE, fail_fast=True)]
+    examples: Examples = []
+    clicks: Clicks = []
+    """Each is stored as an example with a box, after `examples`."""
+    interactions: Annotated[list[InteractionExample], Field(max_length=MAX_INTERACTIONS_PER_IMAGE, fail_fast=True)] = []
+
+    @model_validator(mode="after")
+    def _check_not_bare(self) -> Self:
+        if not (self.examples or self.clicks or self.interactions):
+            raise ValueError("must have at least 1 item in `examples`, `clicks` or `interactions`")
+        return self
 
 
 class ExampleImages(Message):
     images: Annotated[list[ExampleImage], Field(min_length=1, max_length=MAX_IMAGES_PER_REQUEST, fail_fast=True)]
+
+
+class Thresholds(Message):
+    thresholds: ThresholdsByLabel
+    """By label. A class that is left out has the model's default."""
+
+
+class SuggestedThresholds(Message):
+    thresholds: dict[str, float]
+    """By label."""
+    warnings: list[str]
+    """Why a class has no suggestion."""
+    prompt_set_version: int
 
 
 class SetReference(Message):
@@ -200,17 +246,32 @@ class StoredExample(Message):
     """Of the file that the box was drawn on."""
 
 
+class StoredInteraction(Message):
+    id: str
+    verb: str
+    object: str
+    person_box: list[float]
+    object_box: list[float]
+    image_sha256: str
+
+
 class PromptSet(Message):
     name: str
     version: int
     """Starts at 1 and goes up with each change."""
     examples: list[StoredExample]
+    interactions: list[StoredInteraction] = []
+    thresholds: dict[str, float] = {}
+    """By label. They apply to a detection request that gives no `threshold`."""
+    warnings: list[str] = []
+    """About the examples that this very call wrote. They are not stored."""
 
 
 class PromptSetSummary(Message):
     name: str
     version: int
     example_count: int
+    interaction_count: int = 0
 
 
 class PromptSetList(Message):

@@ -55,7 +55,7 @@ async def _answer(service: Service, data: bytes) -> lookalike_pb2.FrameResult:
         with Call("grpc", "detect_frame", stream_call and stream_call.id).observed():
             fields: dict[str, Any] = await parsed(len(data), lambda: read_fields(lookalike_pb2.Frame, data))
             result.frame_id = fields["frame_id"]
-            request = await parsed(len(data), lambda: DetectRequest.parse(fields["request"]))
+            request = await parsed(len(data), lambda: DetectRequest.parse(fields.get("request", {})))
             with service.buffers.hold(len(data)):
                 response = await service.detect(request)
             result.response.CopyFrom(await parsed(0, lambda: lookalike_pb2.DetectResponse(**response.model_dump())))

@@ -4,8 +4,10 @@ from typing import Any
 
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import DecodeError, Message
+from google.protobuf.struct_pb2 import ListValue
 
 from lookalike.service.errors import InvalidRequest, TooLarge
+from lookalike.service.json_text import MAX_JSON_DEPTH
 from lookalike.service.messages import MAX_VALUES
 
 VARINT, DELIMITED = 0, 2
@@ -16,26 +18,36 @@ FIXED_BYTES = {1: 8, 5: 4}
 def read_fields(kind: type[Message], data: bytes) -> dict[str, Any]:
     try:
         _spend_values(kind.DESCRIPTOR, memoryview(data), MAX_VALUES)  # type: ignore[arg-type]
-        return _fields(kind.FromString(data))
+        return fields_of(kind.FromString(data))
     except (DecodeError, IndexError):
         raise InvalidRequest(f"the message is not a valid {kind.DESCRIPTOR.full_name}") from None
 
 
-def _fields(message: Message) -> dict[str, Any]:
+def fields_of(message: Message) -> dict[str, Any]:
     """Like `json_format.MessageToDict`, which would turn the image into base64."""
     fields: dict[str, Any] = {}
     for field in message.DESCRIPTOR.fields:
         value = getattr(message, field.name)
-        convert = _fields if field.message_type else lambda scalar: scalar
-        if field.is_repeated:
-            fields[field.name] = [convert(item) for item in value]
-        elif field.message_type or not field.has_presence or message.HasField(field.name):
-            fields[field.name] = convert(value)
+        if field.message_type and field.message_type.GetOptions().map_entry:
+            fields[field.name] = dict(value)
+        elif field.is_repeated:
+            if value or field.name != "region":  # the one box that may be left out
+                fields[field.name] = [_plain(item) for item in value]
+        elif not field.has_presence or message.HasField(field.name):
+            fields[field.name] = _plain(value)
     return fields
 
 
-def _spend_values(kind: Descriptor, data: memoryview, left: int) -> int:
+def _plain(value: object) -> object:
+    if isinstance(value, ListValue):
+        return [_plain(value[index]) if item.WhichOneof("kind") else None for index, item in enumerate(value.values)]
+    return fields_of(value) if isinstance(value, Message) else value
+
+
+def _spend_values(kind: Descriptor, data: memoryview, left: int, depth: int = 0) -> int:
     """Counts before parsing, since two bytes on the wire can become a whole object. Returns what is left."""
+    if depth > MAX_JSON_DEPTH:
+        raise InvalidRequest(f"the message is nested more deeply than the limit of {MAX_JSON_DEPTH} levels")
     at = 0
     while at < len(data):
         tag, at = _varint(data, at)
@@ -45,7 +57,7 @@ def _spend_values(kind: Descriptor, data: memoryview, left: int) -> int:
         elif wire_type == DELIMITED:
             length, at = _varint(data, at)
             if field and field.message_type:
-                left = _spend_values(field.message_type, data[at : at + length], left)
+                left = _spend_values(field.message_type, data[at : at + length], left, depth + 1)
             elif field and field.type == field.TYPE_DOUBLE:
                 left -= length // 8
             at += length
