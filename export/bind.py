@@ -1,12 +1,14 @@
 """Putting weights into a graph that was saved without them. Imports no torch."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from lookalike.export.stages import WEIGHT_PREFIX
+from lookalike.export.stages import GATE, STAGES, WEIGHT_PREFIX, graph_path
+from lookalike.models.checkpoint import CHECKPOINT_FILE, read_weights
 
 
 def needs_weights(graph: onnx.ModelProto) -> bool:
@@ -26,3 +28,15 @@ def with_weights(graph: onnx.ModelProto, weights: Mapping[str, np.ndarray]) -> o
         else:
             bound.graph.input.append(value)
     return bound
+
+
+def bound_graphs(folder: Path, backbone_dir: Path | None = None) -> dict[str, onnx.ModelProto]:
+    """The graphs of a detector's model folder with their weights, and the gate if the design has one."""
+    graphs = {stage: onnx.load(graph_path(folder, stage), load_external_data=False) for stage in STAGES}
+    weights = read_weights(folder / CHECKPOINT_FILE, backbone_dir) if any(map(needs_weights, graphs.values())) else {}
+    graphs = {stage: with_weights(graph, weights) for stage, graph in graphs.items()}
+    detect = graphs["detect"].graph
+    if "presence" in (output.name for output in detect.output):
+        inputs = [value.name for value in detect.input]
+        graphs[GATE] = onnx.utils.Extractor(graphs["detect"]).extract_model(inputs, ["presence"])
+    return graphs

@@ -3,7 +3,8 @@
 import logging
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import onnx
@@ -26,6 +27,19 @@ def sample_photos() -> list[Image.Image]:
     return [Image.fromarray(photo).convert("RGB") for photo in (skimage.data.astronaut(), skimage.data.coins())]
 
 
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A folder to fill, which becomes `folder` if nothing is raised."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise FileExistsError(f"{folder} already holds something; name a new or empty folder")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        partial = Path(scratch) / "model"
+        partial.mkdir()
+        yield partial
+        partial.replace(folder)
+
+
 def export_folder(
     checkpoint: Path,
     folder: Path,
@@ -35,26 +49,20 @@ def export_folder(
     embed_weights: bool = True,
 ) -> None:
     """`folder` appears whole, and only if the graphs agree with PyTorch."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise FileExistsError(f"{folder} already holds something; name a new or empty folder")
     checkpoint = checkpoint / CHECKPOINT_FILE if checkpoint.is_dir() else checkpoint
-    photos = [decode_image(file.read_bytes()) for file in photo_files] or sample_photos()
-    model = load_detector(checkpoint, backbone_dir)
+    with new_folder(folder) as partial:
+        photos = [decode_image(file.read_bytes()) for file in photo_files] or sample_photos()
+        model = load_detector(checkpoint, backbone_dir)
 
-    log.info("Tracing the graphs, which takes a minute or more")
-    weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
-    bare = trace_stages(model)
-    whole = {stage: with_weights(graph, weights) for stage, graph in bare.items()}
-    log.info("The graphs agree with PyTorch within %.1g", verify(model, whole, photos))
+        log.info("Tracing the graphs, which takes a minute or more")
+        weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
+        bare = trace_stages(model)
+        whole = {stage: with_weights(graph, weights) for stage, graph in bare.items()}
+        log.info("The graphs agree with PyTorch within %.1g", verify(model, whole, photos))
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        partial = Path(scratch) / "model"
-        partial.mkdir()
         shutil.copyfile(checkpoint, partial / CHECKPOINT_FILE)
         if checkpoint.name == CHECKPOINT_FILE and checkpoint.with_name(RESCORER_FILE).exists():
             shutil.copyfile(checkpoint.with_name(RESCORER_FILE), partial / RESCORER_FILE)
         for stage, graph in (whole if embed_weights else bare).items():
             onnx.save(graph, graph_path(partial, stage))
-        partial.replace(folder)
     log.info("Wrote %s. Run it with `lookalike serve --model`", folder)

@@ -68,15 +68,15 @@ def trace_stages(model: DetrVip) -> dict[str, onnx.ModelProto]:
         return torch.ones(shape, dtype=torch.bool)
 
     return {
-        "features": _trace(FeaturesStage(model), (rgb,), ({0: free, 1: rows, 2: columns},), ["rgb"], names),
-        "prompts": _trace(
+        "features": trace(FeaturesStage(model), (rgb,), ({0: free, 1: rows, 2: columns},), ["rgb"], names),
+        "prompts": trace(
             PromptsStage(model),
             (maps, boxes, flags(2, 3, 5)),
             (map_axes, three_free, three_free),
             [*names, "boxes", "valid"],
             ["prompts"],
         ),
-        "detect": _trace(
+        "detect": trace(
             DetectStage(model),
             (maps, prompts, flags(2, 3), flags(2, 3)),
             (map_axes, two_free, two_free, two_free),
@@ -86,7 +86,8 @@ def trace_stages(model: DetrVip) -> dict[str, onnx.ModelProto]:
     }
 
 
-def _trace(stage: Stage, example: tuple, axes: Any, inputs: list[str], outputs: list[str]) -> onnx.ModelProto:
+def trace(stage: nn.Module, example: tuple, axes: Any, inputs: list[str], outputs: list[str]) -> onnx.ModelProto:
+    """`stage` holds the network as `.model`, whose weights become inputs of the graph."""
     program = torch.onnx.export(
         stage.eval(),
         example,

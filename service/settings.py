@@ -57,6 +57,8 @@ class Options(BaseModel):
     """Where models prepared for this machine are kept. Safe to delete."""
     model: Folder | None = None
     """A folder written by `lookalike export`, in place of the shipped model."""
+    interaction_model: Folder | None = None
+    """A folder that `lookalike export` wrote from an INP-CC checkpoint, in place of the shipped interaction model."""
     backbone_dir: Folder | None = None
     """A folder with the backbone's model.safetensors, for a first start without the model hub."""
     precision: Literal["int8", "float32"] = "int8"

@@ -11,7 +11,7 @@ from lookalike.export.stages import STAGES, graph_path
 from lookalike.export.verify import ExportMismatch, verify
 from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR
 from lookalike.models.detr_vip.storage import load_detector, save_detector
-from lookalike.service.engine import OnnxEngine
+from lookalike.service.engines.cpu import CpuEngine
 
 
 def shipped_graphs(model):
@@ -65,7 +65,7 @@ def test_tuning_for_the_cpu_fuses_and_quantises_and_keeps_the_features(shipped, 
     assert (operators.count("MatMulInteger") > 60) == (weight_bits is not None)
 
     rgb = np.asarray(picture("coffee").resize((280, 196)))
-    plain, tuned = (OnnxEngine(tmp_path / folder, 1).encode_image(rgb)["look"] for folder in ("plain", "tuned"))
+    plain, tuned = (CpuEngine(tmp_path / folder, 1).encode_image(rgb)["look"] for folder in ("plain", "tuned"))
     assert np.linalg.norm(tuned - plain) / np.linalg.norm(plain) < (1e-3 if weight_bits is None else 0.2)
 
 

@@ -1,11 +1,12 @@
 from lookalike.models.checkpoint import SHIPPED_DETECTOR
-from lookalike.service.model_cache import prepare_model
+from lookalike.service.engine import open_engine
+from lookalike.service.model_cache import read_model
 from lookalike.service.settings import Settings
 
 
 def test_a_model_is_prepared_once_and_again_only_if_damaged(tmp_path):
     def prepare():
-        return prepare_model(SHIPPED_DETECTOR, tmp_path, int8=True).folder / "gate.onnx"
+        return open_engine(Settings(cache_dir=tmp_path), read_model(SHIPPED_DETECTOR)).folder / "gate.onnx"
 
     graph = prepare()
     content, written = graph.read_bytes(), graph.stat().st_mtime_ns

@@ -1,0 +1,1 @@
+"""The implementations of `service.engine.Engine`. Only `cpu` runs without torch."""
