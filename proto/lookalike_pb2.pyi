@@ -207,6 +207,22 @@ class InteractionFrameResult(_message.Message):
     error: FrameError
     def __init__(self, frame_id: _Optional[int] = ..., dropped_frames: _Optional[int] = ..., response: _Optional[_Union[InteractionResponse, _Mapping]] = ..., error: _Optional[_Union[FrameError, _Mapping]] = ...) -> None: ...
 
+class GetModelRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ModelInfo(_message.Message):
+    __slots__ = ("name", "fingerprint", "threshold", "version")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLD_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    fingerprint: str
+    threshold: float
+    version: str
+    def __init__(self, name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., threshold: _Optional[float] = ..., version: _Optional[str] = ...) -> None: ...
+
 class InteractionExample(_message.Message):
     __slots__ = ("verb", "object", "person_box", "object_box")
     VERB_FIELD_NUMBER: _ClassVar[int]

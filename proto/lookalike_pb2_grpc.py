@@ -54,6 +54,11 @@ class LookalikeStub:
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrame.SerializeToString,
                 response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrameResult.FromString,
                 _registered_method=True)
+        self.GetModel = channel.unary_unary(
+                '/lookalike.v1.Lookalike/GetModel',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.GetModelRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.ModelInfo.FromString,
+                _registered_method=True)
         self.ListPromptSets = channel.unary_unary(
                 '/lookalike.v1.Lookalike/ListPromptSets',
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.ListPromptSetsRequest.SerializeToString,
@@ -137,6 +142,13 @@ class LookalikeServicer:
 
     def DetectInteractionsStream(self, request_iterator, context):
         """Like DetectStream.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetModel(self, request, context):
+        """Names the detector that is served.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -235,6 +247,11 @@ def add_LookalikeServicer_to_server(servicer, server):
                     servicer.DetectInteractionsStream,
                     request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrame.FromString,
                     response_serializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrameResult.SerializeToString,
+            ),
+            'GetModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetModel,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.GetModelRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.ModelInfo.SerializeToString,
             ),
             'ListPromptSets': grpc.unary_unary_rpc_method_handler(
                     servicer.ListPromptSets,
@@ -400,6 +417,33 @@ class Lookalike:
             '/lookalike.v1.Lookalike/DetectInteractionsStream',
             lookalike_dot_proto_dot_lookalike__pb2.InteractionFrame.SerializeToString,
             lookalike_dot_proto_dot_lookalike__pb2.InteractionFrameResult.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/GetModel',
+            lookalike_dot_proto_dot_lookalike__pb2.GetModelRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.ModelInfo.FromString,
             options,
             channel_credentials,
             insecure,

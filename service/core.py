@@ -2,24 +2,27 @@
 
 import asyncio
 import io
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
+from typing import TypeVar
 
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from lookalike.service import metrics
 from lookalike.service.admission import Budget
-from lookalike.service.classes import ClassList
 from lookalike.service.cpus import cpu_limit
 from lookalike.service.detector import Detector
 from lookalike.service.errors import InvalidRequest, quoted
-from lookalike.service.messages import DetectRequest, DetectResponse, Example, check_distinct_labels
-from lookalike.service.prompt_sets import PromptSets
+from lookalike.service.messages import DetectRequest, DetectResponse, Example, ModelInfo, check_distinct_labels
+from lookalike.service.prompt_sets import NO_SET, LoadedSet, PromptSets
 from lookalike.service.settings import Settings
 from lookalike.service.store.records import Store
 from lookalike.service.store.sqlite import SqliteStore
 from lookalike.service.worker import Worker
+
+T = TypeVar("T")
 
 
 class Service:
@@ -37,35 +40,43 @@ class Service:
         self._worker = Worker(settings.max_queued_requests)
         self.prompt_sets = PromptSets(store, self.detector, self._worker, self.queue)
         self._warm_up()
-        metrics.MODEL.info(
-            {
-                "name": self.detector.name,
-                "fingerprint": self.detector.fingerprint,
-                "precision": settings.precision,
-                "version": version("lookalike"),
-            }
+        self.model = model = ModelInfo(
+            name=self.detector.name,
+            fingerprint=self.detector.fingerprint,
+            threshold=self.detector.default_threshold,
+            version=version("lookalike"),
         )
+        metrics.MODEL.info(model.model_dump(exclude={"threshold"}) | {"precision": settings.precision})
 
     async def detect(self, request: DetectRequest) -> DetectResponse:
         with self.queue.hold():
-            set_version, stored = None, ClassList.of([], [])
-            if request.prompt_set is not None:
-                set_version, stored = await self.prompt_sets.load(request.prompt_set)
-                if not stored.positives and all(example.negative for example in request.examples or []):
-                    raise InvalidRequest(
-                        f"prompt_set: {quoted(request.prompt_set)} has no positive example to look for"
-                    )
-            labels = [example.label for example in request.examples or []]
-            check_distinct_labels([*stored.positives, *stored.negatives, *labels] if labels else [])
-            response = await self._worker.run(partial(self.detector.detect, request, stored))
-            return response.model_copy(update={"prompt_set_version": set_version})
+            stored = await self._load(request.prompt_set, request.labels())
+            if not stored.classes.positives and not request.own_labels():
+                raise InvalidRequest(f"prompt_set: {quoted(request.prompt_set)} has no positive example to look for")
+            return await self._worker.run(partial(self._detect, request, stored))
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """Any other blocking job, in its turn among the requests."""
+        with self.queue.hold():
+            return await self._worker.run(work)
+
+    async def _load(self, name: str | None, labels: list[str]) -> LoadedSet:
+        """The request's prompt set, whose labels must not be near twins of the request's own."""
+        stored = NO_SET if name is None else await self.prompt_sets.load(name)
+        check_distinct_labels([*stored.classes.positives, *stored.classes.negatives, *labels] if labels else [])
+        return stored
+
+    def _detect(self, request: DetectRequest, stored: LoadedSet) -> DetectResponse:
+        thresholds = stored.thresholds if request.threshold is None else {}
+        response = self.detector.detect(request, stored.classes, thresholds=thresholds)
+        return response.model_copy(update={"prompt_set_version": stored.version, "thresholds": thresholds})
 
     def _warm_up(self) -> None:
         """The first inference allocates the runtime's memory, and proves that the model runs at all."""
         file = io.BytesIO()
         Image.radial_gradient("L").resize((64, 64)).save(file, "PNG")
         request = DetectRequest(image=file.getvalue(), examples=[Example(box=[16.0, 16.0, 48.0, 48.0])])
-        self.detector.detect(request, ClassList.of([], []))
+        self._detect(request, NO_SET)
 
 
 def _open_store(settings: Settings) -> Store:

@@ -14,7 +14,10 @@ class ServiceError(Exception):
     http_status: ClassVar[int]
     grpc_status: ClassVar[str]
     headers: ClassVar[dict[str, str]] = {}
-    """HTTP headers, or gRPC trailing metadata."""
+
+    def reply_headers(self) -> dict[str, str]:
+        """HTTP headers, or gRPC trailing metadata. `x-error` tells apart the errors that share a status."""
+        return self.headers | {"x-error": type(self).__name__}
 
 
 class InvalidRequest(ServiceError, ValueError):

@@ -101,10 +101,15 @@ class DetectRequest(Message):
     """The lowest score to return, for every class."""
     max_detections: ResultLimit | None = None
 
+    def labels(self) -> list[str]:
+        return [mark.label for mark in self._marks()] + (self.classes or [])
+
     def own_labels(self) -> set[str]:
         """What it looks for, besides the classes of its prompt set."""
-        marks: list[Example | Click] = [*(self.examples or []), *(self.clicks or [])]
-        return {mark.label for mark in marks if not mark.negative}.union(self.classes or [])
+        return {mark.label for mark in self._marks() if not mark.negative}.union(self.classes or [])
+
+    def _marks(self) -> list[Example | Click]:
+        return [*(self.examples or []), *(self.clicks or [])]
 
     @model_validator(mode="after")
     def _check_prompts(self) -> Self:
@@ -231,6 +236,20 @@ class SuggestedThresholds(Message):
     warnings: list[str]
     """Why a class has no suggestion."""
     prompt_set_version: int
+
+
+class ModelInfo(Message):
+    name: str
+    fingerprint: str
+    """Of the detector's weights and precision. Results can be compared while this and `version` stay the same."""
+    threshold: float
+    """The default for detection."""
+    version: str
+    """Of Lookalike."""
+
+
+class ImageReference(Message):
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
 class SetReference(Message):

@@ -1,9 +1,7 @@
-"""Prompt sets: encoding their examples, storing them, and handing their classes to the detector."""
+"""Prompt sets: storing them, and handing what they hold to the models."""
 
 import asyncio
-import uuid
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -15,12 +13,13 @@ from cachetools import LRUCache
 from lookalike.service.admission import Budget
 from lookalike.service.classes import ClassList
 from lookalike.service.detector import Detector
-from lookalike.service.errors import Overloaded, StoreUnavailable, quoted
-from lookalike.service.messages import ExampleImage, PromptSet, PromptSetList, StoredExample
+from lookalike.service.errors import NotFound, Overloaded, StoreUnavailable, quoted
+from lookalike.service.messages import ExampleImage, PromptSet, PromptSetList, StoredInteraction
 from lookalike.service.metrics import count_lookup
-from lookalike.service.set_files import write_set_file
+from lookalike.service.set_encoding import SetEncoder, by_image, vectors_of
+from lookalike.service.set_files import SetFile, write_set_file
 from lookalike.service.settings import MIB
-from lookalike.service.store.records import NewImage, Snapshot, Store
+from lookalike.service.store.records import Change, Mark, Snapshot, Store, marks
 from lookalike.service.worker import Worker
 
 T = TypeVar("T")
@@ -30,37 +29,67 @@ STORE_THREADS = 8
 MAX_STORE_CALLS = 512
 MAX_EXPORTS = 2
 """In progress at once. Each is built in memory."""
-STORED_FLOAT = np.dtype("<f4")
 
 
 class LoadedSet(NamedTuple):
-    version: int
+    version: int | None
     classes: ClassList
+    thresholds: dict[str, float]
+    interactions: list[StoredInteraction]
+    interaction_vectors_NV: np.ndarray
+
+    @property
+    def nbytes(self) -> int:
+        return self.classes.nbytes + self.interaction_vectors_NV.nbytes + 1024 * (1 + len(self.interactions))
+
+
+NO_SET = LoadedSet(None, ClassList.of([], []), {}, [], np.zeros((0, 0), np.float32))
 
 
 class PromptSets:
     def __init__(self, store: Store, detector: Detector, worker: Worker, queue: Budget) -> None:
         self._store, self._detector, self._worker, self._queue = store, detector, worker, queue
+        self._encoder = SetEncoder(detector)
         # Threads of its own, so that a store that hangs holds up no request that does without it.
         self._store_threads = ThreadPoolExecutor(STORE_THREADS, thread_name_prefix="store")
         self._store_calls, self._exports = Budget("store_calls", MAX_STORE_CALLS), Budget("exports", MAX_EXPORTS)
         self._loading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._by_revision: LRUCache[str, LoadedSet] = LRUCache(
-            CLASS_CACHE_BYTES, lambda loaded: min(loaded.classes.nbytes + 1024, CLASS_CACHE_BYTES)
+            CLASS_CACHE_BYTES, lambda loaded: min(loaded.nbytes, CLASS_CACHE_BYTES)
         )
 
-    async def write(self, name: str, images: Sequence[ExampleImage], *, replace: bool) -> PromptSet:
+    async def write(
+        self,
+        name: str,
+        images: Sequence[ExampleImage],
+        *,
+        replace: bool,
+        create_only: bool = False,
+        thresholds: Mapping[str, float] = {},
+    ) -> PromptSet:
         """Create or replace a set, or else add to one. If any image or box is refused, nothing changes."""
         with self._queue.hold():
             # A store that is down, or a misspelt name, fails before any encoding.
             await self._stored(self._store.check if replace else partial(self._store.revision, name))
             # One job for each image lets other requests in between.
             encoded = [
-                await self._worker.run(partial(self._encode_new, image, f"images[{index}]."))
+                await self._worker.run(partial(self._encoder.new_image, image, f"images[{index}]."))
                 for index, image in enumerate(images)
             ]
-            fingerprint = self._detector.fingerprint
-            return await self._stored(partial(self._store.write, name, encoded, fingerprint, replace=replace))
+            change = Change(encoded, replace, create_only, thresholds)
+            return await self._stored(partial(self._store.write, name, change))
+
+    async def import_file(self, name: str, file: SetFile, *, create_only: bool = False) -> PromptSet:
+        return await self.write(name, file.images, replace=True, create_only=create_only, thresholds=file.thresholds)
+
+    async def put_thresholds(self, name: str, thresholds: Mapping[str, float]) -> PromptSet:
+        return await self._stored(partial(self._store.put_thresholds, name, thresholds))
+
+    async def image(self, name: str, sha256: str) -> bytes:
+        await self._stored(partial(self._store.revision, name))
+        if (data := await self._stored(partial(self._store.image, name, sha256))) is None:
+            raise NotFound(f"prompt set {quoted(name)} has no image with the SHA-256 {quoted(sha256)}")
+        return data
 
     async def read(self, name: str) -> PromptSet:
         return await self._stored(partial(self._store.read, name))
@@ -94,58 +123,36 @@ class PromptSets:
             return loaded
 
     async def _encoded_snapshot(self, name: str) -> Snapshot:
-        fingerprint = self._detector.fingerprint
         while True:  # again if examples were added meanwhile, by a replica with another model
-            snapshot = await self._stored(partial(self._store.snapshot, name, fingerprint))
-            missing = [example for example in snapshot.prompt_set.examples if example.id not in snapshot.embeddings]
+            snapshot = await self._stored(partial(self._store.snapshot, name, *self._encoder.fingerprints))
+            missing = [mark for mark in marks(snapshot.prompt_set) if mark.id not in snapshot.embeddings]
             if not missing:
                 return snapshot
-            for sha256, examples in _by_image(missing).items():
+            for sha256, drawn in by_image(missing).items():
                 data = await self._stored(partial(self._store.image, name, sha256))
                 if data is None:
                     if await self._stored(partial(self._store.revision, name)) == snapshot.revision:
                         raise StoreUnavailable(f"prompt set {quoted(name)} has lost an image; replace the set")
                     break
-                embeddings = await self._worker.run(partial(self._encode_again, data, examples))
-                await self._stored(partial(self._store.put_embeddings, name, fingerprint, embeddings))
+                encoded = await self._worker.run(partial(self._encoder.encode, data, drawn))
+                for fingerprint, embeddings in encoded.items():
+                    await self._stored(partial(self._store.put_embeddings, name, fingerprint, embeddings))
 
     async def _stored(self, call: Callable[[], T]) -> T:
         with self._store_calls.hold():
             return await asyncio.wrap_future(self._store_threads.submit(call))
 
-    def _images_of(self, prompt_set: PromptSet) -> Iterator[tuple[bytes, list[StoredExample]]]:
-        for sha256, examples in _by_image(prompt_set.examples).items():
+    def _images_of(self, prompt_set: PromptSet) -> Iterator[tuple[bytes, list[Mark]]]:
+        for sha256, drawn in by_image(marks(prompt_set)).items():
             data = self._store.image(prompt_set.name, sha256)
             if data is None:
                 raise Overloaded(f"prompt set {quoted(prompt_set.name)} changed while it was exported; try again")
-            yield data, examples
-
-    def _encode_new(self, image: ExampleImage, field: str) -> NewImage:
-        seen = self._detector.see(image.image, field)
-        vectors = self._detector.embed(seen, image.examples, field)
-        examples = [
-            StoredExample(id=uuid.uuid4().hex, image_sha256=seen.sha256, **example.model_dump())
-            for example in image.examples
-        ]
-        return NewImage(image.image, examples, _to_blobs(vectors))
-
-    def _encode_again(self, data: bytes, examples: Sequence[StoredExample]) -> dict[str, bytes]:
-        vectors = self._detector.embed(self._detector.see(data), examples)
-        return {example.id: blob for example, blob in zip(examples, _to_blobs(vectors), strict=True)}
+            yield data, drawn
 
 
 def _assemble(snapshot: Snapshot) -> LoadedSet:
-    examples = snapshot.prompt_set.examples
-    vectors = [np.frombuffer(snapshot.embeddings[example.id], STORED_FLOAT) for example in examples]
-    return LoadedSet(snapshot.prompt_set.version, ClassList.of(examples, vectors))
-
-
-def _by_image(examples: Iterable[StoredExample]) -> dict[str, list[StoredExample]]:
-    groups = defaultdict(list)
-    for example in examples:
-        groups[example.image_sha256].append(example)
-    return groups
-
-
-def _to_blobs(vectors: np.ndarray) -> list[bytes]:
-    return [vector.tobytes() for vector in vectors.astype(STORED_FLOAT)]
+    held, embeddings = snapshot.prompt_set, snapshot.embeddings
+    classes = ClassList.of(held.examples, vectors_of(held.examples, embeddings))
+    return LoadedSet(
+        held.version, classes, held.thresholds, held.interactions, vectors_of(held.interactions, embeddings)
+    )

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 import grpc
+from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from lookalike.proto import lookalike_pb2
@@ -18,10 +19,9 @@ from lookalike.service.access import check_key
 from lookalike.service.calls import Call
 from lookalike.service.core import Service
 from lookalike.service.errors import InvalidRequest, ServiceError, Unauthenticated
-from lookalike.service.grpc_api.methods import Fields, Method, unary_methods
-from lookalike.service.grpc_api.stream import detect_stream
-from lookalike.service.grpc_api.wire import read_fields
-from lookalike.service.messages import Message
+from lookalike.service.grpc_api.methods import Method, unary_methods
+from lookalike.service.grpc_api.stream import FrameStream, answer_frames
+from lookalike.service.grpc_api.wire import read_fields, write_fields
 from lookalike.service.parsing import arriving_within, parsed
 from lookalike.service.settings import Settings
 
@@ -32,12 +32,11 @@ OPEN_SERVICE = "/grpc.health.v1.Health/"
 
 
 def lookalike_handler(service: Service) -> grpc.GenericRpcHandler:
-    async def stream(_: object, context: Context) -> None:
-        async with _observed("DetectStream", context):
-            await detect_stream(service, context)
-
-    handlers = {name: _unary(service, name, method) for name, method in unary_methods(service).items()}
-    handlers["DetectStream"] = grpc.stream_stream_rpc_method_handler(stream)
+    methods = unary_methods(service)
+    handlers = {name: _unary(service, name, method) for name, method in methods.items()}
+    for name in ("Detect", "DetectInteractions"):
+        stream = FrameStream(*_message_types(f"{name}Stream"), methods[name], _operation(f"{name}Frame"))
+        handlers[f"{name}Stream"] = _stream(service, f"{name}Stream", stream)
     return grpc.method_handlers_generic_handler(DESCRIPTOR.full_name, handlers)
 
 
@@ -68,16 +67,28 @@ def _refusal(error: ServiceError) -> grpc.RpcMethodHandler:
     return grpc.stream_stream_rpc_method_handler(refuse)
 
 
-def _unary(service: Service, name: str, method: Method) -> grpc.RpcMethodHandler:
+def _message_types(name: str) -> tuple[type[Message], type[Message]]:
     declared = DESCRIPTOR.methods_by_name[name]
-    request_type, reply_type = GetMessageClass(declared.input_type), GetMessageClass(declared.output_type)
+    return GetMessageClass(declared.input_type), GetMessageClass(declared.output_type)
+
+
+def _operation(name: str) -> str:
+    return re.sub("(?<=.)([A-Z])", r"_\1", name).lower()
+
+
+def _stream(service: Service, name: str, stream: FrameStream) -> grpc.RpcMethodHandler:
+    async def handle(_: object, context: Context) -> None:
+        async with _observed(name, context):
+            await answer_frames(service, stream, context)
+
+    return grpc.stream_stream_rpc_method_handler(handle)
+
+
+def _unary(service: Service, name: str, method: Method) -> grpc.RpcMethodHandler:
+    request_type, reply_type = _message_types(name)
 
     def checked(data: bytes) -> tuple[Any, ...]:
         return method.check(read_fields(request_type, data))
-
-    def serialised(reply: Message | Fields | None) -> bytes:
-        fields = reply.model_dump() if isinstance(reply, Message) else reply or {}
-        return reply_type(**fields).SerializeToString()
 
     async def handle(_: object, context: Context) -> bytes:
         async with _observed(name, context):
@@ -91,19 +102,20 @@ def _unary(service: Service, name: str, method: Method) -> grpc.RpcMethodHandler
                 arguments = await parsed(len(data), partial(checked, data))
                 data = b""  # the arguments have their own copy, and may wait for long
                 reply = await method.answer(*arguments)
-                return await parsed(0, lambda: serialised(reply))
+                return await parsed(0, partial(write_fields, reply_type, reply))
 
     return grpc.stream_unary_rpc_method_handler(handle)
 
 
 @asynccontextmanager
 async def _observed(method: str, context: Context) -> AsyncIterator[None]:
-    operation = re.sub("(?<=.)([A-Z])", r"_\1", method).lower()
-    call = Call("grpc", operation, dict(context.invocation_metadata() or ()).get("x-request-id"))
+    call = Call("grpc", _operation(method), dict(context.invocation_metadata() or ()).get("x-request-id"))
     try:
         with call.observed():
             yield
     except ServiceError as error:
         detail = str(error).encode(errors="replace").decode()
-        await context.abort(grpc.StatusCode[error.grpc_status], detail, tuple((call.headers() | error.headers).items()))
+        await context.abort(
+            grpc.StatusCode[error.grpc_status], detail, tuple((call.headers() | error.reply_headers()).items())
+        )
     context.set_trailing_metadata(tuple(call.headers().items()))

@@ -1,11 +1,18 @@
 """The calls of lookalike.proto that take one message and return one, as translations for the service layer."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 from lookalike.service.core import Service
-from lookalike.service.messages import DetectRequest, ExampleImages, Message, SetReference
+from lookalike.service.messages import (
+    DetectRequest,
+    ExampleImages,
+    ImageReference,
+    InteractionRequest,
+    Message,
+    SetReference,
+    Thresholds,
+)
 from lookalike.service.set_files import read_set_file
 
 Fields = dict[str, Any]
@@ -24,25 +31,51 @@ def unary_methods(service: Service) -> dict[str, Method]:
     async def export(name: str) -> Fields:
         return {"file": await sets.export(name, service.settings.max_request_bytes)}
 
-    replace, add = (partial(sets.write, replace=replace) for replace in (True, False))
+    async def image(name: str, sha256: str) -> Fields:
+        return {"image": await sets.image(name, sha256)}
+
+    async def model() -> Message:
+        return service.model
+
     return {
         "Detect": Method(lambda fields: (DetectRequest.parse(fields),), service.detect, needs_model=True),
+        "DetectInteractions": Method(
+            lambda fields: (InteractionRequest.parse(fields),), lambda r: service.interactions(r), needs_model=True
+        ),
+        "GetModel": Method(lambda _: (), model),
         "ListPromptSets": Method(lambda _: (), sets.list_all),
-        "PutPromptSet": Method(_name_and_images, replace, needs_model=True),
+        "PutPromptSet": Method(
+            lambda fields: (_name(fields), _field(ExampleImages, fields), fields.get("create_only", False)),
+            lambda name, images, create_only: sets.write(name, images, replace=True, create_only=create_only),
+            needs_model=True,
+        ),
         "GetPromptSet": Method(lambda fields: (_name(fields),), sets.read),
         "DeletePromptSet": Method(lambda fields: (_name(fields),), sets.delete),
-        "AddExamples": Method(_name_and_images, add, needs_model=True),
+        "AddExamples": Method(
+            lambda fields: (_name(fields), _field(ExampleImages, fields)),
+            lambda name, images: sets.write(name, images, replace=False),
+            needs_model=True,
+        ),
         "DeleteExample": Method(lambda fields: (_name(fields), fields["id"]), sets.delete_example),
+        "GetImage": Method(lambda fields: (_name(fields), _field(ImageReference, fields)), image),
+        "PutThresholds": Method(lambda fields: (_name(fields), _field(Thresholds, fields)), sets.put_thresholds),
+        "SuggestThresholds": Method(
+            lambda fields: (_name(fields),), lambda n: sets.suggest_thresholds(n), needs_model=True
+        ),
         "ExportPromptSet": Method(lambda fields: (_name(fields),), export),
         "ImportPromptSet": Method(
-            lambda fields: (_name(fields), read_set_file(fields["file"]).images), replace, needs_model=True
+            lambda fields: (_name(fields), read_set_file(fields["file"]), fields.get("create_only", False)),
+            lambda name, file, create_only: sets.import_file(name, file, create_only=create_only),
+            needs_model=True,
         ),
     }
 
 
 def _name(fields: Fields) -> str:
-    return SetReference.parse({"name": fields["name"]}).name
+    return _field(SetReference, fields)
 
 
-def _name_and_images(fields: Fields) -> tuple[Any, ...]:
-    return _name(fields), ExampleImages.parse({"images": fields["images"]}).images
+def _field(kind: type[Message], fields: Fields) -> Any:
+    """The value of the one field that `kind` has, checked as REST checks it."""
+    (name,) = kind.model_fields
+    return getattr(kind.parse({name: fields[name]}), name)

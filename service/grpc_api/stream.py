@@ -1,22 +1,32 @@
-"""The two-way frame stream."""
+"""The two-way frame streams."""
 
 import asyncio
 from contextlib import ExitStack
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import grpc
+from google.protobuf.message import Message
 
-from lookalike.proto import lookalike_pb2
 from lookalike.service.calls import Call, current_call
 from lookalike.service.core import Service
 from lookalike.service.errors import Overloaded, ServiceError, ShuttingDown
 from lookalike.service.frames import NewestFrame
-from lookalike.service.grpc_api.wire import read_fields
-from lookalike.service.messages import DetectRequest
+from lookalike.service.grpc_api.methods import Method
+from lookalike.service.grpc_api.wire import read_fields, write_fields
 from lookalike.service.parsing import parsed
 
 
-async def detect_stream(service: Service, context: grpc.aio.ServicerContext) -> None:
+class FrameStream(NamedTuple):
+    frame_type: type[Message]
+    result_type: type[Message]
+    method: Method
+    """The call that answers one frame's request."""
+    operation: str
+    """Of one frame, in logs and metrics."""
+
+
+async def answer_frames(service: Service, stream: FrameStream, context: grpc.aio.ServicerContext) -> None:
     newest = NewestFrame()
     with service.streams.hold():
         reader = asyncio.create_task(_read_frames(service, context, newest))
@@ -25,9 +35,8 @@ async def detect_stream(service: Service, context: grpc.aio.ServicerContext) -> 
         reader.add_done_callback(lambda _: newest.close())
         try:
             while (data := await newest.take()) is not None:
-                result = await _answer(service, data)
-                result.dropped_frames = newest.dropped
-                await context.write(result.SerializeToString())
+                result = await _answer(service, stream, data) | {"dropped_frames": newest.dropped}
+                await context.write(await parsed(0, partial(write_fields, stream.result_type, result)))
             if reader.cancelled() and service.draining.is_set():
                 raise ShuttingDown("the service is stopping; open the stream again")
             reader.result()
@@ -48,17 +57,17 @@ async def _read_frames(service: Service, context: grpc.aio.ServicerContext, newe
                 newest.drop()
 
 
-async def _answer(service: Service, data: bytes) -> lookalike_pb2.FrameResult:
+async def _answer(service: Service, stream: FrameStream, data: bytes) -> dict[str, Any]:
     """A frame that fails gets its error as its result, and the stream goes on."""
-    stream_call, result = current_call.get(), lookalike_pb2.FrameResult()
+    stream_call = current_call.get()
+    result: dict[str, Any] = {}
     try:
-        with Call("grpc", "detect_frame", stream_call and stream_call.id).observed():
-            fields: dict[str, Any] = await parsed(len(data), lambda: read_fields(lookalike_pb2.Frame, data))
-            result.frame_id = fields["frame_id"]
-            request = await parsed(len(data), lambda: DetectRequest.parse(fields.get("request", {})))
+        with Call("grpc", stream.operation, stream_call and stream_call.id).observed():
+            fields = await parsed(len(data), lambda: read_fields(stream.frame_type, data))
+            result["frame_id"] = fields["frame_id"]
+            arguments = await parsed(len(data), lambda: stream.method.check(fields.get("request", {})))
             with service.buffers.hold(len(data)):
-                response = await service.detect(request)
-            result.response.CopyFrom(await parsed(0, lambda: lookalike_pb2.DetectResponse(**response.model_dump())))
+                result["response"] = await stream.method.answer(*arguments)
     except ServiceError as error:
-        result.error.code, result.error.detail = error.grpc_status, str(error)
+        result["error"] = {"code": error.grpc_status, "detail": str(error)}
     return result

@@ -1,10 +1,11 @@
-"""From a gRPC message's bytes to the fields that the service layer checks."""
+"""Between a gRPC message's bytes and the fields of the service layer's messages."""
 
 from typing import Any
 
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.struct_pb2 import ListValue
+from pydantic import TypeAdapter
 
 from lookalike.service.errors import InvalidRequest, TooLarge
 from lookalike.service.json_text import MAX_JSON_DEPTH
@@ -14,6 +15,8 @@ VARINT, DELIMITED = 0, 2
 FIXED_BYTES = {1: 8, 5: 4}
 """By wire type."""
 
+_ANY: TypeAdapter[Any] = TypeAdapter(Any)
+
 
 def read_fields(kind: type[Message], data: bytes) -> dict[str, Any]:
     try:
@@ -21,6 +24,11 @@ def read_fields(kind: type[Message], data: bytes) -> dict[str, Any]:
         return fields_of(kind.FromString(data))
     except (DecodeError, IndexError):
         raise InvalidRequest(f"the message is not a valid {kind.DESCRIPTOR.full_name}") from None
+
+
+def write_fields(kind: type[Message], fields: object) -> bytes:
+    """`fields` is a message of the service layer, a dictionary that may hold some, or None for no fields."""
+    return kind(**_ANY.dump_python(fields) or {}).SerializeToString()
 
 
 def fields_of(message: Message) -> dict[str, Any]:

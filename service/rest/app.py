@@ -1,23 +1,36 @@
 """The REST routes. A route's function name is its `operation` in logs and metrics."""
 
-import asyncio
-from collections.abc import Coroutine
 from importlib.metadata import version
-from typing import Annotated, Any, TypeVar
+from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, FastAPI, Path, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Header, Path, Request, Response
+from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from lookalike.service.core import Service
-from lookalike.service.errors import CallerLeft, InvalidRequest, quoted
-from lookalike.service.messages import DetectResponse, PromptSet, PromptSetList, SetReference
+from lookalike.service.errors import InvalidRequest, quoted
+from lookalike.service.messages import (
+    DetectRequest,
+    DetectResponse,
+    ExampleImages,
+    ImageReference,
+    InteractionRequest,
+    InteractionResponse,
+    ModelInfo,
+    PromptSet,
+    PromptSetList,
+    SetReference,
+    SuggestedThresholds,
+    Thresholds,
+)
 from lookalike.service.rest import openapi
-from lookalike.service.rest.bodies import read_detect_request, read_example_images, read_uploaded_set
-from lookalike.service.rest.gate import Gate
+from lookalike.service.rest.bodies import read_bytes, read_message, read_uploaded_set, while_caller_waits
+from lookalike.service.rest.gate import DOCS_FILES, Gate
 from lookalike.service.rest.problems import answer_unknown_routes_with_problems
 
-T = TypeVar("T")
+INERT_FILE_HEADERS = {"content-disposition": "attachment", "content-security-policy": "sandbox; default-src 'none'"}
+"""A file can be a valid image and a valid page or script at once."""
 
 
 async def _checked_name(name: Annotated[str, Path(examples=["discs"])]) -> str:
@@ -29,7 +42,14 @@ async def _refuse_query(request: Request) -> None:
         raise InvalidRequest(f"the URL has the query {quoted(request.url.query)}; fields go in the request's body")
 
 
+async def _create_only(
+    if_none_match: Annotated[str | None, Header(description="`*` refuses to replace a set that exists.")] = None,
+) -> bool:
+    return if_none_match == "*"
+
+
 SetName = Annotated[str, Depends(_checked_name)]
+CreateOnly = Annotated[bool, Depends(_create_only)]
 
 
 def create_app(service: Service) -> FastAPI:
@@ -38,18 +58,29 @@ def create_app(service: Service) -> FastAPI:
 
     @api.post("/detect", openapi_extra=openapi.DETECT_BODY)
     async def detect(request: Request) -> DetectResponse:
-        """Find everything that looks like the `examples` drawn on the image, those of a `prompt_set`, or both."""
-        return await _while_caller_waits(request, service.detect(await read_detect_request(request, service)))
+        """Find everything that looks like the `examples` or `clicks`, the named `classes`, or a `prompt_set`."""
+        body = await read_message(DetectRequest, request, service)
+        return await while_caller_waits(request, service.detect(body))
+
+    @api.post("/interactions", openapi_extra=openapi.INTERACTIONS_BODY)
+    async def detect_interactions(request: Request) -> InteractionResponse:
+        """Find people who do things with objects."""
+        body = await read_message(InteractionRequest, request, service)
+        return await while_caller_waits(request, service.interactions(body))
+
+    @api.get("/model")
+    async def get_model() -> ModelInfo:
+        return service.model
 
     @api.get("/prompt-sets")
     async def list_prompt_sets() -> PromptSetList:
         return await sets.list_all()
 
     @api.put("/prompt-sets/{name}", openapi_extra=openapi.EXAMPLE_IMAGES_BODY)
-    async def put_prompt_set(name: SetName, request: Request) -> PromptSet:
-        """Create the set, or replace all its examples."""
-        body = await read_example_images(request, service)
-        return await _while_caller_waits(request, sets.write(name, body.images, replace=True))
+    async def put_prompt_set(name: SetName, create_only: CreateOnly, request: Request) -> PromptSet:
+        """Create the set, or replace all that it holds."""
+        body = await read_message(ExampleImages, request, service)
+        return await while_caller_waits(request, sets.write(name, body.images, replace=True, create_only=create_only))
 
     @api.get("/prompt-sets/{name}")
     async def get_prompt_set(name: SetName) -> PromptSet:
@@ -61,12 +92,31 @@ def create_app(service: Service) -> FastAPI:
 
     @api.post("/prompt-sets/{name}/examples", openapi_extra=openapi.EXAMPLE_IMAGES_BODY)
     async def add_examples(name: SetName, request: Request) -> PromptSet:
-        body = await read_example_images(request, service)
-        return await _while_caller_waits(request, sets.write(name, body.images, replace=False))
+        body = await read_message(ExampleImages, request, service)
+        return await while_caller_waits(request, sets.write(name, body.images, replace=False))
 
     @api.delete("/prompt-sets/{name}/examples/{id}")
     async def delete_example(name: SetName, example_id: Annotated[str, Path(alias="id")]) -> PromptSet:
+        """Takes the id of an example or of an interaction."""
         return await sets.delete_example(name, example_id)
+
+    @api.get("/prompt-sets/{name}/images/{sha256}", response_class=Response, responses=openapi.IMAGE_REPLY)
+    async def get_image(name: SetName, sha256: str) -> Response:
+        """A source image, as it was given."""
+        data = await sets.image(name, ImageReference.parse({"sha256": sha256}).sha256)
+        return Response(data, media_type="application/octet-stream", headers=INERT_FILE_HEADERS)
+
+    @api.put("/prompt-sets/{name}/thresholds", openapi_extra=openapi.THRESHOLDS_BODY)
+    async def put_thresholds(name: SetName, request: Request) -> PromptSet:
+        """Replace all the set's thresholds."""
+        return await sets.put_thresholds(name, (await read_message(Thresholds, request, service)).thresholds)
+
+    @api.post("/prompt-sets/{name}/thresholds/suggest")
+    async def suggest_thresholds(name: SetName, request: Request) -> SuggestedThresholds:
+        """Work thresholds out from the set's own examples. Nothing is stored."""
+        if (await read_bytes(request, service)).strip() not in (b"", b"{}"):
+            raise InvalidRequest("this call takes no fields")
+        return await while_caller_waits(request, sets.suggest_thresholds(name))
 
     @api.get("/prompt-sets/{name}/export", response_class=Response, responses=openapi.SET_FILE_REPLY)
     async def export_prompt_set(name: SetName) -> Response:
@@ -76,12 +126,18 @@ def create_app(service: Service) -> FastAPI:
         return Response(file, media_type="application/json", headers={"content-disposition": disposition})
 
     @api.post("/prompt-sets/{name}/import", openapi_extra=openapi.SET_FILE_BODY)
-    async def import_prompt_set(name: SetName, request: Request) -> PromptSet:
+    async def import_prompt_set(name: SetName, create_only: CreateOnly, request: Request) -> PromptSet:
         """Create or replace the set from an exported file."""
         file = await read_uploaded_set(request, service)
-        return await _while_caller_waits(request, sets.write(name, file.images, replace=True))
+        return await while_caller_waits(request, sets.import_file(name, file, create_only=create_only))
 
-    app = FastAPI(title="Lookalike", version=version("lookalike"), summary="Detection by example.", redoc_url=None)
+    app = FastAPIOffline(
+        title="Lookalike",
+        version=version("lookalike"),
+        summary="Detection by example, and human-object interactions.",
+        redoc_url=None,
+        static_url=DOCS_FILES,
+    )
 
     @app.get("/healthz")
     @app.get("/readyz")
@@ -101,16 +157,3 @@ def create_app(service: Service) -> FastAPI:
     if settings.api_key:
         openapi.add_key_scheme(app)
     return app
-
-
-async def _while_caller_waits(request: Request, work: Coroutine[Any, Any, T]) -> T:
-    """Once the body has been read, the only thing left to receive is a disconnect."""
-    working, left = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
-    try:
-        await asyncio.wait([working, left], return_when=asyncio.FIRST_COMPLETED)
-        if not working.done():
-            raise CallerLeft
-        return working.result()
-    finally:
-        working.cancel()
-        left.cancel()

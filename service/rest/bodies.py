@@ -1,7 +1,8 @@
 """Request bodies, as JSON or as a multipart upload, read up to a limit."""
 
-from collections.abc import AsyncGenerator
-from typing import Any
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from typing import Any, TypeVar
 
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -10,11 +11,17 @@ from starlette.requests import ClientDisconnect, Request
 from lookalike.service.core import Service
 from lookalike.service.errors import CallerLeft, InvalidRequest, TooLarge, quoted
 from lookalike.service.json_text import parse_json, parse_json_object
-from lookalike.service.messages import MAX_IMAGES_PER_REQUEST, DetectRequest, ExampleImages
+from lookalike.service.messages import MAX_IMAGES_PER_REQUEST, ExampleImages, Message
 from lookalike.service.parsing import arriving_within, parsed
 from lookalike.service.set_files import SetFile, read_set_file
 
-MAX_FORM_PARTS = 2 * MAX_IMAGES_PER_REQUEST
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
+
+MARK_FIELDS = ("examples", "clicks", "interactions")
+JSON_FIELDS = (*MARK_FIELDS, "classes", "region", "queries", "person_boxes", "object_boxes", "thresholds")
+"""A form holds these as JSON text."""
+MAX_FORM_PARTS = (1 + len(MARK_FIELDS)) * MAX_IMAGES_PER_REQUEST
 MIN_CHUNK_BYTES = 512
 """What it costs to keep track of a chunk, however short."""
 
@@ -31,19 +38,12 @@ class _WholeFormParser(MultiPartParser):
         self.ended = True
 
 
-async def read_detect_request(request: Request, service: Service) -> DetectRequest:
+async def read_message(kind: type[M], request: Request, service: Service) -> M:
     body = await _read(request, service)
+    of_form: Callable[[list[Part]], dict[str, Any]] = _example_image_fields if kind is ExampleImages else _form_fields
     return await parsed(
         _size(body),
-        lambda: DetectRequest.parse(_json_fields(body) if isinstance(body, bytes) else _detect_fields(body)),
-    )
-
-
-async def read_example_images(request: Request, service: Service) -> ExampleImages:
-    body = await _read(request, service)
-    return await parsed(
-        _size(body),
-        lambda: ExampleImages.parse(_json_fields(body) if isinstance(body, bytes) else _example_image_fields(body)),
+        lambda: kind.parse(parse_json_object(body, "the body") if isinstance(body, bytes) else of_form(body)),
     )
 
 
@@ -54,38 +54,53 @@ async def read_uploaded_set(request: Request, service: Service) -> SetFile:
     return await parsed(_size(body), lambda: read_set_file(body if isinstance(body, bytes) else body[0][1]))
 
 
+async def read_bytes(request: Request, service: Service) -> bytes:
+    async with arriving_within(service.settings.body_timeout_s):
+        return b"".join([chunk async for chunk in _limited(request, service)])
+
+
+async def while_caller_waits(request: Request, work: Coroutine[Any, Any, T]) -> T:
+    """Once the body has been read, the only thing left to receive is a disconnect."""
+    working, left = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
+    try:
+        await asyncio.wait([working, left], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise CallerLeft
+        return working.result()
+    finally:
+        working.cancel()
+        left.cancel()
+
+
 def _size(body: bytes | list[Part]) -> int:
     return len(body) if isinstance(body, bytes) else sum(len(value) for _, value in body)
 
 
-def _json_fields(body: bytes) -> dict[str, Any]:
-    return parse_json_object(body, "the body")
-
-
-def _detect_fields(parts: list[Part]) -> dict[str, Any]:
+def _form_fields(parts: list[Part]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in parts:
         if name in fields:
             raise InvalidRequest(f"the form has more than one {quoted(name)} field")
-        fields[name] = parse_json(value, name) if name == "examples" and value else value
+        fields[name] = parse_json(value, name) if name in JSON_FIELDS and value else value
     return {name: value for name, value in fields.items() if value != ""}  # forms send unfilled fields as empty
 
 
 def _example_image_fields(parts: list[Part]) -> dict[str, Any]:
-    """The first `image` goes with the first `examples`, and so on."""
-    images, examples = ([value for name, value in parts if name == wanted] for wanted in ("image", "examples"))
-    if not images or len(images) != len(examples) or len(parts) != 2 * len(images):
-        names = quoted([name for name, _ in parts])
-        raise InvalidRequest(f"the form must have an `examples` field for each `image` and no other; it has {names}")
-    pairs = zip(images, examples, strict=True)
-    return {"images": [{"image": image, "examples": parse_json(text, "examples")} for image, text in pairs]}
+    """The first `image` goes with the first `examples`, the first `clicks`, and so on."""
+    names = [name for name, _ in parts]
+    columns = [[part for part in parts if part[0] == name] for name in ("image", *MARK_FIELDS) if name in names]
+    if "image" not in names or len(columns) != len(set(names)) or len({len(column) for column in columns}) > 1:
+        raise InvalidRequest(
+            "the form must have an `examples` field for each `image`, or none, likewise for `clicks` and "
+            f"`interactions`, and no other field; it has {quoted(names)}"
+        )
+    return {"images": [_form_fields(list(row)) for row in zip(*columns, strict=True)]}
 
 
 async def _read(request: Request, service: Service) -> bytes | list[Part]:
-    chunks, max_bytes = _limited(request, service), service.settings.max_request_bytes
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        async with arriving_within(service.settings.body_timeout_s):
-            return b"".join([chunk async for chunk in chunks])
+        return await read_bytes(request, service)
+    chunks, max_bytes = _limited(request, service), service.settings.max_request_bytes
     parser = _WholeFormParser(
         request.headers, chunks, max_files=MAX_FORM_PARTS, max_fields=MAX_FORM_PARTS, max_part_size=max_bytes
     )

@@ -11,7 +11,9 @@ from lookalike.service.errors import ServiceError
 from lookalike.service.rest.problems import problem
 from lookalike.service.settings import Settings
 
-OPEN_PATHS = ("/healthz", "/readyz", "/", "/docs", "/openapi.json")
+DOCS_FILES = "/docs/files"
+DOCS_PATHS = [f"{DOCS_FILES}/{name}" for name in ("swagger-ui-bundle.js", "swagger-ui.css", "favicon.png")]
+OPEN_PATHS = {"/healthz", "/readyz", "/", "/docs", "/openapi.json", *DOCS_PATHS}
 """They hold no data, and a probe or a browser's address bar cannot send a key."""
 SAFETY_HEADERS = {"x-content-type-options": "nosniff", "x-frame-options": "DENY"}
 
@@ -41,7 +43,7 @@ class Gate:
                     call.operation = getattr(scope.get("route"), "name", call.operation)
         except ServiceError as error:
             if not started:
-                await problem(error.http_status, str(error), error.headers)(scope, receive, send_with_headers)
+                await problem(error.http_status, str(error), error.reply_headers())(scope, receive, send_with_headers)
 
     def _check_access(self, path: str, headers: Headers) -> None:
         host = headers.get("host", "localhost")  # every browser sends one; HTTP/1.0 probes may not

@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from lookalike.service.messages import DetectRequest, ExampleImages
+from lookalike.service.messages import DetectRequest, ExampleImage, ExampleImages, InteractionRequest, Thresholds
+from lookalike.service.rest.bodies import JSON_FIELDS
 from lookalike.service.rest.problems import MEDIA_TYPE, Problem
 from lookalike.service.set_files import FORMAT, FORMAT_VERSION, SetFile
 
@@ -30,15 +31,27 @@ def _three_discs() -> str:
 
 _IMAGE, _EXAMPLES = _three_discs(), [{"label": "disc", "box": [20, 20, 53, 53]}]
 _UPLOAD = {"type": "string", "format": "binary"}
-_EXAMPLES_FIELD = {"type": "string", "description": "The examples, as JSON.", "examples": [json.dumps(_EXAMPLES)]}
 
 
-def _body(model: type, examples: dict[str, Any], form: dict[str, Any], required: list[str]) -> dict[str, Any]:
+def _form(model: type[BaseModel], **samples: object) -> dict[str, Any]:
+    """The model's fields as a form has them. /docs fills in any field that has no example, so each gets one."""
+    schema = model.model_json_schema()
+    fields = schema["properties"]
+    for name in fields.keys() & JSON_FIELDS:
+        sample = json.dumps(samples[name]) if name in samples else ""
+        description = f"As JSON. {fields[name].get('description', '')}".strip()
+        fields[name] = {"type": "string", "description": description, "examples": [sample]}
+    if "image" in fields:
+        fields["image"] = _UPLOAD
+    return {"properties": fields, "required": schema["required"]}
+
+
+def _body(model: type, examples: dict[str, Any], form: dict[str, Any]) -> dict[str, Any]:
     as_json = {
         "schema": {"$ref": SCHEMAS + model.__name__},
         "examples": {name: {"value": value} for name, value in examples.items()},
     }
-    as_form = {"schema": {"type": "object", "properties": form, "required": required}}
+    as_form = {"schema": {"type": "object", **form}}
     return {"requestBody": {"required": True, "content": {"application/json": as_json, "multipart/form-data": as_form}}}
 
 
@@ -46,17 +59,22 @@ DETECT_BODY = _body(
     DetectRequest,
     {
         "With a box drawn on this image": {"image": _IMAGE, "examples": _EXAMPLES},
+        "With a click": {"image": _IMAGE, "clicks": [{"label": "disc", "point": [36, 36]}]},
         "With a stored prompt set": {"image": _IMAGE, "prompt_set": "discs", "threshold": 0.3},
     },
-    DetectRequest.model_json_schema()["properties"] | {"image": _UPLOAD, "examples": _EXAMPLES_FIELD},
-    ["image"],
+    _form(DetectRequest, examples=_EXAMPLES),
+)
+INTERACTIONS_BODY = _body(
+    InteractionRequest,
+    {"With one query": {"image": _IMAGE, "queries": [{"verb": "ride", "object": "horse"}]}},
+    _form(InteractionRequest),
 )
 EXAMPLE_IMAGES_BODY = _body(
     ExampleImages,
     {"One image": {"images": [{"image": _IMAGE, "examples": _EXAMPLES}]}},
-    {"image": _UPLOAD, "examples": _EXAMPLES_FIELD},
-    ["image", "examples"],
+    _form(ExampleImage, examples=_EXAMPLES),
 )
+THRESHOLDS_BODY = _body(Thresholds, {"One class": {"thresholds": {"disc": 0.35}}}, _form(Thresholds))
 SET_FILE_BODY = _body(
     SetFile,
     {
@@ -66,11 +84,13 @@ SET_FILE_BODY = _body(
             "images": [{"image": _IMAGE, "examples": _EXAMPLES}],
         }
     },
-    {"file": _UPLOAD},
-    ["file"],
+    {"properties": {"file": _UPLOAD}, "required": ["file"]},
 )
 SET_FILE_REPLY: dict[int | str, dict[str, Any]] = {
     200: {"description": "The file", "content": {"application/json": {"schema": {"$ref": SCHEMAS + "SetFile"}}}}
+}
+IMAGE_REPLY: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The file", "content": {"application/octet-stream": {"schema": _UPLOAD}}}
 }
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     "default": {"description": "An error", "content": {MEDIA_TYPE: {"schema": {"$ref": SCHEMAS + "Problem"}}}}
@@ -79,7 +99,7 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 def add_body_schemas(app: FastAPI) -> None:
     """Call once every route is in place."""
-    models: list[type[BaseModel]] = [DetectRequest, ExampleImages, SetFile, Problem]
+    models: list[type[BaseModel]] = [DetectRequest, InteractionRequest, ExampleImages, Thresholds, SetFile, Problem]
     _, schemas = models_json_schema([(model, "validation") for model in models], ref_template=SCHEMAS + "{model}")
     app.openapi()["components"]["schemas"] |= schemas["$defs"]
 

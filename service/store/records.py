@@ -1,24 +1,46 @@
 """What a store holds of a prompt set, and the limits on it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from lookalike.service.errors import InvalidRequest, NotFound, quoted
-from lookalike.service.messages import PromptSet, PromptSetSummary, StoredExample, check_distinct_labels
+from lookalike.service.errors import AlreadyExists, InvalidRequest, NotFound, quoted
+from lookalike.service.messages import (
+    MAX_LABELS_PER_SET,
+    PromptSet,
+    PromptSetSummary,
+    StoredExample,
+    StoredInteraction,
+    check_distinct_labels,
+)
 from lookalike.service.settings import MIB
 
 MAX_SETS = 100_000
 MAX_EXAMPLES_PER_SET = 50_000
-MAX_LABELS_PER_SET = 5_000
+MAX_INTERACTIONS_PER_SET = 10_000
 MAX_IMAGE_BYTES_PER_SET = 1024 * MIB
+
+Mark = StoredExample | StoredInteraction
+"""Anything that is drawn on a set's image. It has an id, and an embedding for each model."""
 
 
 class NewImage(NamedTuple):
-    """A source image with its examples. It is kept so that another model can encode them again."""
+    """A source image with what is drawn on it. It is kept so that another model can encode that again."""
 
     data: bytes
+    sha256: str
     examples: list[StoredExample]
-    embeddings: list[bytes]
+    interactions: list[StoredInteraction]
+    embeddings: dict[str, dict[str, bytes]]
+    """By a model's fingerprint, and then by id."""
+
+
+class Change(NamedTuple):
+    images: Sequence[NewImage]
+    replace: bool
+    """Create the set or replace all that it holds. Otherwise, add to one that exists."""
+    create_only: bool = False
+    thresholds: Mapping[str, float] = {}
+    """Of a set that is created or replaced."""
 
 
 class Snapshot(NamedTuple):
@@ -28,7 +50,7 @@ class Snapshot(NamedTuple):
     revision: str
     """Unlike the version, this never repeats when a set is deleted and made again."""
     embeddings: dict[str, bytes]
-    """By example id, for the model that was asked about."""
+    """By id, for the models that were asked about."""
 
 
 class Store(Protocol):
@@ -37,8 +59,9 @@ class Store(Protocol):
     def check(self) -> None:
         """Raises `StoreUnavailable` if the store cannot be reached."""
 
-    def write(self, name: str, images: Sequence[NewImage], fingerprint: str, *, replace: bool) -> PromptSet:
-        """Create or replace a set, or else add to one that exists."""
+    def write(self, name: str, change: Change) -> PromptSet: ...
+
+    def put_thresholds(self, name: str, thresholds: Mapping[str, float]) -> PromptSet: ...
 
     def read(self, name: str) -> PromptSet: ...
 
@@ -48,17 +71,31 @@ class Store(Protocol):
     def delete(self, name: str) -> None: ...
 
     def delete_example(self, name: str, example_id: str) -> PromptSet:
-        """An image goes with its last example."""
+        """Or an interaction. An image goes with the last of either, and a threshold with its last positive example."""
 
     def revision(self, name: str) -> str: ...
 
-    def snapshot(self, name: str, fingerprint: str) -> Snapshot: ...
+    def snapshot(self, name: str, *fingerprints: str) -> Snapshot: ...
 
     def image(self, name: str, sha256: str) -> bytes | None:
         """None if it has been deleted."""
 
     def put_embeddings(self, name: str, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
         """Skips any example that was deleted while it was being encoded."""
+
+
+def marks(prompt_set: PromptSet) -> list[Mark]:
+    return [*prompt_set.examples, *prompt_set.interactions]
+
+
+def thresholds_in_use(prompt_set: PromptSet) -> dict[str, float]:
+    """Those whose class has a positive example, in order of label."""
+    labels = {example.label for example in prompt_set.examples if not example.negative}
+    return {label: prompt_set.thresholds[label] for label in sorted(labels & prompt_set.thresholds.keys())}
+
+
+def already_exists(name: str) -> AlreadyExists:
+    return AlreadyExists(f"there is already a prompt set named {quoted(name)}")
 
 
 def no_such_set(name: str) -> NotFound:
@@ -69,16 +106,19 @@ def no_such_example(name: str, example_id: str) -> NotFound:
     return NotFound(f"prompt set {quoted(name)} has no example with id {quoted(example_id)}")
 
 
-def check_set(name: str, examples: Collection[StoredExample], image_bytes: int) -> None:
-    labels = {example.label for example in examples}
+def check_set(prompt_set: PromptSet, image_bytes: int) -> None:
+    name, labels = quoted(prompt_set.name), {example.label for example in prompt_set.examples}
     check_distinct_labels(sorted(labels))
     for noun, count, limit in (
-        ("examples", len(examples), MAX_EXAMPLES_PER_SET),
+        ("examples", len(prompt_set.examples), MAX_EXAMPLES_PER_SET),
+        ("interactions", len(prompt_set.interactions), MAX_INTERACTIONS_PER_SET),
         ("labels", len(labels), MAX_LABELS_PER_SET),
         ("bytes of images", image_bytes, MAX_IMAGE_BYTES_PER_SET),
     ):
         if count > limit:
-            raise InvalidRequest(f"prompt set {quoted(name)} would hold {count:,} {noun}; the limit is {limit:,}")
+            raise InvalidRequest(f"prompt set {name} would hold {count:,} {noun}; the limit is {limit:,}")
+    if strays := prompt_set.thresholds.keys() - thresholds_in_use(prompt_set).keys():
+        raise InvalidRequest(f"thresholds: prompt set {name} has no positive example labelled {quoted(min(strays))}")
 
 
 def check_room_for_a_set(stored_sets: int) -> None:

@@ -5,16 +5,20 @@ A set is one hash, so that one WATCH guards it and one DEL removes it. Its key h
     head                         JSON: the set as callers see it, and the size of each image
     revision                     changes with every write
     image:<sha256>               a source image
-    vector:<id>:<fingerprint>    an example as one model encodes it
+    vector:<id>:<fingerprint>    an example or an interaction as one model encodes it
+
+Format 2 adds interactions and thresholds to the head. A head without them is written just as format 1 had it, and the
+store's format goes up only with the first that has some. So replicas of both releases can serve during an upgrade.
 """
 
 import hashlib
+import itertools
 import logging
 import random
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -26,12 +30,15 @@ from redis.retry import Retry
 from lookalike.service.errors import Overloaded, StoreUnavailable, quoted
 from lookalike.service.messages import PromptSet, PromptSetSummary
 from lookalike.service.store.records import (
-    NewImage,
+    Change,
     Snapshot,
+    already_exists,
     check_room_for_a_set,
     check_set,
+    marks,
     no_such_example,
     no_such_set,
+    thresholds_in_use,
 )
 
 log = logging.getLogger(__name__)
@@ -40,7 +47,7 @@ T = TypeVar("T")
 Client = Any
 """redis-py types every reply as a value or an awaitable, of text or bytes."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMAT_KEY, INDEX_KEY = "lookalike:format", "lookalike:sets"
 PROBE_TIMEOUT_S, COMMAND_TIMEOUT_S = 1, 30
 MAX_ATTEMPTS = 100
@@ -79,26 +86,41 @@ class RedisStore:
                 f"Redis holds format {found}, and this release reads up to {FORMAT_VERSION}: upgrade Lookalike"
             )
 
-    def write(self, name: str, images: Sequence[NewImage], fingerprint: str, *, replace: bool) -> PromptSet:
-        def change(pipe: Client) -> PromptSet:
-            if replace and not pipe.exists(_key(name)):
+    def write(self, name: str, change: Change) -> PromptSet:
+        def apply(pipe: Client) -> PromptSet:
+            if change.replace and not pipe.exists(_key(name)):
                 check_room_for_a_set(pipe.hlen(INDEX_KEY))
                 head = _Head(prompt_set=PromptSet(name=name, version=0, examples=[]))
+            elif change.create_only:
+                raise already_exists(name)
             else:
                 head = _read_head(pipe, name)
-            if replace:
-                head.prompt_set.examples, head.image_bytes = [], {}
+            if change.replace:
+                version, thresholds = head.prompt_set.version, dict(change.thresholds)
+                head = _Head(prompt_set=PromptSet(name=name, version=version, examples=[], thresholds=thresholds))
             fields = {}
-            for data, examples, embeddings in images:
-                head.prompt_set.examples += examples
-                if (sha256 := examples[0].image_sha256) not in head.image_bytes:
-                    head.image_bytes[sha256], fields[f"image:{sha256}"] = len(data), data
-                fields |= {_vector(e.id, fingerprint): blob for e, blob in zip(examples, embeddings, strict=True)}
-            check_set(name, head.prompt_set.examples, sum(head.image_bytes.values()))
+            for image in change.images:
+                head.prompt_set.examples += image.examples
+                head.prompt_set.interactions += image.interactions
+                if image.sha256 not in head.image_bytes:
+                    head.image_bytes[image.sha256], fields[f"image:{image.sha256}"] = len(image.data), image.data
+                for fingerprint, embeddings in image.embeddings.items():
+                    fields |= {_vector(mark_id, fingerprint): blob for mark_id, blob in embeddings.items()}
+            check_set(head.prompt_set, sum(head.image_bytes.values()))
             pipe.multi()
-            if replace:
+            if change.replace:
                 pipe.delete(_key(name))
             return _put_next_version(pipe, head, fields)
+
+        return self._transaction(name, apply)
+
+    def put_thresholds(self, name: str, thresholds: Mapping[str, float]) -> PromptSet:
+        def change(pipe: Client) -> PromptSet:
+            head = _read_head(pipe, name)
+            head.prompt_set.thresholds = dict(thresholds)
+            check_set(head.prompt_set, sum(head.image_bytes.values()))
+            pipe.multi()
+            return _put_next_version(pipe, head, {})
 
         return self._transaction(name, change)
 
@@ -119,12 +141,13 @@ class RedisStore:
     def delete_example(self, name: str, example_id: str) -> PromptSet:
         def change(pipe: Client) -> PromptSet:
             head = _read_head(pipe, name)
-            kept = [example for example in head.prompt_set.examples if example.id != example_id]
-            if len(kept) == len(head.prompt_set.examples):
+            prompt_set = head.prompt_set
+            if all(mark.id != example_id for mark in marks(prompt_set)):
                 raise no_such_example(name, example_id)
-            head.prompt_set.examples = kept
+            prompt_set.examples = [each for each in prompt_set.examples if each.id != example_id]
+            prompt_set.interactions = [each for each in prompt_set.interactions if each.id != example_id]
             gone = [field for field in pipe.hkeys(_key(name)) if field.startswith(_vector(example_id, "").encode())]
-            for sha256 in head.image_bytes.keys() - {example.image_sha256 for example in kept}:
+            for sha256 in head.image_bytes.keys() - {mark.image_sha256 for mark in marks(prompt_set)}:
                 del head.image_bytes[sha256]
                 gone.append(f"image:{sha256}")
             pipe.multi()
@@ -140,14 +163,14 @@ class RedisStore:
             raise no_such_set(name)
         return revision.decode()
 
-    def snapshot(self, name: str, fingerprint: str) -> Snapshot:
+    def snapshot(self, name: str, *fingerprints: str) -> Snapshot:
         """Needs no WATCH, which busy writers could defeat for ever: a vector never changes under its example's id."""
         with self._connected() as client:
             text, revision = client.hmget(_key(name), ["head", "revision"])
             prompt_set = _parse_head(text, name).prompt_set
-            ids = [example.id for example in prompt_set.examples]
-            vectors = client.hmget(_key(name), [_vector(example_id, fingerprint) for example_id in ids]) if ids else []
-        return Snapshot(prompt_set, revision.decode(), {i: v for i, v in zip(ids, vectors, strict=True) if v})
+            pairs = list(itertools.product([mark.id for mark in marks(prompt_set)], fingerprints))
+            vectors = client.hmget(_key(name), [_vector(*pair) for pair in pairs]) if pairs else []
+        return Snapshot(prompt_set, revision.decode(), {i: v for (i, _), v in zip(pairs, vectors, strict=True) if v})
 
     def image(self, name: str, sha256: str) -> bytes | None:
         with self._connected() as client:
@@ -155,7 +178,7 @@ class RedisStore:
 
     def put_embeddings(self, name: str, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
         def change(pipe: Client) -> None:
-            ids = embeddings.keys() & {example.id for example in _read_head(pipe, name).prompt_set.examples}
+            ids = embeddings.keys() & {mark.id for mark in marks(_read_head(pipe, name).prompt_set)}
             pipe.multi()
             for example_id in ids:
                 pipe.hset(_key(name), _vector(example_id, fingerprint), embeddings[example_id])
@@ -244,8 +267,14 @@ def _parse_head(text: bytes | None, name: str) -> _Head:
 def _put_next_version(pipe: Client, head: _Head, fields: Mapping[str, bytes]) -> PromptSet:
     prompt_set, key = head.prompt_set, _key(head.prompt_set.name)
     prompt_set.version += 1
-    summary = PromptSetSummary(name=prompt_set.name, version=prompt_set.version, example_count=len(prompt_set.examples))
-    pipe.hset(key, mapping={**fields, "head": head.model_dump_json(), "revision": uuid.uuid4().hex})
-    pipe.hset(INDEX_KEY, key, summary.model_dump_json())
-    pipe.setnx(FORMAT_KEY, FORMAT_VERSION)
+    prompt_set.thresholds = thresholds_in_use(prompt_set)
+    counts = {"example_count": len(prompt_set.examples), "interaction_count": len(prompt_set.interactions)}
+    summary = PromptSetSummary(name=prompt_set.name, version=prompt_set.version, **counts)
+    pipe.hset(
+        key, mapping={**fields, "head": head.model_dump_json(exclude_defaults=True), "revision": uuid.uuid4().hex}
+    )
+    pipe.hset(INDEX_KEY, key, summary.model_dump_json(exclude_defaults=True))
+    pipe.setnx(FORMAT_KEY, 1)
+    if prompt_set.interactions or prompt_set.thresholds:
+        pipe.set(FORMAT_KEY, FORMAT_VERSION)
     return prompt_set

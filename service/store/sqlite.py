@@ -3,25 +3,25 @@
 import json
 import sqlite3
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from lookalike.service.errors import StoreUnavailable
-from lookalike.service.messages import PromptSet, PromptSetSummary, StoredExample
+from lookalike.service.messages import PromptSet, PromptSetSummary, StoredExample, StoredInteraction
 from lookalike.service.store.records import (
+    Change,
     NewImage,
     Snapshot,
+    already_exists,
     check_room_for_a_set,
     check_set,
     no_such_example,
     no_such_set,
+    thresholds_in_use,
 )
 
-FORMAT_VERSION = 1
-"""Stored as the database's `user_version`."""
-
-SCHEMA = (
+_FORMAT_1 = (
     "CREATE TABLE sets (name TEXT PRIMARY KEY, version INTEGER NOT NULL, revision TEXT NOT NULL)",
     """CREATE TABLE images (
         set_name TEXT NOT NULL REFERENCES sets ON DELETE CASCADE, sha256 TEXT NOT NULL, data BLOB NOT NULL,
@@ -35,6 +35,18 @@ SCHEMA = (
         example_id TEXT NOT NULL REFERENCES examples (id) ON DELETE CASCADE, fingerprint TEXT NOT NULL,
         vector BLOB NOT NULL, PRIMARY KEY (example_id, fingerprint))""",
 )
+_FORMAT_2 = (
+    "ALTER TABLE sets ADD COLUMN thresholds TEXT NOT NULL DEFAULT '{}'",
+    # An interaction is a row with a verb. Its `label` and `box` are those of its object.
+    "ALTER TABLE examples ADD COLUMN verb TEXT",
+    "ALTER TABLE examples ADD COLUMN person_box TEXT",
+)
+MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+"""What leads to each format from the one before."""
+FORMAT_VERSION = len(MIGRATIONS)
+"""Stored as the database's `user_version`."""
+
+_COLUMNS = "id, image_sha256, label, box, negative, verb, person_box"
 
 
 class SqliteStore:
@@ -48,33 +60,34 @@ class SqliteStore:
                 raise StoreUnavailable(
                     f"{path} has format {found}, and this release reads up to {FORMAT_VERSION}: upgrade Lookalike"
                 )
-            if found == 0:
-                for statement in (*SCHEMA, f"PRAGMA user_version = {FORMAT_VERSION}"):
+            for version, statements in enumerate(MIGRATIONS[found:], found + 1):
+                for statement in (*statements, f"PRAGMA user_version = {version}"):
                     db.execute(statement)
 
     def check(self) -> None:
         with self._transaction() as db:
             db.execute("SELECT 1 FROM sets LIMIT 1")
 
-    def write(self, name: str, images: Sequence[NewImage], fingerprint: str, *, replace: bool) -> PromptSet:
+    def write(self, name: str, change: Change) -> PromptSet:
         with self._transaction(write=True) as db:
-            if replace:
+            if change.replace:
                 if not db.execute("SELECT 1 FROM sets WHERE name = ?", (name,)).fetchone():
                     check_room_for_a_set(db.execute("SELECT count(*) FROM sets").fetchone()[0])
-                    db.execute("INSERT INTO sets VALUES (?, 0, '')", (name,))
+                    db.execute("INSERT INTO sets (name, version, revision) VALUES (?, 0, '')", (name,))
+                elif change.create_only:
+                    raise already_exists(name)
                 db.execute("DELETE FROM images WHERE set_name = ?", (name,))
+                _put_thresholds(db, name, change.thresholds)
             _bump(db, name)
-            for data, examples, embeddings in images:
-                db.execute("INSERT OR IGNORE INTO images VALUES (?, ?, ?)", (name, examples[0].image_sha256, data))
-                db.executemany(
-                    "INSERT INTO examples VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                    [(e.id, name, e.image_sha256, e.label, json.dumps(e.box), e.negative) for e in examples],
-                )
-                _put_embeddings(db, fingerprint, {e.id: blob for e, blob in zip(examples, embeddings, strict=True)})
-            prompt_set = _read(db, name)
-            (image_bytes,) = db.execute("SELECT total(length(data)) FROM images WHERE set_name = ?", (name,)).fetchone()
-            check_set(name, prompt_set.examples, int(image_bytes))
-            return prompt_set
+            for image in change.images:
+                _put_image(db, name, image)
+            return _read_checked(db, name)
+
+    def put_thresholds(self, name: str, thresholds: Mapping[str, float]) -> PromptSet:
+        with self._transaction(write=True) as db:
+            _bump(db, name)
+            _put_thresholds(db, name, thresholds)
+            return _read_checked(db, name)
 
     def read(self, name: str) -> PromptSet:
         with self._transaction() as db:
@@ -83,9 +96,13 @@ class SqliteStore:
     def summaries(self) -> list[PromptSetSummary]:
         with self._transaction() as db:
             rows = db.execute(
-                "SELECT name, version, (SELECT count(*) FROM examples WHERE set_name = name) FROM sets ORDER BY name"
+                """SELECT name, version, count(id) - count(verb), count(verb)
+                FROM sets LEFT JOIN examples ON set_name = name GROUP BY name ORDER BY name"""
             )
-            return [PromptSetSummary(name=name, version=version, example_count=count) for name, version, count in rows]
+            return [
+                PromptSetSummary(name=name, version=version, example_count=examples, interaction_count=interactions)
+                for name, version, examples, interactions in rows
+            ]
 
     def delete(self, name: str) -> None:
         with self._transaction(write=True) as db:
@@ -102,20 +119,23 @@ class SqliteStore:
                 AND sha256 NOT IN (SELECT image_sha256 FROM examples WHERE set_name = :name)""",
                 {"name": name},
             )
-            return _read(db, name)
+            prompt_set = _read(db, name)
+            prompt_set.thresholds = thresholds_in_use(prompt_set)
+            _put_thresholds(db, name, prompt_set.thresholds)
+            return prompt_set
 
     def revision(self, name: str) -> str:
         with self._transaction() as db:
             return _head(db, name)[1]
 
-    def snapshot(self, name: str, fingerprint: str) -> Snapshot:
+    def snapshot(self, name: str, *fingerprints: str) -> Snapshot:
         with self._transaction() as db:
             prompt_set = _read(db, name)
             embeddings = dict(
                 db.execute(
                     """SELECT id, vector FROM examples JOIN embeddings ON example_id = id
-                    WHERE set_name = ? AND fingerprint = ?""",
-                    (name, fingerprint),
+                    WHERE set_name = ? AND fingerprint IN (SELECT value FROM json_each(?))""",
+                    (name, json.dumps(fingerprints)),
                 )
             )
             return Snapshot(prompt_set, _head(db, name)[1], embeddings)
@@ -141,27 +161,55 @@ class SqliteStore:
             raise StoreUnavailable(f"the prompt set store {self._path.name} failed: {error}") from error
 
 
-def _head(db: sqlite3.Connection, name: str) -> tuple[int, str]:
-    row = db.execute("SELECT version, revision FROM sets WHERE name = ?", (name,)).fetchone()
+def _head(db: sqlite3.Connection, name: str) -> tuple[int, str, str]:
+    row = db.execute("SELECT version, revision, thresholds FROM sets WHERE name = ?", (name,)).fetchone()
     if row is None:
         raise no_such_set(name)
     return row
 
 
 def _bump(db: sqlite3.Connection, name: str) -> None:
-    version, _ = _head(db, name)
+    version = _head(db, name)[0]
     db.execute("UPDATE sets SET version = ?, revision = ? WHERE name = ?", (version + 1, uuid.uuid4().hex, name))
 
 
 def _read(db: sqlite3.Connection, name: str) -> PromptSet:
-    rows = db.execute(
-        "SELECT id, label, box, negative, image_sha256 FROM examples WHERE set_name = ? ORDER BY position", (name,)
-    )
-    examples = [
-        StoredExample(id=example_id, label=label, box=json.loads(box), negative=negative, image_sha256=sha256)
-        for example_id, label, box, negative, sha256 in rows
+    version, _, thresholds = _head(db, name)
+    prompt_set = PromptSet(name=name, version=version, examples=[], thresholds=json.loads(thresholds))
+    for mark_id, sha256, label, box, negative, verb, person_box in db.execute(
+        f"SELECT {_COLUMNS} FROM examples WHERE set_name = ? ORDER BY position", (name,)
+    ):
+        place = {"id": mark_id, "image_sha256": sha256}
+        if verb is None:
+            prompt_set.examples.append(StoredExample(**place, label=label, box=json.loads(box), negative=negative))
+        else:
+            boxes = {"person_box": json.loads(person_box), "object_box": json.loads(box)}
+            prompt_set.interactions.append(StoredInteraction(**place, **boxes, verb=verb, object=label))
+    return prompt_set
+
+
+def _read_checked(db: sqlite3.Connection, name: str) -> PromptSet:
+    prompt_set = _read(db, name)
+    (image_bytes,) = db.execute("SELECT total(length(data)) FROM images WHERE set_name = ?", (name,)).fetchone()
+    check_set(prompt_set, int(image_bytes))
+    return prompt_set
+
+
+def _put_image(db: sqlite3.Connection, name: str, image: NewImage) -> None:
+    db.execute("INSERT OR IGNORE INTO images VALUES (?, ?, ?)", (name, image.sha256, image.data))
+    examples = [(name, e.id, image.sha256, e.label, json.dumps(e.box), e.negative, None, None) for e in image.examples]
+    interactions = [
+        (name, i.id, image.sha256, i.object, json.dumps(i.object_box), False, i.verb, json.dumps(i.person_box))
+        for i in image.interactions
     ]
-    return PromptSet(name=name, version=_head(db, name)[0], examples=examples)
+    insert = f"INSERT INTO examples (set_name, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+    db.executemany(insert, [*examples, *interactions])
+    for fingerprint, embeddings in image.embeddings.items():
+        _put_embeddings(db, fingerprint, embeddings)
+
+
+def _put_thresholds(db: sqlite3.Connection, name: str, thresholds: Mapping[str, float]) -> None:
+    db.execute("UPDATE sets SET thresholds = ? WHERE name = ?", (json.dumps(thresholds, sort_keys=True), name))
 
 
 def _put_embeddings(db: sqlite3.Connection, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
