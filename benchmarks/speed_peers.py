@@ -1,0 +1,124 @@
+"""What speed.py compares with: other detectors' forward passes, on random weights, and plain matrix products.
+
+A peer is timed without decoding, resizing, prompt encoding, suppression or transport. Our requests include them.
+"""
+
+import io
+import os
+import statistics
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+
+ENOUGH_S = 4
+PRODUCT_SIDE = {"cpu": 1536, "cuda": 8192}
+
+
+def median_ms(run: Callable[[], object]) -> float:
+    """Of up to 20 runs after one to warm up, and of two if they are slow."""
+    times: list[float] = []
+    while len(times) < 3 or (len(times) <= 20 and sum(times[1:]) < ENOUGH_S):
+        start = time.perf_counter()
+        run()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times[1:])
+
+
+def forward_ms(name: str, device: str, run_of_batch: Callable[[int], Callable[[], object]]) -> dict[str, float]:
+    """For one image. A GPU also gets float16, alone and in a batch."""
+    figures = {f"{name}, PyTorch float32": median_ms(run_of_batch(1))}
+    for batch in (1, 16) if device == "cuda" else ():
+        with torch.autocast(device, torch.float16):
+            figures[f"{name}, PyTorch float16, batch {batch}"] = median_ms(run_of_batch(batch)) / batch
+    return figures
+
+
+def onnx_ms(graph: bytes, **inputs: np.ndarray) -> float:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.add_session_config_entry("session.set_denormal_as_zero", "1")
+    return median_ms(partial(onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"]).run, None, inputs))
+
+
+def yoloe(device: str) -> dict[str, float]:
+    """Boxes only, for one class, with its norms fused. 640 x 480 is what its predictor makes of a 4:3 photo."""
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", YOLO_CONFIG_DIR=scratch)
+        from ultralytics.nn.tasks import YOLOEModel
+
+        model = YOLOEModel("yoloe-11l.yaml", verbose=False).eval().fuse(verbose=False).to(device)
+    model.set_classes(["thing"], torch.randn(1, 1, 512, device=device))
+
+    def run_of_batch(height: int, batch: int) -> Callable[[], object]:
+        return partial(model, torch.rand(batch, 3, height, 640, device=device))
+
+    figures = {}
+    for height in (640, 480):
+        name = f"YOLOE-11-L, 640 x {height}"
+        figures |= forward_ms(name, device, partial(run_of_batch, height))
+        if device == "cpu":
+            pixels, graph, head = torch.rand(1, 3, height, 640), io.BytesIO(), model.model[-1]
+            head.export, head.format = True, "onnx"
+            with warnings.catch_warnings(action="ignore"):
+                torch.onnx.export(model, (pixels,), graph, input_names=["pixels"], dynamo=False)
+            head.export = False
+            figures[f"{name}, ONNX Runtime float32"] = onnx_ms(graph.getvalue(), pixels=pixels.numpy())
+    return figures
+
+
+def owlv2(device: str) -> dict[str, float]:
+    import transformers
+
+    config = transformers.Owlv2Config(vision_config={"image_size": 960, "patch_size": 16})
+    model = transformers.Owlv2ForObjectDetection(config).eval().to(device)
+    return forward_ms(
+        "OWLv2-B/16, 960 x 960, one image pass",
+        device,
+        lambda batch: partial(model.image_embedder, torch.randn(batch, 3, 960, 960, device=device)),
+    )
+
+
+def grounding_dino(device: str) -> dict[str, float]:
+    import transformers
+
+    model = transformers.GroundingDinoForObjectDetection(transformers.GroundingDinoConfig()).eval().to(device)
+
+    def run_of_batch(batch: int) -> Callable[[], object]:
+        one_word = torch.tensor([[101, 3899, 1012, 102]] * batch, device=device)
+        return partial(model, torch.randn(batch, 3, 800, 1066, device=device), one_word)
+
+    return forward_ms("Grounding DINO-T, 1066 x 800", device, run_of_batch)
+
+
+def ceiling(device: str) -> dict[str, float]:
+    """Billions of multiplications and additions a second, on square matrices."""
+    side, times_ms = PRODUCT_SIDE[device], {}
+    for dtype in (torch.float32, torch.float16 if device == "cuda" else torch.bfloat16):
+        square = torch.randn(side, side, device=device, dtype=dtype)
+        times_ms[f"PyTorch {str(dtype).removeprefix('torch.')}"] = median_ms(partial(torch.mm, square, square))
+    products = [("MatMul", "float", "float", "f", "f"), ("MatMulInteger", "uint8", "int32", "u1", "i1")]
+    for operator, a_type, c_type, a_dtype, b_dtype in products if device == "cpu" else ():
+        graph = onnx.parser.parse_model(
+            f"""<ir_version: 10, opset_import: ["": 18]>
+            product ({a_type}[{side}, {side}] a) => ({c_type}[{side}, {side}] c) {{ c = {operator}(a, b) }}"""
+        )
+        weights = np.ones((side, side), b_dtype)
+        graph.graph.initializer.append(onnx.numpy_helper.from_array(weights, "b"))
+        times_ms[f"ONNX Runtime {weights.dtype}"] = onnx_ms(graph.SerializeToString(), a=weights.astype(a_dtype))
+    return {name: 2 * side**3 / ms / 1e6 for name, ms in times_ms.items()}
+
+
+@torch.no_grad()
+def measure(part: str, device: str, threads: int | None) -> dict[str, float]:
+    torch.set_flush_denormal(True)  # random weights can shrink activations into that slow range, as trained ones do not
+    torch.set_num_threads(threads or torch.get_num_threads())
+    return {"yoloe": yoloe, "owlv2": owlv2, "grounding-dino": grounding_dino, "ceiling": ceiling}[part](device)
