@@ -47,5 +47,11 @@ class Suppression(NamedTuple):
                 worse = np.flatnonzero(clash_NN[index])
                 allowed = np.where(labels_N[worse] == labels_N[index], 0, self.second_label_share)
                 share_N[worse] = np.minimum(share_N[worse], allowed)
-        kept_N = (share_N > 0) & (scores_N * share_N >= self.threshold)
-        return Detections.merge([Detections(boxes_N4, scores_N * share_N, labels_N).select(kept_N)])
+        return self.keep(Detections(boxes_N4, scores_N, labels_N), share_N)
+
+    def keep(self, found: Detections, share_N: np.ndarray) -> Detections:
+        """Each detection with that share of its score, if it is still enough. Best first."""
+        scores_N = found.scores_N * share_N
+        return Detections.merge(
+            [found._replace(scores_N=scores_N).select((share_N > 0) & (scores_N >= self.threshold))]
+        )

@@ -38,7 +38,7 @@ def input_size_wh(width: int, height: int, config: DetrVipConfig) -> tuple[int, 
 
 
 def to_fractions(boxes: Sequence[Sequence[float]], width: int, height: int, field: str) -> np.ndarray:
-    """[N, 4]: callers' pixel boxes, clipped to the image. `field` names their list in any error."""
+    """[N, 4]: callers' pixel boxes, clipped to the image. `field` names them in any error: a list, or `region`."""
     pixels_N4 = np.array(boxes, np.float64).reshape(-1, 4)
     fractions_N4 = (pixels_N4 / [width, height, width, height]).clip(0, 1)
     problems = {
@@ -56,7 +56,8 @@ def to_fractions(boxes: Sequence[Sequence[float]], width: int, height: int, fiel
     for problem, found_N in problems.items():
         if found_N.any():
             index = int(found_N.argmax())
-            raise InvalidRequest(f"{field}[{index}].box: {list(boxes[index])} {problem}")
+            name = field if field == "region" else f"{field}[{index}].box"
+            raise InvalidRequest(f"{name}: {list(boxes[index])} {problem}")
     return fractions_N4.astype(np.float32)
 
 

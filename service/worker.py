@@ -11,8 +11,9 @@ import itertools
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 from lookalike.service import metrics
@@ -23,6 +24,8 @@ T = TypeVar("T")
 
 TIME_SLICE_S = 0.5
 """A job that has had the model this long goes to the back of the queue. An ordinary request is done sooner."""
+MAX_HELD_PIXELS = 64_000_000
+"""Of all the images that are being cut into tiles, at 4 bytes each. A larger image is cut alone."""
 
 _current_job: contextvars.ContextVar["_Job | None"] = contextvars.ContextVar("current_job", default=None)
 
@@ -55,6 +58,12 @@ def aside(executor: Executor, stage: str, work: Callable[[], T]) -> T:
     return job.aside(executor, stage, work) if job else work()
 
 
+def holding_pixels(count: int) -> AbstractContextManager[None]:
+    """Wait, without the turn, until so many more decoded pixels may be held. A job holds one lot at a time."""
+    job = _current_job.get()
+    return job.holding_pixels(count) if job else nullcontext()
+
+
 class _Line:
     """The jobs that want the model. The lowest ticket is next."""
 
@@ -63,6 +72,8 @@ class _Line:
         self.tickets = itertools.count()
         self.waiting: set[int] = set()
         self.holder: _Job | None = None
+        self.held_pixels = 0
+        self.wanting_pixels: set[int] = set()
 
 
 class _Job:
@@ -106,6 +117,28 @@ class _Job:
             return executor.submit(timed).result()
         finally:
             self._take_turn()  # with the same ticket, so that nobody queues twice
+
+    @contextmanager
+    def holding_pixels(self, count: int) -> Iterator[None]:
+        line, count = self._line, min(count, MAX_HELD_PIXELS)
+
+        def has_room() -> bool:  # in order, so that a run of small images cannot keep a giant waiting for ever
+            return min(line.wanting_pixels) == self._ticket and line.held_pixels + count <= MAX_HELD_PIXELS
+
+        self._end_turn()
+        with line.changed:
+            line.wanting_pixels.add(self._ticket)
+            line.changed.wait_for(lambda: self._abandoned or has_room())
+            line.wanting_pixels.remove(self._ticket)
+            line.held_pixels += count
+            line.changed.notify_all()
+        try:
+            self._take_turn()
+            yield
+        finally:
+            with line.changed:
+                line.held_pixels -= count
+                line.changed.notify_all()
 
     def _take_turn(self) -> None:
         line = self._line

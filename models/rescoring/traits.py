@@ -15,9 +15,11 @@ CHANNEL_WEIGHTS = np.array([1, 3, 3]) / 255
 class TraitMeter:
     """Summed-area tables of one image, which give any box's traits in constant time."""
 
-    def __init__(self, image: Image.Image) -> None:
+    def __init__(self, image: Image.Image, share: float = 1.0) -> None:
+        """`image` may be a tile, with this share of the whole image's area."""
         ycbcr_HW3 = np.asarray(image.reduce(2).convert("YCbCr"))
         self._size_wh = np.array(ycbcr_HW3.shape[1::-1])
+        self._whole_side = np.sqrt(self._size_wh.prod() / share)
         self._sums = np.zeros((self._size_wh[1] + 1, self._size_wh[0] + 1, 4), np.int64)
         self._sums[1:, 1:, :3] = ycbcr_HW3
         self._sums[..., 3] = self._sums[..., 0] ** 2
@@ -32,7 +34,7 @@ class TraitMeter:
         """[N, TRAITS]"""
         middle, whole, around = (self._means(boxes_N4, grown) for grown in (0.5, 1, 1.4))
         deviation = np.sqrt(np.maximum(whole[:, 3:] - whole[:, :1] ** 2, 0)) / 255
-        sides_N2 = np.maximum(boxes_N4[:, 2:] - boxes_N4[:, :2], 1e-3) * self._size_wh / np.sqrt(self._size_wh.prod())
+        sides_N2 = np.maximum(boxes_N4[:, 2:] - boxes_N4[:, :2], 1e-3) * self._size_wh / self._whole_side
         log_width, log_height = np.log(sides_N2).T[:, :, None]
         colour, contrast = middle[:, :3] * CHANNEL_WEIGHTS, (whole - around)[:, :3] * CHANNEL_WEIGHTS
         parts = [colour, 2 * contrast, 2 * deviation, (log_width + log_height) / 2, log_width - log_height]

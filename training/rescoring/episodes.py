@@ -1,7 +1,7 @@
 """Requests such as users make, put to the served model on labelled images, with what was right and wrong in each."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +13,11 @@ from lookalike.service.detections import Detections
 from lookalike.service.detector import Detector
 from lookalike.service.geometry import to_pixels
 from lookalike.service.messages import StoredExample
-from lookalike.service.search import SeenImage
+from lookalike.service.scoring import Pass, Target
+from lookalike.service.seams import claimed
+from lookalike.service.search import EVERYWHERE, targets_of
+from lookalike.service.tiles import Tile
+from lookalike.service.views import SeenImage
 from lookalike.training.data.labels import LabelledImage, LabelledSet
 
 IOU_WEIGHTS = dict(zip(np.arange(0.5, 0.96, 0.05), [3, 2, 1, 1, 1, 1, 1, 0.5, 0.3, 0.2], strict=True))
@@ -33,7 +37,8 @@ class ScoredPass(NamedTuple):
 class Episode(NamedTuple):
     kind: Kind
     image: int
-    passes: list[ScoredPass]
+    scans: list[dict[Tile, ScoredPass]]
+    """One for each group of classes."""
 
 
 def episodes(
@@ -66,13 +71,23 @@ def episodes(
             few = [each for each in stored if each[0].label == label][: rng.integers(1, 7)]
             requests.append(("one class", nothing, _classes(few)))
         for kind, own, others in requests:
-            passes = []
-            for one in detector.search.passes(seen, own, others):
-                cues = detector.search.cues(seen, one)
-                found = one.detections(cues["logit"])
-                worth_P = np.average(hits(found, image, IOU_WEIGHTS), 1, list(IOU_WEIGHTS.values()))
-                passes.append(ScoredPass(found, cues, worth_P))
-            yield Episode(kind, index, passes)
+            groups = detector.search.groups(seen, targets_of(own, others))
+            yield Episode(kind, index, [_scan(detector, seen, image, targets) for targets in groups])
+
+
+def _scan(
+    detector: Detector, seen: SeenImage, image: LabelledImage, targets: Sequence[Target]
+) -> dict[Tile, ScoredPass]:
+    def digest(one: Pass) -> tuple[Detections, Cues]:
+        return one.detections(one.logits_P), detector.search.scorer.cues(one)
+
+    scan, passes = detector.search.scanner.scan(seen, targets, EVERYWHERE, digest), {}
+    for tile, (found, cues) in scan.by_tile.items():
+        kept_P = claimed(tile, scan.zoom, found.boxes_N4)
+        found, cues = found.select(kept_P), {name: cue_P[kept_P] for name, cue_P in cues.items()}
+        worth_P = hits(found, image, IOU_WEIGHTS) @ list(IOU_WEIGHTS.values()) / sum(IOU_WEIGHTS.values())
+        passes[tile] = ScoredPass(found, cues, worth_P)
+    return passes
 
 
 def hits(found: Detections, image: LabelledImage, thresholds: Collection[float]) -> np.ndarray:
@@ -101,7 +116,7 @@ def _encode(
         for label in labels
         for box in [box for box, name in zip(boxes, image.labels, strict=True) if name == label][:most]
     ]
-    return list(zip(examples, detector.search.embed(seen, examples), strict=True))
+    return list(zip(examples, detector.embed(seen, examples), strict=True))
 
 
 def _classes(encoded: list[Encoded]) -> ClassList:

@@ -9,31 +9,29 @@ import numpy as np
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.network import Rescorer
 from lookalike.service.detections import Detections, Suppression
+from lookalike.service.seams import join
+from lookalike.service.tiles import Tile
 from lookalike.training.data.labels import LabelledImage, LabelledSet
 from lookalike.training.evaluation.average_precision import DETECTION, average_precision
-from lookalike.training.rescoring.episodes import Episode, Kind, hits
+from lookalike.training.rescoring.episodes import Episode, Kind, ScoredPass, hits
 
 WORST_COUNT_ERROR = 100
 """Percent. One hopeless set must not decide the threshold for all."""
 
 
 class Answers(NamedTuple):
-    """For each image of `truth`, the scored pairs of each pass."""
+    """For each image of `truth`, the scored pairs of each group of classes in each view."""
 
     truth: LabelledSet
-    passes: list[list[Detections]]
+    scans: list[list[dict[Tile, Detections]]]
 
     @staticmethod
     def of(truth: LabelledSet, episodes: Sequence[Episode], kind: Kind, rescorer: Rescorer | None) -> "Answers":
-        passes = [
-            [
-                found if rescorer is None else found._replace(scores_N=sigmoid(rescorer.logits(cues)))
-                for found, cues, _ in episode.passes
-            ]
-            for episode in episodes
-            if episode.kind == kind
-        ]
-        return Answers(truth, passes)
+        def scored(one: ScoredPass) -> Detections:
+            return one.found if rescorer is None else one.found._replace(scores_N=sigmoid(rescorer.logits(one.cues)))
+
+        chosen = [episode.scans for episode in episodes if episode.kind == kind]
+        return Answers(truth, [[{tile: scored(scan[tile]) for tile in scan} for scan in scans] for scans in chosen])
 
     def average_precision(self, suppression: Suppression) -> float:
         ids = {name: index for index, name in enumerate(self.truth.classes)}
@@ -57,5 +55,5 @@ class Answers(NamedTuple):
         return min(100 * wrong / sum(true.total() for true, _ in pairs), WORST_COUNT_ERROR)
 
     def _replies(self, suppression: Suppression) -> list[tuple[LabelledImage, Detections]]:
-        merged = (Detections.merge([suppression.apply(found) for found in passes]) for passes in self.passes)
+        merged = (Detections.merge([join(scan, suppression) for scan in scans]) for scans in self.scans)
         return list(zip(self.truth.images, merged, strict=True))

@@ -18,7 +18,7 @@ OBJECTS_OF_A_SMALL_SET = 60
 
 
 def fit(sets: Sequence[Sequence[Episode]], weights: Sequence[float]) -> Rescorer:
-    by_set = [[one for episode in episodes for one in episode.passes] for episodes in sets]
+    by_set = [[one for each in episodes for scan in each.scans for one in scan.values()] for episodes in sets]
     passes = [one for each in by_set for one in each]
     names = list(passes[0].cues)
     columns = [np.concatenate([one.cues[name] for one in passes]) for name in names]
