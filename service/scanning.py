@@ -15,10 +15,9 @@ from lookalike.service.views import SeenImage, Viewer
 T = TypeVar("T")
 
 MANY_OBJECTS = 30
-"""A view with so many confident boxes is a scene to count, for which the file may be enlarged too."""
+"""A view with so many confident boxes is a scene to count, which is worth more time."""
 CROWDED_SHARE = 0.5
 """Once this share of a pass's queries are confident, objects are probably going without one."""
-LEVELS_BEYOND_NATIVE = 2
 
 
 class Scan(NamedTuple, Generic[T]):
@@ -60,7 +59,7 @@ class Scanner:
     def first_zoom(self, pyramid: Pyramid, first: Pass) -> Zoom:
         zooms = [example_zoom(pyramid, target) for target in first.targets]
         if len(sides_N2 := first.confident_sides()) >= MANY_OBJECTS:
-            zooms.append(pyramid.zoom_for(np.median(sides_N2, 0), LEVELS_BEYOND_NATIVE))
+            zooms.append(pyramid.zoom_for(np.median(sides_N2, 0), many=True))
         if _is_crowded(first):
             zooms.append(_closer(pyramid, Zoom(), _example_sides(first.targets, first)))
         return Zoom.enough_for(zooms)
@@ -87,7 +86,7 @@ def _example_sides(targets: Sequence[Target], first: Pass) -> np.ndarray:
 
 
 def _closer(pyramid: Pyramid, zoom: Zoom, sides_2: np.ndarray) -> Zoom:
-    return pyramid.closest(zoom.level + 1, sides_2, LEVELS_BEYOND_NATIVE)
+    return pyramid.closest(zoom.level + 1, sides_2, many=True)
 
 
 def _is_crowded(one: Pass) -> bool:

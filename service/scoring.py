@@ -83,7 +83,7 @@ class Scorer:
             if len(local_M4 := view.tile.local(target.drawn_M4)):
                 log_sides_M2 = np.log(np.maximum(local_M4[:, 2:] - local_M4[:, :2], 1e-3))
                 prompts_KE[index, self._encoder.size] = [*log_sides_M2.mean(0), 1]
-                present_K[index] = True
+                present_K[index] = view.tile.holds(target.drawn_M4).any()
         logits_QK, boxes_Q4, look_QA = self._engine.detect(view.maps, prompts_KE, present_K)
         boxes_Q4 = boxes_Q4.clip(0, 1)
         inside = np.flatnonzero(areas(boxes_Q4) > 1e-7)

@@ -13,8 +13,12 @@ TILE_PIXELS = 476
 OVERLAP_PIXELS = 84
 """Any object that is shorter lies whole in some tile. It is doubled for long objects."""
 MAX_TILES = 400
-TINY_PIXELS, GOOD_PIXELS = 20, 34
-"""Objects whose mean side the network would see below the first are zoomed to about the second."""
+LEVELS_BEYOND_NATIVE = 2
+"""A scene of many objects gains from being enlarged even beyond the file's own size."""
+GOOD_PIXELS = 38
+"""The mean side at which a zoom shows objects to the network. Closer gains little and costs much."""
+TINY_PIXELS = 20
+"""Below this mean side, objects are worth a zoom however few they are."""
 
 
 class Tile(NamedTuple):
@@ -73,16 +77,15 @@ class Pyramid(NamedTuple):
         """The last level that adds detail from the file."""
         return max(0, math.floor(math.log(math.prod(self.file_wh) / math.prod(self.base_wh), STEP) / 2 + 0.25))
 
-    def zoom_for(self, sides_2: np.ndarray, beyond_native: int = 0) -> Zoom:
+    def zoom_for(self, sides_2: np.ndarray, *, many: bool = False) -> Zoom:
         """For objects whose width and height are about `sides_2`, as fractions of the image."""
-        pixels_2 = sides_2 * self.base_wh
-        size = math.sqrt(pixels_2.prod())
-        level = round(math.log(GOOD_PIXELS / size, STEP)) if size < TINY_PIXELS else 0
-        return self.closest(level, sides_2, beyond_native)
+        size = math.sqrt((sides_2 * self.base_wh).prod())
+        level = round(math.log(GOOD_PIXELS / size, STEP)) if many or size < TINY_PIXELS else 0
+        return self.closest(level, sides_2, many=many)
 
-    def closest(self, level: int, sides_2: np.ndarray, beyond_native: int) -> Zoom:
+    def closest(self, level: int, sides_2: np.ndarray, *, many: bool) -> Zoom:
         """The zoom of `level`, or the closest that the file's detail, the objects' length and `MAX_TILES` allow."""
-        for lower in range(min(level, self.native_level + beyond_native), 0, -1):
+        for lower in range(min(level, self.native_level + many * LEVELS_BEYOND_NATIVE), 0, -1):
             room_pixels = 1.2 * (sides_2 * self.size_wh(lower)).max()
             zoom = Zoom(lower, OVERLAP_PIXELS * math.ceil(room_pixels / OVERLAP_PIXELS))
             if zoom.overlap_pixels <= 2 * OVERLAP_PIXELS and math.prod(map(len, self._spans(zoom))) <= MAX_TILES:

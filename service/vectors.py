@@ -17,7 +17,7 @@ from lookalike.service.tiles import Zoom, centres_inside
 from lookalike.service.views import SeenImage, View, Viewer
 
 VECTOR_FORMAT = 2
-"""Raise this when a vector's parts, or the pixels that they come from, change: stored examples are then encoded again."""
+"""Raise this when a vector's parts, or the pixels they come from, change: stored examples are then encoded again."""
 
 BOX, FIT = slice(-9, -5), slice(-5, None)
 COLOUR_WEIGHT = 0.5

@@ -1,5 +1,6 @@
 """Requests such as users make, put to the served model on labelled images, with what was right and wrong in each."""
 
+import io
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, NamedTuple
@@ -23,6 +24,7 @@ from lookalike.training.data.labels import LabelledImage, LabelledSet
 IOU_WEIGHTS = dict(zip(np.arange(0.5, 0.96, 0.05), [3, 2, 1, 1, 1, 1, 1, 0.5, 0.3, 0.2], strict=True))
 """A box's worth is its weighted share of the IoU thresholds at which it is a hit: between what F1 and AP reward."""
 SHOTS, BOXES_PER_SHOT = 6, 4
+TINY_AREA, LARGE_SIDE = 0.035**2, 1150
 
 Kind = Literal["visual-g", "visual-i", "one class"]
 Encoded = tuple[StoredExample, np.ndarray]
@@ -55,7 +57,7 @@ def episodes(
     everything, nothing = _classes(stored), _classes([])
 
     for index, image in enumerate(test.images):
-        seen = _see(detector, image)
+        seen = _see(detector, image, as_large_photo=index % 3 == 0)
         drawn = _encode(detector, seen, image, image.classes, 1)
         requests: list[tuple[Kind, ClassList, ClassList]] = [
             ("visual-g", nothing, everything),
@@ -102,8 +104,14 @@ def hits(found: Detections, image: LabelledImage, thresholds: Collection[float])
     return hit_NT
 
 
-def _see(detector: Detector, image: LabelledImage) -> SeenImage:
-    return detector.see(image.path.read_bytes())
+def _see(detector: Detector, image: LabelledImage, *, as_large_photo: bool = False) -> SeenImage:
+    """Labelled sets come shrunk. Some with tiny objects are enlarged again, so that tiles, empty ones too, are met."""
+    sides_M2 = image.unit_boxes_M4[:, 2:] - image.unit_boxes_M4[:, :2]
+    if not as_large_photo or not image.labels or np.median(sides_M2.prod(1)) > TINY_AREA:
+        return detector.see(image.path.read_bytes())
+    file, scale = io.BytesIO(), LARGE_SIDE / (image.width * image.height) ** 0.5
+    image.pixels().resize((round(image.width * scale), round(image.height * scale))).save(file, "BMP")
+    return detector.see(file.getvalue())
 
 
 def _encode(
