@@ -1,17 +1,31 @@
 """The `lookalike` command. Each subcommand imports what it needs only when it runs, so that --help is instant."""
 
+import json
 import logging
+import os
 import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib.metadata import version
 
 from pydantic import ValidationError
-from pydantic_settings import BaseSettings, CliApp, CliSubCommand, SettingsConfigDict
+from pydantic_settings import BaseSettings, CliApp, CliSettingsSource, CliSubCommand, SettingsConfigDict
 
+from lookalike.commands.label import Label
+from lookalike.commands.one_image import Detect, Interactions
+from lookalike.commands.prompts import Prompts
+from lookalike.commands.watch import Watch
 from lookalike.export.commands import Export
 from lookalike.service.errors import ServiceError, describe
 from lookalike.service.settings import Options, Settings
 from lookalike.training.commands import Eval, Train
 
-INTERRUPTED = 130
+INTERRUPTED, READER_LEFT = 130, 141
+"""The exit codes that shells give for SIGINT and SIGPIPE."""
+EXTRAS = {"av": "video", "open_clip": "clip", "tensorrt": "tensorrt", "triton": "gpu"}
+"""By missing module. `training` has all the others."""
+WHOLE_VALUES = ("detect.", "interactions.", "prompts.", "label.", "watch.")
+"""The commands whose repeated options hold commas and users' text, which pydantic-settings would split and unquote."""
 
 
 class Serve(Options):
@@ -34,9 +48,16 @@ class Lookalike(BaseSettings):
         cli_implicit_flags=True,
         cli_hide_none_type=True,
         cli_avoid_json=True,
+        cli_enforce_required=True,
+        cli_use_class_docs_for_groups=True,
     )
 
     serve: CliSubCommand[Serve]
+    detect: CliSubCommand[Detect]
+    interactions: CliSubCommand[Interactions]
+    prompts: CliSubCommand[Prompts]
+    label: CliSubCommand[Label]
+    watch: CliSubCommand[Watch]
     export: CliSubCommand[Export]
     train: CliSubCommand[Train]
     eval: CliSubCommand[Eval]
@@ -45,16 +66,31 @@ class Lookalike(BaseSettings):
         CliApp.run_subcommand(self)
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("lookalike").setLevel(logging.INFO)
     try:
-        CliApp.run(Lookalike, cli_args=sys.argv[1:] or ["--help"])
+        _run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
+        sys.stdout.flush()
     except ValidationError as error:
         sys.exit(f"lookalike: {describe(error)}")
+    except BrokenPipeError:  # as in `lookalike watch ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
+        sys.exit(READER_LEFT)
     except (OSError, ValueError, ServiceError) as error:
-        sys.exit(f"lookalike: {error}")
+        sys.exit("\n".join([f"lookalike: {error}", *getattr(error, "__notes__", [])]))
     except ModuleNotFoundError as error:
-        sys.exit(f"lookalike: {error}. In the checkout, install this command's extra: pip install '.[training]'")
+        extra = EXTRAS.get(str(error.name), "training")
+        sys.exit(f"lookalike: {error}. In the checkout, install this command's extra: pip install '.[{extra}]'")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
+
+
+def _run(arguments: list[str]) -> None:
+    source = CliSettingsSource[ArgumentParser](Lookalike)
+    source.root_parser.add_argument("--version", action="version", version=f"lookalike {version('lookalike')}")
+    parsed = {
+        name: json.dumps(value) if isinstance(value, list) and name.startswith(WHOLE_VALUES) else value
+        for name, value in vars(source.root_parser.parse_args(arguments)).items()
+    }
+    CliApp.run(Lookalike, cli_args=parsed, cli_settings_source=source)

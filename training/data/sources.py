@@ -8,6 +8,7 @@ from lookalike.training.data.coco import read_coco
 from lookalike.training.data.image_files import check_shapes, require_files
 from lookalike.training.data.labels import LabelledSet, Split
 from lookalike.training.data.odvg import read_odvg
+from lookalike.training.data.voc import read_voc
 from lookalike.training.data.yolo import NAME_LISTS, read_yolo
 from lookalike.training.problems import FileError
 
@@ -31,14 +32,17 @@ def read_labels(
     suffix = file.suffix.lower()
     if suffix in (".yaml", ".yml", ".txt", ".names"):
         labelled = read_yolo(file, split)  # has to decode its images, to learn their sizes
-    elif suffix in (".json", ".jsonl"):
-        labelled = read_coco(file, images_dir) if suffix == ".json" else read_odvg(file, images_dir, label_map)
+    elif suffix in (".json", ".jsonl", ".xml") or file.is_dir():
+        if suffix == ".xml" or file.is_dir():
+            labelled = read_voc(file, images_dir)
+        else:
+            labelled = read_coco(file, images_dir) if suffix == ".json" else read_odvg(file, images_dir, label_map)
         if decode:
             check_shapes(labelled.images)
         else:
             require_files([image.path for image in labelled.images])
     else:
-        raise FileError(f"{file} is not a label file: expected .json (COCO, LVIS), .jsonl (ODVG) or .yaml (YOLO)")
+        raise FileError(f"{file} is not a label file: expected .json (COCO), .jsonl (ODVG), .yaml (YOLO) or .xml (VOC)")
 
     boxes = sum(len(image.labels) for image in labelled.images)
     if not boxes:
@@ -50,23 +54,33 @@ def read_labels(
 
 
 def find_labels(folder: Path, split: Split) -> Path:
+    """A label file, or a folder of VOC files."""
     files = sorted(file for pattern in ("*", "*/*") for file in folder.glob(pattern) if not _hidden(file, folder))
     yaml_files = [file for file in files if file.parent == folder and file.suffix.lower() in (".yaml", ".yml")]
     described = [file for file in yaml_files if b"names" in file.read_bytes()]  # others may be training settings
     listed = [file for file in files if file.name.lower() in NAME_LISTS]
     # Label Studio puts a notes.json beside its YOLO labels.
     coco = [file for file in files if file.suffix.lower() in (".json", ".jsonl") and file.name != "notes.json"]
-    of_split = [
-        [file for file in coco if words & set(re.findall("[a-z]+", str(file.relative_to(folder)).lower()))]
-        for words in SPLIT_WORDS[split]
-    ]
-    for candidates in (described, *of_split, coco, listed[:1]):
+    voc = sorted({file.parent for file in files if file.suffix.lower() == ".xml"})
+
+    def of_split(paths: list[Path]) -> list[list[Path]]:
+        return [
+            [path for path in paths if words & set(re.findall("[a-z]+", str(path.relative_to(folder)).lower()))]
+            for words in SPLIT_WORDS[split]
+        ]
+
+    # LabelImg leaves a classes.txt beside VOC files too.
+    if voc and not any(file.suffix.lower() == ".txt" and file not in listed for file in files):
+        listed = []
+    for candidates in (described, *of_split(coco), coco, listed[:1], *of_split(voc), voc):
         if len(candidates) == 1:
             return candidates[0]
         if candidates:
             names = ", ".join(str(file.relative_to(folder)) for file in candidates[:5])
             raise FileError(f"{folder} holds several label files ({names}): name the one to read")
-    raise FileError(f"{folder} holds no labels: expected a COCO .json, an ODVG .jsonl, a data.yaml or a classes.txt")
+    raise FileError(
+        f"{folder} holds no labels: expected COCO .json, ODVG .jsonl, VOC .xml, a data.yaml or a classes.txt"
+    )
 
 
 def _hidden(file: Path, folder: Path) -> bool:

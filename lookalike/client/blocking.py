@@ -1,0 +1,70 @@
+"""The same calls without `await`. They run on an event loop in another thread, so they work inside a notebook's."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from lookalike.client.calls import AsyncClient, Connection
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+"""By process id, since a fork leaves the loop's thread behind."""
+
+
+def _blocking(
+    call: Callable[Concatenate[Connection, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["Client", P], T]:
+    @wraps(call)
+    def wait(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        loop = _loop()
+        if client._loop not in (None, loop):
+            raise RuntimeError("this Client was used before the process forked; make a new one in each process")
+        client._loop = loop
+        future = asyncio.run_coroutine_threadsafe(call(client, *args, **kwargs), loop)
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # after Ctrl-C, so that the work stops too
+
+    return wait
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    if os.getpid() not in _loops:
+        loop = asyncio.new_event_loop()
+        if _loops.setdefault(os.getpid(), loop) is loop:  # another thread may have got here too
+            threading.Thread(target=loop.run_forever, name="lookalike-client", daemon=True).start()
+    return _loops[os.getpid()]
+
+
+class Client(Connection):
+    """Lookalike's calls. Boxes are [x1, y1, x2, y2] in pixels of the upright image. Threads may share one client."""
+
+    _loop: asyncio.AbstractEventLoop | None = None
+
+    detect = _blocking(AsyncClient.detect)
+    interactions = _blocking(AsyncClient.interactions)
+    get_model = _blocking(AsyncClient.get_model)
+    list_prompt_sets = _blocking(AsyncClient.list_prompt_sets)
+    get_prompt_set = _blocking(AsyncClient.get_prompt_set)
+    put_prompt_set = _blocking(AsyncClient.put_prompt_set)
+    add_examples = _blocking(AsyncClient.add_examples)
+    delete_example = _blocking(AsyncClient.delete_example)
+    delete_prompt_set = _blocking(AsyncClient.delete_prompt_set)
+    get_image = _blocking(AsyncClient.get_image)
+    put_thresholds = _blocking(AsyncClient.put_thresholds)
+    suggest_thresholds = _blocking(AsyncClient.suggest_thresholds)
+    export_prompt_set = _blocking(AsyncClient.export_prompt_set)
+    import_prompt_set = _blocking(AsyncClient.import_prompt_set)
+    close = _blocking(AsyncClient.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

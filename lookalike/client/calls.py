@@ -1,0 +1,215 @@
+"""Every call of the API, once."""
+
+import asyncio
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from lookalike.client import routes
+from lookalike.client.address import Address, FilePath
+from lookalike.client.failures import Retrying
+from lookalike.client.inputs import (
+    ClickFields,
+    ExampleFields,
+    ExampleImageFields,
+    ImageLike,
+    Numbers,
+    QueryFields,
+    plain,
+)
+from lookalike.client.results import DetectResult, InteractionResult
+from lookalike.client.routes import Fields, Route, Transport
+from lookalike.service.messages import (
+    Click,
+    DetectRequest,
+    Example,
+    ExampleImage,
+    ExampleImages,
+    InteractionRequest,
+    Message,
+    ModelInfo,
+    PromptSet,
+    PromptSetList,
+    PromptSetSummary,
+    Query,
+    SetReference,
+    SuggestedThresholds,
+    Thresholds,
+)
+
+Reply = TypeVar("Reply", bound=Message)
+
+
+class Connection:
+    """What `AsyncClient` and `Client` are made from."""
+
+    def __init__(
+        self,
+        server: str | None = None,
+        *,
+        api_key: str | None = None,
+        timeout_s: float = 600,
+        retry_s: float = 60,
+        tls_ca: FilePath | None = None,
+        tls_cert: FilePath | None = None,
+        tls_key: FilePath | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`server` is an http://, https://, grpc:// or grpcs:// URL. With none, the model runs in this process.
+
+        `api_key` is LOOKALIKE_API_KEY by default. `timeout_s` is for each attempt, and `retry_s` is how long to go on
+        trying after the first has failed. `settings` are those of `lookalike serve`, for a model in this process.
+        """
+        self._transport: Transport
+        self._is_remote = server is not None
+        if server is None:
+            from lookalike.client.local import LocalTransport
+            from lookalike.service.settings import Settings
+
+            self._transport = LocalTransport(Settings(**settings or {}))
+            return
+        if settings:
+            raise ValueError(f"{', '.join(settings)}: for a model in this process only; {server} has its own settings")
+        api_key = api_key or os.environ.get("LOOKALIKE_API_KEY") or None
+        address = Address(server, api_key, timeout_s, tls_ca, tls_cert, tls_key)
+        if address.is_grpc:
+            from lookalike.client.grpc import GrpcTransport
+
+            self._transport = Retrying(GrpcTransport(address), retry_s)
+        else:
+            from lookalike.client.rest import RestTransport
+
+            self._transport = Retrying(RestTransport(address), retry_s)
+
+    async def _checked(self, kind: type[Message], **fields: object) -> Fields:
+        """By the service's own rules, so that a mistake reads the same on every transport."""
+        # Off the event loop, since files are read and pixels encoded.
+        request = await asyncio.to_thread(lambda: kind.parse(plain(fields, compress=self._is_remote)))
+        return request.model_dump(exclude_none=True)
+
+    async def _call(self, route: Route, request: Fields, reply: type[Reply]) -> Reply:
+        # A later server may add fields.
+        return reply.model_validate(await self._transport.send(route, request), extra="ignore")
+
+
+class AsyncClient(Connection):
+    """Lookalike's calls, to await. Boxes are [x1, y1, x2, y2] in pixels of the upright image."""
+
+    async def detect(
+        self: Connection,
+        image: ImageLike,
+        *,
+        examples: Sequence[Example | ExampleFields] | None = None,
+        clicks: Sequence[Click | ClickFields] | None = None,
+        classes: Sequence[str] | None = None,
+        prompt_set: str | None = None,
+        region: Numbers | None = None,
+        threshold: float | None = None,
+        max_detections: int | None = None,
+    ) -> DetectResult:
+        """Find all that looks like the `examples` and `clicks` on this image, the `classes`, or a `prompt_set`."""
+        request = await self._checked(
+            DetectRequest,
+            image=image,
+            examples=examples,
+            clicks=clicks,
+            classes=classes,
+            prompt_set=prompt_set,
+            region=region,
+            threshold=threshold,
+            max_detections=max_detections,
+        )
+        return await self._call(routes.DETECT, request, DetectResult)
+
+    async def interactions(
+        self: Connection,
+        image: ImageLike,
+        *,
+        queries: Sequence[Query | QueryFields] | None = None,
+        person_boxes: Sequence[Numbers] | Numbers | None = None,
+        object_boxes: Sequence[Numbers] | Numbers | None = None,
+        examples: Sequence[Example | ExampleFields] | None = None,
+        prompt_set: str | None = None,
+        threshold: float | None = None,
+        max_detections: int | None = None,
+    ) -> InteractionResult:
+        """Find people who do things with objects."""
+        request = await self._checked(
+            InteractionRequest,
+            image=image,
+            queries=queries,
+            person_boxes=person_boxes,
+            object_boxes=object_boxes,
+            examples=examples,
+            prompt_set=prompt_set,
+            threshold=threshold,
+            max_detections=max_detections,
+        )
+        return await self._call(routes.INTERACTIONS, request, InteractionResult)
+
+    async def get_model(self: Connection) -> ModelInfo:
+        return await self._call(routes.GET_MODEL, {}, ModelInfo)
+
+    async def list_prompt_sets(self: Connection) -> list[PromptSetSummary]:
+        return (await self._call(routes.LIST_SETS, {}, PromptSetList)).prompt_sets
+
+    async def get_prompt_set(self: Connection, name: str) -> PromptSet:
+        return await self._call(routes.GET_SET, _named(name), PromptSet)
+
+    async def put_prompt_set(
+        self: Connection, name: str, images: Sequence[ExampleImage | ExampleImageFields], *, create_only: bool = False
+    ) -> PromptSet:
+        """Create the set, or replace all that it holds. With `create_only`, raise `AlreadyExists` instead of that."""
+        request = _named(name, create_only=create_only, **await self._checked(ExampleImages, images=images))
+        return await self._call(routes.PUT_SET, request, PromptSet)
+
+    async def add_examples(
+        self: Connection, name: str, images: Sequence[ExampleImage | ExampleImageFields]
+    ) -> PromptSet:
+        request = _named(name, **await self._checked(ExampleImages, images=images))
+        return await self._call(routes.ADD_EXAMPLES, request, PromptSet)
+
+    async def delete_example(self: Connection, name: str, example_id: str) -> PromptSet:
+        """Takes the id of an example or of an interaction."""
+        return await self._call(routes.DELETE_EXAMPLE, _named(name, id=example_id), PromptSet)
+
+    async def delete_prompt_set(self: Connection, name: str) -> None:
+        await self._transport.send(routes.DELETE_SET, _named(name))
+
+    async def get_image(self: Connection, name: str, sha256: str) -> bytes:
+        """The file that an example was drawn on, by the example's `image_sha256`."""
+        return (await self._transport.send(routes.GET_IMAGE, _named(name, sha256=sha256)))["image"]
+
+    async def put_thresholds(self: Connection, name: str, thresholds: Mapping[str, float]) -> PromptSet:
+        """Replace the set's thresholds, which are by label."""
+        request = _named(name, **Thresholds.parse({"thresholds": thresholds}).model_dump())
+        return await self._call(routes.PUT_THRESHOLDS, request, PromptSet)
+
+    async def suggest_thresholds(self: Connection, name: str) -> SuggestedThresholds:
+        """Work thresholds out from the set's own examples. Nothing is stored."""
+        return await self._call(routes.SUGGEST_THRESHOLDS, _named(name), SuggestedThresholds)
+
+    async def export_prompt_set(self: Connection, name: str) -> bytes:
+        """The set as one file, with its source images."""
+        return (await self._transport.send(routes.EXPORT_SET, _named(name)))["file"]
+
+    async def import_prompt_set(
+        self: Connection, name: str, file: bytes | FilePath, *, create_only: bool = False
+    ) -> PromptSet:
+        """Like `put_prompt_set`, from an exported file's path or content."""
+        data = file if isinstance(file, bytes) else await asyncio.to_thread(Path(file).expanduser().read_bytes)
+        return await self._call(routes.IMPORT_SET, _named(name, file=data, create_only=create_only), PromptSet)
+
+    async def close(self: Connection) -> None:
+        await self._transport.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def _named(name: str, **fields: object) -> Fields:
+    return SetReference.parse({"name": name}).model_dump() | fields

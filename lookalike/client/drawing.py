@@ -1,0 +1,68 @@
+"""Results drawn on their image."""
+
+import colorsys
+from collections import defaultdict
+from collections.abc import Sequence
+
+from PIL import Image, ImageDraw, ImageFont
+
+from lookalike.service.images import decode_image
+from lookalike.service.messages import DetectResponse, InteractionResponse
+
+Colour = tuple[int, ...]
+
+MAX_LEGEND_LINES = 20
+GOLDEN_RATIO = 0.618
+"""Steps of this much round the colour wheel keep any number of hues apart."""
+
+
+def draw_detections(file: bytes, result: DetectResponse) -> Image.Image:
+    canvas = _Canvas(file, result.width, result.height)
+    colours = {label: _colour(index) for index, label in enumerate(sorted(result.counts))}
+    for detection in reversed(result.detections):
+        canvas.box(detection.box, colours[detection.label])
+        score = f"{detection.score:.2f}"
+        if canvas.font.getlength(score) < detection.box[2] - detection.box[0]:  # or it would hide a small object
+            canvas.caption(detection.box[0], detection.box[1] - canvas.line_height, score, colours[detection.label])
+    commonest = sorted(result.counts.items(), key=lambda pair: -pair[1])[:MAX_LEGEND_LINES]
+    for line, (label, count) in enumerate(commonest):
+        canvas.caption(0, line * canvas.line_height, f"{label}: {count}{'+' * result.truncated}", colours[label])
+    return canvas.image
+
+
+def draw_interactions(file: bytes, result: InteractionResponse) -> Image.Image:
+    canvas = _Canvas(file, result.width, result.height)
+    captions = defaultdict(list)
+    for each in result.interactions:
+        captions[tuple(each.person_box), tuple(each.object_box)].append(f"{each.verb} {each.object} {each.score:.2f}")
+    for index, (pair, lines) in reversed(list(enumerate(captions.items()))):
+        colour, centres = _colour(index), [((x1 + x2) / 2, (y1 + y2) / 2) for x1, y1, x2, y2 in pair]
+        for box in pair:
+            canvas.box(box, colour)
+        canvas.pen.line(centres, colour, canvas.stroke)
+        for line, text in enumerate(lines):
+            canvas.caption(centres[1][0], centres[1][1] + line * canvas.line_height, text, colour)
+    return canvas.image
+
+
+class _Canvas:
+    def __init__(self, file: bytes, width: int, height: int) -> None:
+        self.image = decode_image(file)
+        if self.image.size != (width, height):
+            raise ValueError(f"the result is of a {width} x {height} image, and this one is {self.image.size}")
+        self.pen, self.stroke = ImageDraw.Draw(self.image), max(2, max(width, height) // 800)
+        self.line_height = max(13, max(width, height) // 50)
+        self.font = ImageFont.load_default(0.85 * self.line_height)
+
+    def box(self, box: Sequence[float], colour: Colour) -> None:
+        self.pen.rectangle(box, outline=colour, width=self.stroke)
+
+    def caption(self, x: float, y: float, text: str, colour: Colour) -> None:
+        width = self.font.getlength(text) + 2 * self.stroke
+        x, y = max(0, min(x, self.image.width - width)), max(0, min(y, self.image.height - self.line_height))
+        self.pen.rectangle((x, y, x + width, y + self.line_height), fill=colour)
+        self.pen.text((x + self.stroke, y), text, "black", self.font)
+
+
+def _colour(index: int) -> Colour:
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb((0.33 + index * GOLDEN_RATIO) % 1, 0.65, 1))

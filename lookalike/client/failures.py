@@ -1,0 +1,87 @@
+"""From a failed attempt to the error that the caller gets, and whether to try again first."""
+
+import asyncio
+import random
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+from lookalike.client.routes import Fields, Route, Transport
+from lookalike.service import errors
+from lookalike.service.errors import Fault, Overloaded, ServiceError, ShuttingDown, StoreUnavailable
+
+FIRST_WAIT_S, LONGEST_WAIT_S = 0.1, 2.0
+
+
+class Unreachable(ServiceError, ConnectionError):
+    """No answer came from a Lookalike server."""
+
+
+class TimedOut(ServiceError, TimeoutError):
+    """The answer did not come within the client's `timeout_s`."""
+
+
+PASSING = (Overloaded, StoreUnavailable, ShuttingDown, Unreachable)
+"""The same call may succeed later."""
+
+_BY_NAME = {
+    name: kind for name, kind in vars(errors).items() if isinstance(kind, type) and issubclass(kind, ServiceError)
+}
+
+
+class Failure(Exception):
+    def __init__(self, error: ServiceError, *, sent: bool = True, retry_after_s: float = 0) -> None:
+        self.error, self.retry_after_s = error, retry_after_s
+        self.may_have_applied = sent and not isinstance(error, Overloaded)
+
+
+def refusal(headers: Mapping[str, str], detail: str, unnamed: type[ServiceError]) -> Failure:
+    """`unnamed` is the kind of error if the answer names none, as one from a proxy does not."""
+    kind = _BY_NAME.get(headers.get("x-error", ""), unnamed)
+    return Failure(Fault() if kind is Fault else kind(detail), retry_after_s=_seconds(headers.get("retry-after", "0")))
+
+
+def _seconds(retry_after: str) -> float:
+    if retry_after.isdecimal():
+        return float(retry_after)
+    with suppress(ValueError):
+        return parsedate_to_datetime(retry_after).timestamp() - time.time()
+    return 0
+
+
+class Retrying:
+    """A transport that tries again for up to `retry_s`, where that is safe."""
+
+    def __init__(self, transport: Transport, retry_s: float) -> None:
+        self._transport, self._retry_s = transport, retry_s
+        self._has_answered = False
+
+    async def send(self, route: Route, request: Fields) -> Fields:
+        deadline, backoff_s = None, FIRST_WAIT_S
+        while True:
+            try:
+                reply = await self._transport.send(route, request)
+            except Failure as failure:
+                deadline = deadline or time.monotonic() + self._retry_s
+                # The random part keeps callers who were refused together from coming back together.
+                wait_s = max(failure.retry_after_s, 0) + random.uniform(backoff_s / 2, backoff_s)
+                if not self._may_repeat(route, failure) or time.monotonic() + wait_s > deadline:
+                    if route.writes and failure.may_have_applied and isinstance(failure.error, (*PASSING, TimedOut)):
+                        failure.error.add_note("The change may have been made. Read the set before repeating it.")
+                    raise failure.error from None
+                await asyncio.sleep(wait_s)
+                backoff_s = min(2 * backoff_s, LONGEST_WAIT_S)
+            else:
+                self._has_answered = True
+                return reply
+
+    async def close(self) -> None:
+        await self._transport.close()
+
+    def _may_repeat(self, route: Route, failure: Failure) -> bool:
+        if not isinstance(failure.error, Unreachable):
+            self._has_answered = True
+        elif not self._has_answered and not failure.retry_after_s:
+            return False  # more likely a wrong address than a restart
+        return isinstance(failure.error, PASSING) and not (route.writes and failure.may_have_applied)

@@ -1,0 +1,59 @@
+"""Calls on a service in this process, which opens no port."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import ClassVar
+
+from threadpoolctl import ThreadpoolController, threadpool_limits
+
+from lookalike.client.routes import Fields, Route
+from lookalike.service.core import Service
+from lookalike.service.grpc_api.methods import Method, unary_methods
+from lookalike.service.messages import Message
+from lookalike.service.settings import Settings
+
+
+class LocalTransport:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._methods: dict[str, Method] = {}
+        self._starting = asyncio.Lock()
+        # Calls wait for their turn here, where a server would refuse them.
+        self._places = asyncio.Semaphore(settings.max_queued_requests)
+
+    async def send(self, route: Route, request: Fields) -> Fields:
+        async with self._starting:
+            self._methods = self._methods or await asyncio.to_thread(self._start)
+        method = self._methods[route.rpc]
+        async with self._places:
+            with _OneNumpyThread.held():
+                reply = await method.answer(*await asyncio.to_thread(method.check, request))
+        return reply.model_dump() if isinstance(reply, Message) else reply or {}
+
+    async def close(self) -> None:
+        self._methods = {}
+
+    def _start(self) -> dict[str, Method]:
+        with threadpool_limits():  # puts back what the service changes, since the process is the caller's
+            return unary_methods(Service(self._settings))
+
+
+class _OneNumpyThread:
+    """The service's limit, for as long as any call is in progress."""
+
+    _pools, _limit = ThreadpoolController(), ExitStack()
+    _calls: ClassVar[int] = 0
+
+    @classmethod
+    @contextmanager
+    def held(cls) -> Iterator[None]:
+        if not cls._calls:
+            cls._limit.enter_context(cls._pools.limit(limits=1, user_api="blas"))
+        cls._calls += 1
+        try:
+            yield
+        finally:
+            cls._calls -= 1
+            if not cls._calls:
+                cls._limit.close()

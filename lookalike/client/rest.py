@@ -1,0 +1,82 @@
+"""Calls over REST."""
+
+import asyncio
+import ssl
+from string import Formatter
+from urllib.parse import quote
+
+import httpx2
+from pydantic_core import to_json
+
+from lookalike.client.address import CONNECT_TIMEOUT_S, Address
+from lookalike.client.failures import Failure, TimedOut, Unreachable, refusal
+from lookalike.client.routes import Fields, Route
+from lookalike.service.errors import NotFound, Overloaded, ServiceError, TooLarge, Unauthenticated, quoted
+
+OF_PROXIES: dict[int, type[ServiceError]] = {
+    401: Unauthenticated,
+    413: TooLarge,
+    429: Overloaded,
+    **dict.fromkeys((502, 503, 504), Unreachable),
+}
+
+
+class RestTransport:
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._http = httpx2.AsyncClient(
+            base_url=address.url.rstrip("/") + "/v1",
+            headers=address.headers,
+            verify=_tls(address),
+            timeout=httpx2.Timeout(None, connect=CONNECT_TIMEOUT_S),
+            trust_env=False,  # or a proxy that was set for the internet would be sent the photos and the key
+        )
+
+    async def send(self, route: Route, request: Fields) -> Fields:
+        url, timeout_s = self._address.url, self._address.timeout_s
+        try:
+            async with asyncio.timeout(timeout_s):
+                reply = await self._http.send(self._request(route, request))
+        except TimeoutError:
+            raise Failure(TimedOut(f"{url} did not answer within {timeout_s:g} s")) from None
+        except httpx2.TransportError as error:
+            sent = not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+            raise Failure(
+                Unreachable(f"no answer from {url}: {str(error) or type(error).__name__}"), sent=sent
+            ) from None
+
+        is_json = "json" in reply.headers.get("content-type", "")
+        if reply.is_success and route.file_reply:
+            return {route.file_reply: reply.content}
+        if reply.is_success and (is_json or not reply.content):
+            return reply.json() if is_json else {}
+        is_problem = reply.headers.get("content-type") == "application/problem+json"
+        detail = reply.json().get("detail") if is_problem else None
+        detail = detail or f"{url} answered {reply.status_code} {reply.reason_phrase}: {quoted(reply.text)}"
+        raise refusal(reply.headers, detail, OF_PROXIES.get(reply.status_code, ServiceError))
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    def _request(self, route: Route, request: Fields) -> httpx2.Request:
+        body = dict(request)
+        names = [name for _, name, _, _ in Formatter().parse(route.path) if name]
+        path = route.path.format_map({name: _segment(name, body.pop(name)) for name in names})
+        headers = {"content-type": "application/json"} | ({"if-none-match": "*"} if body.pop("create_only", 0) else {})
+        content = body["file"] if "file" in body else to_json(body, bytes_mode="base64") if body else None
+        return self._http.build_request(route.verb, path, content=content, headers=headers)
+
+
+def _segment(name: str, value: str) -> str:
+    if value in ("", ".", "..") or "/" in value:  # the path would be that of another call, such as deleting the set
+        raise NotFound(f"nothing has the {name} {quoted(value)}")
+    return quote(value, safe="")
+
+
+def _tls(address: Address) -> ssl.SSLContext:
+    if not address.is_secure:
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, and loading the authorities takes a while
+    context = ssl.create_default_context(cafile=address.tls_ca) if address.tls_ca else httpx2.create_ssl_context()
+    if address.tls_cert:
+        context.load_cert_chain(address.tls_cert, address.tls_key)
+    return context

@@ -1,0 +1,40 @@
+"""The service's replies, with ways to look at them and to pass them on."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from lookalike.client.inputs import ImageLike, image_file
+from lookalike.service.messages import DetectResponse, InteractionResponse
+
+if TYPE_CHECKING:
+    import supervision
+
+
+class DetectResult(DetectResponse):
+    def draw(self, image: ImageLike) -> Image.Image:
+        """An upright copy of the image that was asked about, with the boxes and the counts on it."""
+        from lookalike.client.drawing import draw_detections
+
+        return draw_detections(image_file(image, compress=False), self)
+
+    def to_supervision(self) -> "supervision.Detections":
+        """A `class_id` is the label's place in `sorted(counts)`, so it is the same for every image of one prompt."""
+        import supervision
+
+        ids = {label: index for index, label in enumerate(sorted(self.counts))}
+        return supervision.Detections(
+            xyxy=np.array([each.box for each in self.detections], np.float32).reshape(-1, 4),
+            confidence=np.array([each.score for each in self.detections], np.float32),
+            class_id=np.array([ids[each.label] for each in self.detections], int),
+            data={"class_name": np.array([each.label for each in self.detections], str)},
+        )
+
+
+class InteractionResult(InteractionResponse):
+    def draw(self, image: ImageLike) -> Image.Image:
+        """An upright copy of the image that was asked about, with each person joined to their object."""
+        from lookalike.client.drawing import draw_interactions
+
+        return draw_interactions(image_file(image, compress=False), self)

@@ -1,0 +1,237 @@
+"""`lookalike prompts`."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, Field, PositiveInt
+from pydantic_settings import CliApp, CliPositionalArg, CliSubCommand
+
+import lookalike
+from lookalike.commands.options import BOX, Classes, Command, Marks, Options, UserPath, numbers, warn
+from lookalike.service.errors import AlreadyExists
+
+if TYPE_CHECKING:
+    from lookalike.service.messages import PromptSet
+
+log = logging.getLogger(__name__)
+
+
+class Named(Options):
+    name: CliPositionalArg[str]
+    """The set's name."""
+
+
+class SetCommand(Command):
+    def cli_cmd(self) -> None:
+        with lookalike.Client(**self.connection()) as client:
+            self.run(client)
+
+    def run(self, client: "lookalike.Client") -> None:
+        raise NotImplementedError
+
+
+class Source(Classes, Marks, Named):
+    source: CliPositionalArg[UserPath]
+    """An image, with --box, --click or --interaction. Or a COCO, YOLO or VOC folder or label file."""
+    interaction: list[str] = Field(default=[])
+    """VERB=OBJECT= and then eight numbers, the person's box and the object's: an example of an interaction."""
+    shots: PositiveInt = 16
+    """From labels: how many images to take for each class. --class and --class-list choose among the classes."""
+    images: UserPath | None = None
+    """From labels: the folder of the images, if it is not in a usual place."""
+
+    def batches(self) -> Iterable[list[Any]]:
+        marks = {"examples": self.examples(), "clicks": self.clicks(), "interactions": list(self._interactions())}
+        if any(marks.values()):
+            if self.classes():
+                raise ValueError("--class chooses among labels; to name an example, write --box LABEL=X1,Y1,X2,Y2")
+            return [[{"image": self.source, **marks}]]
+        from lookalike.jobs.photos import SUFFIXES
+        from lookalike.jobs.set_from_labels import example_batches
+
+        if self.source.suffix.lower() in SUFFIXES:
+            raise ValueError(f"say where the examples are in {self.source}, with --box, --click or --interaction")
+        return example_batches(self.source, self.images, self.classes(), self.shots)
+
+    def store(self, client: "lookalike.Client", *, create: bool, overwrite: bool = False) -> None:
+        stored = None
+        try:
+            for batch in self.batches():
+                if create and stored is None:
+                    stored = client.put_prompt_set(self.name, batch, create_only=not overwrite)
+                else:
+                    stored = client.add_examples(self.name, batch)
+                warn(stored.warnings)
+        except BaseException:
+            if stored:
+                log.error("Only a part was stored. %s", _summary(stored))
+            raise
+        assert stored is not None
+        print(_summary(stored))
+
+    def _interactions(self) -> Iterator[dict[str, Any]]:
+        for text in self.interaction:
+            names, _, place = text.rpartition("=")
+            verb, _, thing = names.partition("=")
+            boxes = numbers("--interaction", place, f"{BOX},{BOX}")
+            yield {"verb": verb, "object": thing, "person_box": boxes[:4], "object_box": boxes[4:]}
+
+
+class Create(SetCommand, Source):
+    """Make a set, from marks on an image or from labels."""
+
+    overwrite: bool = False
+    """Replace the set if there is one."""
+
+    def run(self, client: "lookalike.Client") -> None:
+        with _naming_overwrite():
+            self.store(client, create=True, overwrite=self.overwrite)
+
+
+class Add(SetCommand, Source):
+    """Add examples to a set, such as a mistake with --not-box."""
+
+    def run(self, client: "lookalike.Client") -> None:
+        self.store(client, create=False)
+
+
+class List(SetCommand):
+    """Print each set's name, version, examples and interactions, with tabs between."""
+
+    def run(self, client: "lookalike.Client") -> None:
+        for each in client.list_prompt_sets():
+            print(each.name, each.version, each.example_count, each.interaction_count, sep="\t")
+
+
+class Show(SetCommand, Named):
+    """Print a set as JSON, with the id of each example."""
+
+    def run(self, client: "lookalike.Client") -> None:
+        print(client.get_prompt_set(self.name).model_dump_json(exclude={"warnings"}, ensure_ascii=True))
+
+
+class Remove(SetCommand, Named):
+    """Take one example or interaction out of a set."""
+
+    id: CliPositionalArg[str]
+    """As `show` and warnings give it."""
+
+    def run(self, client: "lookalike.Client") -> None:
+        print(_summary(client.delete_example(self.name, self.id)))
+
+
+class Delete(SetCommand, Named):
+    """Delete a set and its images."""
+
+    def run(self, client: "lookalike.Client") -> None:
+        client.delete_prompt_set(self.name)
+
+
+class Thresholds(SetCommand, Named):
+    """Print a set's thresholds for each class as JSON, or change them."""
+
+    suggest: bool = False
+    """Work them out from the set's own examples, and store them."""
+    set: list[str] = Field(default=[])
+    """LABEL=SCORE, or LABEL=default. May be repeated."""
+
+    def run(self, client: "lookalike.Client") -> None:
+        import json
+
+        thresholds = client.get_prompt_set(self.name).thresholds
+        if self.suggest:
+            suggested = client.suggest_thresholds(self.name)
+            warn(suggested.warnings)
+            thresholds |= suggested.thresholds
+        for label, _, score in (text.rpartition("=") for text in self.set):
+            if score != "default":
+                (thresholds[label],) = numbers("--set", score, "SCORE")
+            elif thresholds.pop(label, None) is None:
+                warn([f"{label!r} had no threshold of its own"])
+        if self.suggest or self.set:
+            thresholds = client.put_thresholds(self.name, thresholds).thresholds
+        print(json.dumps(thresholds))
+
+
+class Saving(Options):
+    output: UserPath
+    """The file to write."""
+    overwrite: bool = False
+    """Replace the file if there is one."""
+
+    def save(self, data: bytes) -> None:
+        from lookalike.jobs.whole_files import whole_file
+
+        if self.output.exists() and not self.overwrite:
+            raise FileExistsError(f"{self.output} exists; pass --overwrite to replace it")
+        with whole_file(self.output) as file:
+            file.write(data)
+
+
+class Export(SetCommand, Saving, Named):
+    """Save a set as one file, with its images."""
+
+    def run(self, client: "lookalike.Client") -> None:
+        self.save(client.export_prompt_set(self.name))
+
+
+class Image(SetCommand, Saving, Named):
+    """Save the image that an example was drawn on."""
+
+    sha256: CliPositionalArg[str]
+    """The example's image_sha256, as `show` gives it."""
+
+    def run(self, client: "lookalike.Client") -> None:
+        self.save(client.get_image(self.name, self.sha256))
+
+
+class Import(SetCommand, Named):
+    """Make a set from an exported file."""
+
+    file: CliPositionalArg[Path]
+    """The exported file."""
+    overwrite: bool = False
+    """Replace the set if there is one."""
+
+    def run(self, client: "lookalike.Client") -> None:
+        with _naming_overwrite():
+            stored = client.import_prompt_set(self.name, self.file, create_only=not self.overwrite)
+        warn(stored.warnings)
+        print(_summary(stored))
+
+
+class Prompts(BaseModel):
+    """Make, edit, export and import prompt sets: examples that are stored under a name."""
+
+    create: CliSubCommand[Create]
+    add: CliSubCommand[Add]
+    list: CliSubCommand[List]
+    show: CliSubCommand[Show]
+    thresholds: CliSubCommand[Thresholds]
+    remove: CliSubCommand[Remove]
+    delete: CliSubCommand[Delete]
+    image: CliSubCommand[Image]
+    export: CliSubCommand[Export]
+    import_: CliSubCommand[Import] = Field(alias="import")
+
+    def cli_cmd(self) -> None:
+        CliApp.run_subcommand(self)
+
+
+@contextmanager
+def _naming_overwrite() -> Iterator[None]:
+    try:
+        yield
+    except AlreadyExists as error:
+        raise AlreadyExists(f"{error}; pass --overwrite to replace it") from None
+
+
+def _summary(stored: "PromptSet") -> str:
+    kinds = Counter(f"not {each.label}" if each.negative else each.label for each in stored.examples)
+    kinds.update(f"{each.verb} {each.object}" for each in stored.interactions)
+    listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
+    return f"{stored.name}, version {stored.version}: {listed or 'no examples'}"

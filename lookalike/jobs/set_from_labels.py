@@ -1,0 +1,62 @@
+"""Choosing a prompt set's examples from a labelled folder."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from lookalike.client.inputs import ExampleFields, ExampleImageFields
+from lookalike.service.errors import quoted
+from lookalike.service.messages import MAX_IMAGES_PER_REQUEST
+from lookalike.service.settings import MIB
+from lookalike.training.data.image_files import check_shapes, measure_images
+from lookalike.training.data.labels import LabelledImage, class_name
+from lookalike.training.data.sources import read_labels
+
+BATCH_BYTES = 64 * MIB
+"""As base64, this fits a server's default limit on a request."""
+
+
+def example_batches(
+    path: Path, images_dir: Path | None, classes: Sequence[str], shots: int
+) -> Iterator[list[ExampleImageFields]]:
+    """Images with their examples, in lots that each fit a request. Every image is checked before the first lot."""
+    labelled = read_labels(path, images_dir=images_dir, decode=False)
+    present = {label for image in labelled.images for label in image.labels}
+    wanted = set(map(class_name, classes)) or present
+    if unknown := sorted(wanted - present):
+        raise ValueError(
+            f"{labelled.source} has no box of {quoted(unknown)}; its classes are {quoted(sorted(present))}"
+        )
+    chosen = _choose(labelled.images, wanted, shots)
+    check_shapes(chosen)
+
+    batch, size = list[ExampleImageFields](), 0
+    for image, size_wh in zip(chosen, measure_images([image.path for image in chosen]), strict=True):
+        file_bytes = image.path.stat().st_size
+        if batch and (size + file_bytes > BATCH_BYTES or len(batch) == MAX_IMAGES_PER_REQUEST):
+            yield batch
+            batch, size = [], 0
+        boxes_M4 = (image.unit_boxes_M4.astype(float) * [*size_wh, *size_wh]).round(2)  # the file may be a scaled copy
+        examples: list[ExampleFields] = [
+            {"label": label, "box": box} for label, box in zip(image.labels, boxes_M4, strict=True) if label in wanted
+        ]
+        batch.append({"image": image.path, "examples": examples})
+        size += file_bytes
+    yield batch
+
+
+def _choose(images: Sequence[LabelledImage], wanted: set[str], shots: int) -> list[LabelledImage]:
+    """Until each class is in `shots` of them. Rare classes go first, since their images also serve the others."""
+    holding = defaultdict(list)
+    # Shuffled, the same way each time: neighbours in a folder are often frames of one scene.
+    for image in sorted(images, key=lambda image: hashlib.sha256(bytes(Path(image.path.name))).digest()):
+        for label in wanted.intersection(image.labels):
+            holding[label].append(image)
+    chosen, covered = dict[LabelledImage, None](), Counter[str]()
+    for label in sorted(holding, key=lambda label: (len(holding[label]), label)):
+        for image in holding[label]:
+            if covered[label] < shots and image not in chosen:
+                chosen[image] = None
+                covered.update(image.classes)
+    return list(chosen)

@@ -1,0 +1,120 @@
+"""Frames from a file, a camera or a stream, by way of FFmpeg."""
+
+import io
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import numpy as np
+from PIL import Image
+
+TIMEOUT_S = 15
+"""To open a source, and for each read from it."""
+END_TOLERANCE_S = 1
+CAMERAS = {"linux": ("v4l2", "/dev/video{}", {}), "darwin": ("avfoundation", "{}", {"framerate": "30"})}
+"""By platform: FFmpeg's input format, its name for a camera's number, and the options that it needs."""
+
+TO_UPRIGHT = {
+    (-1, 0, 0, 1): Image.Transpose.FLIP_LEFT_RIGHT,
+    (-1, 0, 0, -1): Image.Transpose.ROTATE_180,
+    (1, 0, 0, -1): Image.Transpose.FLIP_TOP_BOTTOM,
+    (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
+    (0, 1, -1, 0): Image.Transpose.ROTATE_270,
+    (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
+    (0, -1, 1, 0): Image.Transpose.ROTATE_90,
+}
+"""By the signs of the top left 2 x 2 of a frame's display matrix."""
+
+
+class VideoError(OSError):
+    pass
+
+
+class Frame(NamedTuple):
+    number: int
+    """From 0, when the source was opened."""
+    time_s: float | None
+    """Since the first frame, by the video's own clock."""
+    picture: av.VideoFrame
+
+    def jpeg(self) -> bytes:
+        """Upright, as a player shows it."""
+        image, file = self.picture.to_image(), io.BytesIO()
+        if (matrix := self.picture.side_data.get("DISPLAYMATRIX")) is not None:  # type: ignore[call-overload]
+            corner = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
+            signs = tuple(np.sign(corner) * (abs(corner) > abs(corner).max() / 2))
+            image = image.transpose(TO_UPRIGHT[signs]) if signs in TO_UPRIGHT else image
+        image.save(file, "JPEG", quality=92)
+        return file.getvalue()
+
+
+class Video:
+    def __init__(self, source: str, input_format: str | None, options: Mapping[str, str]) -> None:
+        self.name = re.sub(r"(?<=://).*@|(?<=\?).*", "...", source) if "://" in source else source
+        """With no password or token, for messages."""
+        path = Path(source).expanduser()
+        is_number = source.isdecimal() and not path.is_file() and not input_format
+        self.is_file = "://" not in source and path.is_file()
+        self.can_reopen = not self.is_file and source != "-" and ("://" in source or not path.is_fifo())
+        if is_number and sys.platform in CAMERAS:
+            input_format, pattern, needed = CAMERAS[sys.platform]
+            source, options = pattern.format(source), {**needed, **options}
+        elif is_number:
+            raise VideoError('name the camera: lookalike watch "video=NAME" --input-format dshow')
+        elif source == "-":
+            source = "pipe:0"
+        elif "://" not in source and not input_format:
+            source = f"file:{path}" if self.is_file else str(path)  # FFmpeg reads "12:30.mp4" as a protocol's name
+        self._source, self._format = source, input_format
+        self._options = {"rtsp_flags": "prefer_tcp", **options}  # over UDP, a lost packet smears the picture
+        self.problems: set[str] = set()
+        """What was lost to damage."""
+        self.open()
+
+    def open(self) -> None:
+        try:
+            self._container = av.open(self._source, format=self._format, options=self._options, timeout=TIMEOUT_S)
+        except av.FFmpegError as error:
+            raise VideoError(f"{self.name} cannot be opened as a video: {_cause(error)}") from None
+        if not self._container.streams.video:
+            self._container.close()
+            raise VideoError(f"{self.name} holds no video")
+        self.is_recording = self.is_file or self._container.duration is not None
+
+    def frames(self, *, live: bool) -> Iterator[Frame]:
+        """Until the source ends, and then it is closed. A damaged frame is left out."""
+        with self._container as container:
+            stream = container.streams.best("video")
+            assert isinstance(stream, av.VideoStream)
+            stream.thread_type = "SLICE" if live else "AUTO"  # a thread for each frame would hold frames back
+            number, first_s, end_s = 0, None, 0.0
+            try:
+                for packet in container.demux():
+                    if packet.pts is not None and packet.time_base:
+                        end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                    for picture in self._decoded(stream, packet) if packet.stream is stream else []:
+                        first_s = picture.time if first_s is None else first_s
+                        time_s = None if picture.time is None or first_s is None else picture.time - first_s
+                        yield Frame(number, time_s, picture)
+                        number += 1
+            except av.FFmpegError as error:
+                raise VideoError(f"{self.name} broke off after {number} frames: {_cause(error)}") from None
+            if not number:
+                raise VideoError(f"{self.name} has no frame that can be decoded")
+            if end_s and end_s + END_TOLERANCE_S < (declared_s := (container.duration or 0) / av.time_base):
+                self.problems.add(f"it is cut short, at {end_s:.1f} s of {declared_s:.1f} s")
+
+    def _decoded(self, stream: av.VideoStream, packet: av.Packet) -> list[av.VideoFrame]:
+        try:
+            return stream.decode(packet)
+        except av.InvalidDataError:
+            self.problems.add("some frames are damaged, and were left out")
+            return []
+
+
+def _cause(error: av.FFmpegError) -> str:
+    """Its whole text would quote the URL, password and all."""
+    return f"nothing came for {TIMEOUT_S} s" if isinstance(error, av.ExitError) else str(error.strerror)
