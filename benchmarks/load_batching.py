@@ -9,17 +9,20 @@ from load_setup import options, picture
 
 from lookalike.export.stages import graph_path
 from lookalike.models.checkpoint import SHIPPED_DETECTOR
+from lookalike.service.engines.cpu import CpuEngine
 from lookalike.service.geometry import input_size_wh
-from lookalike.service.model_cache import prepare_model
+from lookalike.service.model_cache import read_model
+from lookalike.service.settings import Settings
 
 PHOTOS = ("astronaut", "coffee", "chelsea", "rocket")
 
 
 def main() -> None:
     given = options(__doc__)
-    model, settings = prepare_model(SHIPPED_DETECTOR, given.cache_dir, int8=True), onnxruntime.SessionOptions()
+    model, settings = read_model(SHIPPED_DETECTOR), onnxruntime.SessionOptions()
+    folder = CpuEngine.open(Settings(cache_dir=given.cache_dir), model).folder
     settings.intra_op_num_threads = int(given.threads or 0)
-    session = onnxruntime.InferenceSession(graph_path(model.folder, "features"), settings)
+    session = onnxruntime.InferenceSession(graph_path(folder, "features"), settings)
     size_wh = input_size_wh(640, 480, model.header.config)
     rgb_BHW3 = np.stack([picture(name).resize(size_wh) for name in PHOTOS * 2])
     alone = session.run(None, {"rgb": rgb_BHW3[:1]})[0]

@@ -25,3 +25,8 @@ def graph_path(folder: Path, stage: str) -> Path:
 
 def feature_names(config: DetrVipConfig) -> list[str]:
     return [f"level_{index}" for index in range(config.levels)] + (["look"] if config.compact else [])
+
+
+def output_names(config: DetrVipConfig, stage: str) -> list[str]:
+    detect = ["logits", "detected"] + (["detected_look", "presence"] if config.compact else [])
+    return {"features": feature_names(config), "prompts": ["prompts"], "detect": detect, GATE: ["presence"]}[stage]

@@ -9,7 +9,7 @@ import onnxscript.optimizer
 import torch
 from torch import Tensor, nn
 
-from lookalike.export.stages import OPSET, WEIGHT_PREFIX, feature_names
+from lookalike.export.stages import OPSET, WEIGHT_PREFIX, feature_names, output_names
 from lookalike.models.boxes import cxcywh_to_xyxy
 from lookalike.models.detr_vip.model import DetrVip
 from lookalike.models.detr_vip.tensors import ImageFeatures
@@ -81,7 +81,7 @@ def trace_stages(model: DetrVip) -> dict[str, onnx.ModelProto]:
             (maps, prompts, flags(2, 3), flags(2, 3)),
             (map_axes, two_free, two_free, two_free),
             [*names, "prompts", "valid", "present"],
-            ["logits", "detected"] + (["detected_look", "presence"] if config.compact else []),
+            output_names(config, "detect"),
         ),
     }
 

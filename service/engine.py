@@ -48,9 +48,19 @@ class Engine(Protocol):
 
 def open_engine(settings: Settings, model: Model) -> Engine:
     """Slow the first time, when it prepares the model for this machine."""
-    from lookalike.service.engines.cpu import CpuEngine
+    if (settings.device, settings.backend) == ("cpu", "onnx"):
+        from lookalike.service.engines.cpu import CpuEngine
 
-    return CpuEngine.open(settings, model)
+        return CpuEngine.open(settings, model)
+    try:
+        from lookalike.service.engines.backends import open_batched_engine
+
+        return open_batched_engine(settings, model)
+    except ModuleNotFoundError as error:
+        extra = "tensorrt" if settings.backend == "tensorrt" else "gpu"
+        raise OSError(
+            f"{settings.backend} on {settings.device} needs {error.name}. In the checkout: pip install '.[{extra}]'"
+        ) from error
 
 
 def box_inputs(boxes_G4: np.ndarray) -> dict[str, np.ndarray]:
@@ -65,11 +75,3 @@ def prompt_inputs(prompts_KE: np.ndarray, present_K: np.ndarray | None = None) -
     valid_1K = np.ones((1, len(prompts_KE)), bool)
     present_1K = ~valid_1K if present_K is None else present_K[None]
     return {"prompts": prompts_KE[None], "valid": valid_1K, "present": present_1K}
-
-
-def __getattr__(name):  # TEMPORARY, until the detector calls open_engine
-    if name != "OnnxEngine":
-        raise AttributeError(name)
-    from lookalike.service.engines.cpu import CpuEngine
-
-    return CpuEngine

@@ -59,14 +59,3 @@ def _is_whole(folder: Path) -> bool:
 
 def _sizes(folder: Path) -> str:
     return repr({file.name: file.stat().st_size for file in sorted(folder.iterdir()) if file.name != SIZES_FILE})
-
-
-def prepare_model(source, cache_dir, *, int8, backbone_dir=None):  # TEMPORARY, until the detector calls open_engine
-    from types import SimpleNamespace
-
-    from lookalike.service.engines.cpu import CpuEngine, Settings
-
-    model = read_model(source)
-    settings = Settings(cache_dir=cache_dir, backbone_dir=backbone_dir, precision="int8" if int8 else "float32")
-    engine = CpuEngine.open(settings, model)
-    return SimpleNamespace(header=model.header, source=source, folder=engine.folder, fingerprint=engine.fingerprint)

@@ -22,6 +22,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 MIB = 2**20
 MAX_IMAGE_PIXELS = 110_000_000
 """Above a 108-megapixel phone photo."""
+MAX_BATCH = 16
 
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 """Shells leave the ~ in --data-dir=~/sets, and in a quoted variable."""
@@ -61,8 +62,16 @@ class Options(BaseModel):
     """A folder that `lookalike export` wrote from an INP-CC checkpoint, in place of the shipped interaction model."""
     backbone_dir: Folder | None = None
     """A folder with the backbone's model.safetensors, for a first start without the model hub."""
-    precision: Literal["int8", "float32"] = "int8"
-    """Of the network's linear layers."""
+    device: Literal["cpu", "cuda"] = "cpu"
+    """cuda is the first visible NVIDIA GPU. Without one, the service does not start."""
+    backend: Literal["auto", "onnx", "torch", "tensorrt"] = "auto"
+    """What runs the network. auto is onnx on the CPU and torch on a GPU."""
+    precision: Literal["auto", "int8", "float16", "float32"] = "auto"
+    """Of the network's linear layers. auto is int8 for onnx on the CPU, and float16 on a GPU."""
+    max_batch: Annotated[int, Field(gt=0, le=MAX_BATCH)] = MAX_BATCH
+    """Waiting images of one size that a GPU runs together. With 1, not even rounding depends on other requests."""
+    cuda_graphs: bool = True
+    """Whether the torch backend records the GPU's work for sizes that recur, to save launching it step by step."""
     threads: PositiveInt | None = None
     """Inference threads. By default, one for each core, within the container's CPU limit."""
     feature_cache_bytes: NonNegativeInt = 256 * MIB
@@ -95,6 +104,21 @@ class Settings(Options, BaseSettings):
     @property
     def host_names(self) -> list[str]:
         return self.allowed_hosts.lower().replace(",", " ").split()
+
+    @model_validator(mode="after")
+    def _choose_engine(self) -> Self:
+        if self.backend == "auto":
+            self.backend = "torch" if self.device == "cuda" else "onnx"
+        if self.backend == "tensorrt" and self.device != "cuda":
+            raise ValueError("--backend tensorrt needs --device cuda")
+        choices: tuple[Literal["int8", "float16", "float32"], ...] = ("float16", "float32")
+        if self.device == "cpu":
+            choices = ("int8", "float32") if self.backend == "onnx" else ("float32", "float16")
+        if self.precision == "auto":
+            self.precision = choices[0]
+        if self.precision not in choices:
+            raise ValueError(f"--precision must be {' or '.join(choices)} for {self.backend} on {self.device}")
+        return self
 
     @model_validator(mode="after")
     def _check_access(self) -> Self:

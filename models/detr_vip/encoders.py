@@ -86,12 +86,16 @@ class CompactEncoder(nn.Module):
         self.merge = nn.Conv2d(config.width, config.width, 3, padding=1, groups=config.heads)
         self.merge_norm = nn.LayerNorm(config.width)
 
+    def compare(self, features: ImageFeatures, prompts: Prompts) -> tuple[Tensor, Tensor]:
+        """[B, T, K] twice: each coarse token's likeness to each prompt, and the gate's logit."""
+        tokens_BTD, look_BTA = features.levels[-1].flatten(1, 2), look_tokens(features)
+        likeness_BTK = (look_BTA @ prompts.look_BKA.mT).float() / look_BTA.norm(dim=-1, keepdim=True)
+        return likeness_BTK, self.presence(tokens_BTD, prompts.sense_BKD, prompts.valid_BK, likeness_BTK)
+
     def forward(self, features: ImageFeatures, prompts: Prompts, force_open_BK: Tensor) -> Memory:
         fine_BHWD, coarse_BHWD = features.levels
         tokens_BTD, sense_BKD = coarse_BHWD.flatten(1, 2), prompts.sense_BKD
-        look_BTA = look_tokens(features)
-        likeness_BTK = (look_BTA @ prompts.look_BKA.mT).float() / look_BTA.norm(dim=-1, keepdim=True)
-        presence_BTK = self.presence(tokens_BTD, sense_BKD, prompts.valid_BK, likeness_BTK)
+        likeness_BTK, presence_BTK = self.compare(features, prompts)
         match = Match(likeness_BTK, likeness_BTK.amax(1), gate(presence_BTK, self.config) | force_open_BK)
         tokens_BTD = tokens_BTD + self.cue(likeness_BTK, 3 * cell_size(coarse_BHWD), prompts, match)
 

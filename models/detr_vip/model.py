@@ -45,6 +45,12 @@ class DetrVip(nn.Module):
         """[B, G, E]: a prompt for each group of up to N example boxes."""
         return self.prompt_encoder(features, boxes_BGN4, valid_BGN, self.box_position, self.look_pool)
 
+    def presence(self, features: ImageFeatures, prompts_BKE: Tensor, valid_BK: Tensor) -> Tensor:
+        """[B, K]: the gate's logits, without the rest of `detect`."""
+        if not isinstance(self.encoder, CompactEncoder):
+            raise ValueError("the gates of the paper's design lie deep inside its encoder, and cannot run alone")
+        return self.encoder.compare(features, self._parts(prompts_BKE, valid_BK))[1].amax(1)
+
     def detect(
         self,
         features: ImageFeatures,
@@ -57,11 +63,14 @@ class DetrVip(nn.Module):
 
         The prompts in `force_open_BK` pass the encoder's gates whatever they score. `extra_queries` is for training.
         """
-        sense, look, size = prompts_BKE.split([self.config.width, self.config.look_width, SIZE_WIDTH], -1)
-        prompts = Prompts(sense, look, size, valid_BK)
+        prompts = self._parts(prompts_BKE, valid_BK)
         force_open_BK = torch.zeros_like(valid_BK) if force_open_BK is None else force_open_BK & valid_BK
         memory = self.encoder(features, prompts, force_open_BK)
         proposals = self.selection(memory, valid_BK)
         extra = None if extra_queries is None else extra_queries(memory)
         layers = self.decoder(features, prompts, memory, proposals, extra, self.box_position, self.look_pool)
         return Outputs(layers, proposals, memory)
+
+    def _parts(self, prompts_BKE: Tensor, valid_BK: Tensor) -> Prompts:
+        sense, look, size = prompts_BKE.split([self.config.width, self.config.look_width, SIZE_WIDTH], -1)
+        return Prompts(sense, look, size, valid_BK)

@@ -8,6 +8,7 @@ from lookalike.models.detr_vip.config import DetrVipConfig
 from lookalike.models.detr_vip.likeness import LookPool
 from lookalike.models.detr_vip.positions import BoxPosition
 from lookalike.models.detr_vip.tensors import ImageFeatures
+from lookalike.models.layers.constants import constant
 
 WHOLE_IMAGE = (0.5, 0.5, 1.0, 1.0)
 
@@ -32,7 +33,7 @@ class PromptEncoder(nn.Module):
     ) -> Tensor:
         """[B, G, E]. `place` and `pool` are shared with the decoder, so that prompts and queries are comparable."""
         batch, groups, boxes = valid_BGN.shape
-        whole_BG14 = boxes_BGN4.new_tensor(WHOLE_IMAGE).expand(batch, groups, 1, 4)
+        whole_BG14 = constant(WHOLE_IMAGE, boxes_BGN4).expand(batch, groups, 1, 4)
         box_BQ4 = torch.cat([whole_BG14, boxes_BGN4], 2).flatten(1, 2)
         allowed = torch.cat([torch.ones_like(valid_BGN[..., :1]), valid_BGN], 2).flatten(0, 1)[:, None]
         group_tokens = torch.cat([self.class_token[None], self.example_token.expand(boxes, -1)])

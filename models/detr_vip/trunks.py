@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from lookalike.models.detr_vip.config import DetrVipConfig, Dinov2Tower, SwinTower
 from lookalike.models.detr_vip.tensors import ImageFeatures
+from lookalike.models.layers.constants import constant
 from lookalike.models.layers.maps import channels_last
 from lookalike.models.layers.mlp import Mlp
 from lookalike.models.towers.dinov2 import Dinov2
@@ -19,7 +20,7 @@ IMAGENET_STD = (58.395, 57.12, 57.375)
 def normalise(rgb_BHW3: Tensor) -> Tensor:
     """uint8 images -> [B, 3, H, W] with ImageNet's statistics."""
     pixels_B3HW = rgb_BHW3.permute(0, 3, 1, 2).float()
-    mean, std = (pixels_B3HW.new_tensor(values)[:, None, None] for values in (IMAGENET_MEAN, IMAGENET_STD))
+    mean, std = (constant(values, pixels_B3HW)[:, None, None] for values in (IMAGENET_MEAN, IMAGENET_STD))
     return (pixels_B3HW - mean) / std
 
 
