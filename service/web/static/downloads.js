@@ -1,0 +1,90 @@
+// The results on show, as files.
+
+import { reporting } from "./dialogs.js";
+import { byId, plural, saveFile, setText } from "./dom.js";
+import { paint } from "./paint.js";
+import { countsIn, foundIn, isAwaited, mainThreshold, resultOf, thresholdOf } from "./results.js";
+import { onUpdate, state } from "./state.js";
+
+const PICTURE_SIDE = 1400; // lines and tags are as large as if the picture were shown at this size
+const CORNERS = ["x1", "y1", "x2", "y2"];
+const BOX_COLUMNS = {
+  objects: ["label", "score", ...CORNERS],
+  interactions: ["verb", "object", "score", ...["person", "object"].flatMap((part) => CORNERS.map((corner) => `${part}_${corner}`))],
+};
+const dialog = byId("downloads-dialog");
+
+/** Why a photo has no result. It is never left out, or it would pass for one with nothing in it. */
+const errorOf = (photo) => photo.error ?? (resultOf(photo) ? resultOf(photo).error : "nothing was looked for");
+
+/** A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. */
+function cell(value) {
+  return typeof value === "string" ? `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"` : String(value ?? "");
+}
+
+/** `rowsOf` gives the middle of a photo's rows. The byte-order mark makes Excel read UTF-8. */
+function csv(columns, rowsOf) {
+  const rows = state.photos.flatMap((photo) => {
+    const own = errorOf(photo) ? [] : rowsOf(photo);
+    const ending = [resultOf(photo)?.reply?.truncated, errorOf(photo)];
+    return (own.length ? own : [columns.map(() => null)]).map((row) => [photo.file.name, ...row, ...ending]);
+  });
+  const lines = [["file", ...columns, "truncated", "error"], ...rows].map((row) => `${row.map(cell).join(",")}\r\n`);
+  return new Blob(["\ufeff", ...lines], { type: "text/csv" });
+}
+
+function record(photo) {
+  if (errorOf(photo)) return { file: photo.file.name, error: errorOf(photo) };
+  const { click_boxes, ...reply } = resultOf(photo).reply;
+  const found = foundIn(photo).map(({ kind, ...fields }) => fields);
+  const common = { file: photo.file.name, ...reply, threshold: mainThreshold() };
+  if (state.mode === "interactions") return { ...common, interactions: found };
+  const own = [...countsIn(photo).keys()].filter((label) => thresholdOf(label) !== mainThreshold());
+  const thresholds = Object.fromEntries(own.map((label) => [label, thresholdOf(label)]));
+  return { ...common, thresholds, counts: Object.fromEntries(countsIn(photo)), detections: found };
+}
+
+function picture() {
+  const { photo } = state;
+  const scale = PICTURE_SIDE / Math.max(photo.width, photo.height);
+  const density = Math.max(1, photo.levels[0].width / (photo.width * scale));
+  const frame = { scale, x: 0, y: 0, width: photo.width * scale, height: photo.height * scale };
+  const canvas = new OffscreenCanvas(Math.ceil(frame.width * density - 0.01), Math.ceil(frame.height * density - 0.01));
+  const context = canvas.getContext("2d");
+  context.scale(density, density);
+  paint(context, frame, photo, foundIn(photo));
+  return canvas.convertToBlob({ type: "image/jpeg", quality: 0.9 });
+}
+
+const stem = (photo) => photo.file.name.replace(/\.[^.]*$/, "");
+const named = (suffix) => `${state.photos.length === 1 ? stem(state.photo) : "lookalike"}-${suffix}`;
+const boxRow = ({ label, verb, object, score, box, person_box, object_box }) =>
+  box ? [label, score, ...box] : [verb, object, score, ...person_box, ...object_box];
+
+const FILES = {
+  counts: () => [named("counts.csv"), csv(["label", "count"], (photo) => (countsIn(photo).size ? [...countsIn(photo)] : [[null, 0]]))],
+  boxes: () => [named("boxes.csv"), csv(BOX_COLUMNS[state.mode], (photo) => foundIn(photo).map(boxRow))],
+  json: () => [named("results.json"), new Blob([JSON.stringify(state.photos.map(record))], { type: "application/json" })],
+  picture: async () => [`${stem(state.photo)}-found.jpg`, await picture()],
+};
+
+onUpdate(() => {
+  if (!state.photo) return;
+  const awaited = state.photos.filter(isAwaited).length;
+  const without = state.photos.filter((photo) => !isAwaited(photo) && errorOf(photo)).length;
+  const scope = state.photos.length === 1 ? "this photo" : `all ${state.photos.length} photos`;
+  const gaps = without ? ` ${plural(without, "photo has", "photos have")} no result, and the files say why.` : "";
+  byId("open-downloads").disabled = !state.photos.some(resultOf);
+  setText(byId("downloads-scope"), awaited ? `Still working on ${plural(awaited, "photo")}…` : `The results for ${scope}, at the thresholds on show.${gaps}`);
+  for (const button of byId("downloads").children) {
+    button.disabled = button.value === "picture" ? isAwaited(state.photo) || Boolean(errorOf(state.photo)) || !state.photo.levels : awaited > 0;
+  }
+});
+
+byId("open-downloads").onclick = () => dialog.showModal();
+for (const button of byId("downloads").children) {
+  button.onclick = reporting(async () => {
+    saveFile(...(await FILES[button.value]()));
+    dialog.close();
+  });
+}

@@ -1,0 +1,116 @@
+// Draws a photo and its shapes on a canvas, for the screen and for the downloaded picture alike.
+
+import { boxesOf, centre, corners } from "./boxes.js";
+import { colourOf, INK, MARK_COLOURS } from "./colours.js";
+import { nameOf } from "./results.js";
+import { toScreen } from "./view.js";
+
+const HALO = "#10141f80"; // under every line, so that it shows on any photo
+const TAG_HEIGHT = 18;
+const MAX_TAG_CHARS = 40;
+const MAX_TAGGED_RESULTS = 60;
+
+/** `frame` is a view. `chosen` and `hovered` are shapes or null. */
+export function paint(context, frame, photo, shapes, { chosen = null, hovered = null } = {}) {
+  Object.assign(context, { font: "600 11px Inter, system-ui, sans-serif", textBaseline: "middle" });
+  const whole = toScreen([0, 0, photo.width, photo.height], frame);
+  const level = photo.levels.findLast((each) => each.width >= (whole[2] - whole[0]) * context.getTransform().a) ?? photo.levels[0];
+  context.drawImage(level, ...toRect(whole));
+
+  const inSight = (box) => box[2] >= 0 && box[3] >= 0 && box[0] <= frame.width && box[1] <= frame.height;
+  const placed = shapes.map((shape) => ({ shape, boxes: boxesOf(shape).map((box) => toScreen(box, frame)) }));
+  const shown = placed.filter(({ boxes }) => boxes.some(inSight));
+  const ofKind = (...kinds) => shown.filter(({ shape }) => kinds.includes(shape.kind));
+
+  for (const { shape, boxes } of placed) if (shape.kind === "region") shadeOutside(context, whole, boxes[0]);
+  const detections = ofKind("detection");
+  for (const { shape, boxes } of detections) drawDetection(context, boxes[0], colourOf(shape.label));
+  const pairs = ofKind("interaction", "taught");
+  const tags = [];
+  for (const { shape, boxes } of pairs.toReversed()) {
+    context.globalAlpha = chosen?.verb && shape !== chosen ? 0.2 : 1;
+    drawPair(context, boxes, colourFor(shape));
+  }
+  context.globalAlpha = 1;
+  for (const { shape, boxes } of ofKind("example", "negative", "region", "person", "object")) drawMark(context, boxes[0], shape);
+  for (const { point, kind } of shapes) if (point) drawDot(context, toScreen(point, frame), MARK_COLOURS[kind], 5);
+
+  for (const { shape, boxes } of shown.filter(({ shape }) => shape === chosen || shape === hovered)) {
+    for (const box of boxes) outline(context, box, colourFor(shape), 3);
+    if (shape === hovered && shape !== chosen && !shape.verb) drawTag(context, tags, shape, boxes);
+    if (shape === chosen && photo.marks.includes(shape) && shape.box) for (const corner of corners(boxes[0])) drawDot(context, corner, "#fff", 5);
+  }
+  const tagged = [...ofKind("person", "object"), ...(chosen?.verb ? pairs.filter(({ shape }) => shape === chosen) : pairs)];
+  const roomy = detections.length > MAX_TAGGED_RESULTS ? [] : detections;
+  for (const { shape, boxes } of tagged.slice(0, MAX_TAGGED_RESULTS)) drawTag(context, tags, shape, boxes);
+  for (const { shape, boxes } of roomy) drawTag(context, tags, shape, boxes, { onlyIfNarrower: true });
+}
+
+export function drawCursor(context, [x, y]) {
+  stroke(context, new Path2D(`M${x - 14} ${y}h10m8 0h10M${x} ${y - 14}v10m0 8v10`), "#fff", 2);
+}
+
+const colourFor = (shape) => MARK_COLOURS[shape.kind] ?? colourOf(shape.verb ?? shape.label);
+const toRect = ([x1, y1, x2, y2]) => [x1, y1, x2 - x1, y2 - y1];
+
+function stroke(context, path, colour, lineWidth) {
+  Object.assign(context, { strokeStyle: HALO, lineWidth: lineWidth + 2 }).stroke(path);
+  Object.assign(context, { strokeStyle: colour, lineWidth }).stroke(path);
+}
+
+function outline(context, box, colour, lineWidth) {
+  Object.assign(context, { strokeStyle: HALO, lineWidth: lineWidth + 2 }).strokeRect(...toRect(box));
+  Object.assign(context, { strokeStyle: colour, lineWidth }).strokeRect(...toRect(box));
+}
+
+/** Plain rectangles, since a canvas draws thousands of those far faster than one path that holds them all. */
+function drawDetection(context, box, colour) {
+  const side = Math.min(box[2] - box[0], box[3] - box[1]);
+  Object.assign(context, { fillStyle: `${colour}1c` }).fillRect(...toRect(box));
+  if (side >= 24) outline(context, box, colour, 2);
+  else Object.assign(context, { strokeStyle: colour, lineWidth: side < 12 ? 1 : 1.5 }).strokeRect(...toRect(box));
+}
+
+function drawMark(context, box, { kind }) {
+  context.setLineDash(["example", "negative"].includes(kind) ? [] : [7, 5]);
+  outline(context, box, MARK_COLOURS[kind], kind === "example" ? 3 : 2);
+  context.setLineDash([]);
+  if (kind === "negative") stroke(context, new Path2D(`M${box[0]} ${box[3]}L${box[2]} ${box[1]}`), MARK_COLOURS.negative, 2);
+}
+
+function drawPair(context, boxes, colour) {
+  for (const box of boxes) outline(context, box, colour, 2);
+  const [from, to] = boxes.map(centre);
+  stroke(context, new Path2D(`M${from}L${to}`), colour, 2);
+  drawDot(context, from, "#fff", 4);
+  drawDot(context, to, colour, 4);
+}
+
+function drawDot(context, [x, y], fillStyle, radius) {
+  const dot = new Path2D();
+  dot.arc(x, y, radius, 0, 2 * Math.PI);
+  Object.assign(context, { fillStyle }).fill(dot);
+  Object.assign(context, { strokeStyle: INK, lineWidth: 1.5 }).stroke(dot);
+}
+
+function shadeOutside(context, whole, box) {
+  const path = new Path2D();
+  for (const each of [whole, box]) path.rect(...toRect(each));
+  Object.assign(context, { fillStyle: "#10141f99" }).fill(path, "evenodd");
+}
+
+/** Above the shape's first box. `taken` lists the tags so far: a pair's moves down to a free place, and others give way. */
+function drawTag(context, taken, shape, [box], { onlyIfNarrower = false } = {}) {
+  const name = [...nameOf(shape)];
+  const text = `${name.slice(0, MAX_TAG_CHARS).join("")}${name.length > MAX_TAG_CHARS ? "…" : ""} ${shape.score?.toFixed(2) ?? ""}`.trim();
+  const width = context.measureText(text).width + 10;
+  let [x, y] = [box[0] - 1, Math.max(box[1] - TAG_HEIGHT, Math.min(0, box[3]))];
+  const isTaken = () => taken.some((tag) => x < tag.x + tag.width && tag.x < x + width && Math.abs(tag.y - y) < TAG_HEIGHT);
+  if (onlyIfNarrower && (width > box[2] - box[0] + 2 || isTaken())) return;
+  while (isTaken()) y += TAG_HEIGHT + 1;
+  taken.push({ x, y, width });
+  context.beginPath();
+  context.roundRect(x, y, width, TAG_HEIGHT, [4, 4, 4, 0]);
+  Object.assign(context, { fillStyle: colourFor(shape) }).fill();
+  Object.assign(context, { fillStyle: INK }).fillText(text, x + 5, y + TAG_HEIGHT / 2 + 0.5);
+}

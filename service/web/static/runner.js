@@ -1,0 +1,99 @@
+// Brings the photos up to date with what the user wants, one call at a time, the photo on show first.
+//
+// After every update it works out the most urgent job. If that is not the one in progress, that one is aborted and its
+// reply never applied, so a stale reply cannot overwrite a newer one.
+
+import * as api from "./api.js";
+import { fieldsFor, keyFor, ROUTES } from "./requests.js";
+import { ALL_RESULTS, floorThreshold, isAwaited } from "./results.js";
+import { refreshSet } from "./set-in-use.js";
+import { onUpdate, state, update } from "./state.js";
+
+const THUMBNAIL_SIDE = 160;
+const SMALLEST_LEVEL_SIDE = 1024;
+
+let running = null;
+
+onUpdate(() => {
+  const job = nextJob();
+  if (job?.photo === running?.photo && job?.key === running?.key) return;
+  running?.controller.abort();
+  running = job && { ...job, controller: new AbortController() };
+  if (running) run(running);
+});
+
+async function run(job) {
+  const apply = await job.work(job.controller.signal).catch((error) => () => job.fail(error.message));
+  if (running !== job) return;
+  running = null;
+  apply();
+}
+
+function nextJob() {
+  const [photo, readable] = [state.photo, state.photos.filter((each) => !each.error)];
+  if (photo && !photo.error) {
+    if (!photo.levels) return previewJob(photo, "full");
+    if (isAwaited(photo)) return findJob(photo);
+  }
+  const [unseen, stale] = [readable.find((each) => !each.thumbnail), readable.find(isAwaited)];
+  return unseen ? previewJob(unseen, "thumbnail") : stale ? findJob(stale) : null;
+}
+
+/** A job's `work` changes nothing. It returns the function that does. */
+function previewJob(photo, size) {
+  async function work(signal) {
+    const defaults = state.defaults ?? (await api.getModel(signal).then((model) => ({ objects: model.threshold, interactions: model.interaction_threshold })));
+    const { bitmap, ...facts } = await api.preview(photo.file, size, signal);
+    const levels = size === "full" ? await halvings(bitmap) : null;
+    const thumbnail = await resized(levels?.at(-1) ?? bitmap, THUMBNAIL_SIDE);
+    return () => {
+      update({ defaults });
+      // Only one photo's pixels are kept, so that hundreds can be open.
+      for (const other of levels ? new Set([...state.photos, ...state.history.flatMap((step) => step.photos)]) : []) {
+        other.levels?.forEach((level) => level.close());
+        other.levels = null;
+      }
+      update({ ...facts, levels, thumbnail }, photo);
+    };
+  }
+  return { photo, key: size, work, fail: (error) => update({ error }, photo) };
+}
+
+/** Drawing from the nearest size is both faster and smoother than shrinking a large photo for every frame. */
+async function halvings(bitmap) {
+  if (Math.max(bitmap.width, bitmap.height) <= SMALLEST_LEVEL_SIDE) return [bitmap];
+  return [bitmap, ...(await halvings(await resized(bitmap, Math.max(bitmap.width, bitmap.height) / 2)))];
+}
+
+function resized(bitmap, longSide) {
+  const scale = longSide / Math.max(bitmap.width, bitmap.height);
+  const [resizeWidth, resizeHeight] = [bitmap.width, bitmap.height].map((side) => Math.ceil(side * scale));
+  return createImageBitmap(bitmap, { resizeWidth, resizeHeight, resizeQuality: "medium" });
+}
+
+function findJob(photo) {
+  const [{ mode, set }, key, floor] = [state, keyFor(photo), floorThreshold()];
+  const fields = { ...fieldsFor(photo), threshold: floor, max_detections: ALL_RESULTS };
+  const store = (result) => update({ results: { ...photo.results, [mode]: { key: keyFor(photo), floor, ...result } } }, photo);
+
+  async function work(signal) {
+    const { detections, interactions, ...reply } = await api.find(ROUTES[mode], photo.file, fields, signal);
+    const changedSet = set && reply.prompt_set_version !== set.version && (await api.getSet(set.name, signal));
+    const kind = detections ? "detection" : "interaction";
+    return () => {
+      const boxes = [...(reply.click_boxes ?? [])];
+      const boxed = ({ point, ...mark }) => ({ ...mark, box: boxes.shift() });
+      if (boxes.length) update({ marks: photo.marks.map((mark) => (mark.point ? boxed(mark) : mark)) }, photo);
+      store({ reply, shapes: (detections ?? interactions).map((found) => ({ ...found, kind })) });
+      if (changedSet) refreshSet(changedSet);
+    };
+  }
+  return { photo, key: `${key} ${floor}`, work, fail: (error) => store({ error }) };
+}
+
+export function retry() {
+  for (const photo of state.photos) {
+    const results = Object.fromEntries(Object.entries(photo.results).filter(([, result]) => !result.error));
+    update({ error: null, results }, photo);
+  }
+}

@@ -1,0 +1,88 @@
+// The call behind what is on show, as curl or Python. Neither ever holds the API key.
+
+import { BASE_URL, formText, usesKey } from "./api.js";
+import { notify } from "./dialogs.js";
+import { byId, setPressed, setText } from "./dom.js";
+import { fieldsFor, ROUTES } from "./requests.js";
+import { ALL_RESULTS, allLabels, foundIn, mainThreshold, thresholdOf } from "./results.js";
+import { changedThresholds } from "./saving.js";
+import { onUpdate, state } from "./state.js";
+
+const RESULTS_WITHIN_DEFAULT_LIMIT = 100; // in either mode
+const languages = byId("languages").children;
+let language = "curl";
+
+/** A request has one threshold for all classes, or else those of its set. */
+function thresholdFields() {
+  const values = new Set(state.mode === "objects" ? allLabels().map(thresholdOf) : [mainThreshold()]);
+  const fields = { threshold: Math.min(...values) };
+  if (values.size === 1) return { fields };
+  if (state.set && !changedThresholds(allLabels(), state.set.thresholds).size) return { fields: {} };
+  return { fields, note: "A call has one threshold, so this has the lowest. Save to a set to get each class's own." };
+}
+
+const shell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+
+function curl(route, file, fields) {
+  return [
+    `curl --fail-with-body ${shell(`${BASE_URL}v1/${route}`)}`,
+    ...(usesKey() ? ['-H "Authorization: Bearer $LOOKALIKE_API_KEY"'] : []),
+    `-F ${shell(`image=@"${file.replace(/["\\]/g, "\\$&")}"`)}`,
+    // Unlike -F, this never takes a value that starts with @ or < for the name of a file to send.
+    ...Object.entries(fields).map(([name, value]) => `--form-string ${shell(`${name}=${formText(value)}`)}`),
+  ].join(" \\\n  ");
+}
+
+/** JSON's strings and numbers are also Python's. */
+function literal(value) {
+  if (value === true) return "True";
+  if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
+  if (typeof value !== "object") return JSON.stringify(value);
+  return `{${Object.entries(value).map(([name, each]) => `"${name}": ${literal(each)}`).join(", ")}}`;
+}
+
+function python(route, file, fields) {
+  const isLong = (value) => Array.isArray(value) && value.length > 1 && typeof value[0] === "object";
+  const spread = (value) => (isLong(value) ? `[\n${value.map((each) => `        ${literal(each)},\n`).join("")}    ]` : literal(value));
+  return [
+    "from lookalike import Client",
+    "",
+    `client = Client(${literal(BASE_URL.slice(0, -1))})${usesKey() ? "  # reads LOOKALIKE_API_KEY" : ""}`,
+    `result = client.${route}(`,
+    `    ${literal(file)},`,
+    ...Object.entries(fields).map(([name, value]) => `    ${name}=${spread(value)},`),
+    ")",
+    `print(result.${route === "detect" ? "counts" : "interactions"})`,
+  ].join("\n");
+}
+
+function show() {
+  const { photo, mode } = state;
+  const { fields, note = "" } = thresholdFields();
+  const limit = foundIn(photo).length > RESULTS_WITHIN_DEFAULT_LIMIT && { max_detections: ALL_RESULTS };
+  setPressed(languages, (button) => button.value === language);
+  setText(byId("code"), { curl, python }[language](ROUTES[mode], photo.file.name, { ...fieldsFor(photo), ...fields, ...limit }));
+  const key = usesKey() ? ", with LOOKALIKE_API_KEY set" : "";
+  setText(byId("code-note"), `Run it in the photo's folder${key}. ${note}`);
+}
+
+function copy() {
+  getSelection().selectAllChildren(byId("code"));
+  // A page that is served over plain HTTP to another machine has no `navigator.clipboard`.
+  if (document.execCommand("copy")) notify("done", "Copied.");
+  else notify("warning", "The browser refused to copy. The code is selected: press Ctrl+C.");
+}
+
+onUpdate(() => (byId("open-code").disabled = !(state.photo?.levels && fieldsFor(state.photo))));
+
+byId("copy").onclick = copy;
+byId("open-code").onclick = () => {
+  show();
+  byId("code-dialog").showModal();
+};
+for (const button of languages) {
+  button.onclick = () => {
+    language = button.value;
+    show();
+  };
+}

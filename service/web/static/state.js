@@ -1,0 +1,71 @@
+// All that the page knows. It changes only through `update`, after which every part draws itself again.
+//
+// A shape has a `kind` and boxes in pixels of the upright photo. A mark is a shape that the user made: an "example" or
+// a "negative" (with a `point` until the service has found its box), a "region", a "person", an "object", or a pair of
+// those that is "taught". The other shapes are results, "detection" and "interaction", and a set's own, which have an `id`.
+
+export const DEFAULT_LABEL = "object";
+const MAX_UNDO_STEPS = 200;
+
+export const state = {
+  mode: "objects", // or "interactions"
+  tool: "example",
+  photos: [], // each has a `file`, its `marks`, and its `results` by mode
+  photo: null,
+  selected: null, // a shape
+  labels: [DEFAULT_LABEL], // the classes that the user named
+  label: DEFAULT_LABEL, // of the next example
+  queries: [],
+  set: null, // the prompt set in use
+  defaults: null, // the models' thresholds, by mode
+  thresholds: {}, // the user's, by mode
+  classThresholds: new Map(),
+  history: [],
+};
+
+const listeners = [];
+let revision = 0;
+let isDue = false;
+
+export const onUpdate = (listener) => listeners.push(listener);
+
+/** Gives `target`, which is the state or one of its photos, these values. */
+export function update(values = {}, target = state) {
+  Object.assign(target, values);
+  revision += 1;
+  if (isDue) return;
+  isDue = true;
+  queueMicrotask(() => {
+    isDue = false;
+    for (const listener of listeners) listener();
+  });
+}
+
+/** `compute`, done once between updates for each argument. */
+export function derived(compute) {
+  let [values, computedAt] = [null, -1];
+  return (argument) => {
+    if (computedAt !== revision) [values, computedAt] = [new Map(), revision];
+    if (!values.has(argument)) values.set(argument, compute(argument));
+    return values.get(argument);
+  };
+}
+
+/** Call this before a change that can be undone. Lists are replaced and never altered, so no copy is needed. */
+export function remember() {
+  const { photos, photo, labels, label } = state;
+  const step = { photos, marks: photos.map((each) => each.marks), values: { photo, labels, label } };
+  update({ history: [...state.history.slice(1 - MAX_UNDO_STEPS), step] });
+}
+
+export function undo() {
+  const step = state.history.at(-1);
+  if (!step) return;
+  step.photos.forEach((photo, index) => update({ marks: step.marks[index] }, photo));
+  update({
+    ...step.values,
+    photos: [...new Set([...step.photos, ...state.photos])], // those opened since stay open
+    history: state.history.slice(0, -1),
+    selected: null,
+  });
+}

@@ -1,0 +1,31 @@
+// The top of the panel: the mode, the count, and whatever the service has to say about it.
+
+import { byId, joined, setPressed, setText, syncList } from "./dom.js";
+import { foundIn, isAwaited, resultOf } from "./results.js";
+import { retry } from "./runner.js";
+import { onUpdate, state, update } from "./state.js";
+
+const FIRST_TOOLS = { objects: "example", interactions: "person" };
+const modes = byId("modes").children;
+
+onUpdate(() => {
+  const { photo, mode } = state;
+  setPressed(modes, (button) => button.value === mode);
+  for (const element of document.querySelectorAll("[data-mode]")) element.hidden = element.dataset.mode !== mode;
+  if (!photo) return;
+
+  const isBusy = !photo.error && (!photo.levels || isAwaited(photo));
+  byId("workspace").ariaBusy = String(isBusy);
+  const { reply, error } = resultOf(photo) ?? {};
+  setText(byId("count"), reply ? `${foundIn(photo).length.toLocaleString("en")}${reply.truncated ? "+" : ""}` : "–");
+  setText(byId("count-unit"), reply?.truncated ? "found; a cap was reached" : reply ? "found" : "");
+  setText(byId("facts"), joined(photo.file.name, photo.width && `${photo.width} × ${photo.height}`));
+
+  const failure = photo.error ?? (isBusy ? null : error);
+  byId("failure").hidden = !failure;
+  setText(byId("failure").firstElementChild, failure ?? "");
+  syncList(byId("warnings"), "warning-row", reply?.warnings ?? [], setText);
+});
+
+for (const button of modes) button.onclick = () => update({ mode: button.value, tool: FIRST_TOOLS[button.value], selected: null });
+byId("retry").onclick = retry;

@@ -1,0 +1,45 @@
+// The main threshold, over a histogram of the scores, where a gap shows the place for it.
+
+import { byId, setText } from "./dom.js";
+import { allLabels, floorThreshold, mainThreshold, resultOf, thresholdOf } from "./results.js";
+import { onUpdate, state, update } from "./state.js";
+
+const BINS = 45;
+const slider = byId("threshold");
+const bars = Array.from({ length: BINS }, () => byId("histogram").appendChild(document.createElement("div")));
+
+/** For this slider and for those of the classes. */
+export function showThreshold(input, output, value) {
+  Object.assign(input, { min: Math.ceil(100 * floorThreshold() - 1e-9) / 100, value });
+  setText(output, value.toFixed(2));
+}
+
+function showHistogram() {
+  const floor = Number(slider.min);
+  const [all, kept] = [new Array(BINS).fill(0), new Array(BINS).fill(0)];
+  for (const { score, label } of resultOf(state.photo)?.shapes ?? []) {
+    const bin = Math.max(0, Math.min(BINS - 1, Math.floor((BINS * (score - floor)) / (1 - floor))));
+    all[bin] += 1;
+    kept[bin] += score >= thresholdOf(label);
+  }
+  const most = Math.max(1, ...all);
+  bars.forEach((bar, bin) => {
+    bar.style.height = `${100 * Math.sqrt(all[bin] / most)}%`; // so that a lone score shows beside hundreds
+    bar.classList.toggle("kept", kept[bin] > 0);
+  });
+}
+
+onUpdate(() => {
+  slider.disabled = !state.defaults;
+  if (!state.defaults) return;
+  const values = new Set(state.mode === "objects" ? allLabels().map(thresholdOf) : [mainThreshold()]);
+  showThreshold(slider, byId("threshold-value"), values.size === 1 ? [...values][0] : mainThreshold());
+  if (values.size > 1) setText(byId("threshold-value"), "by class");
+  showHistogram();
+});
+
+// As in the API, one threshold stands for every class.
+slider.oninput = () => {
+  update({ thresholds: { ...state.thresholds, [state.mode]: slider.valueAsNumber } });
+  if (state.mode === "objects") update({ classThresholds: new Map() });
+};
