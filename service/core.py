@@ -12,9 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from lookalike.service import metrics
 from lookalike.service.admission import Budget
+from lookalike.service.clicks import read_clicks
 from lookalike.service.cpus import cpu_limit
 from lookalike.service.detector import Detector
 from lookalike.service.errors import InvalidRequest, quoted
+from lookalike.service.example_checks import capped, check_examples, own_scores_in, suspects_of
 from lookalike.service.messages import DetectRequest, DetectResponse, Example, ModelInfo, check_distinct_labels
 from lookalike.service.prompt_sets import NO_SET, LoadedSet, PromptSets
 from lookalike.service.settings import Settings
@@ -67,9 +69,22 @@ class Service:
         return stored
 
     def _detect(self, request: DetectRequest, stored: LoadedSet) -> DetectResponse:
+        detector = self.detector
+        seen = detector.see(request.image)
+        clicked, warnings = read_clicks(detector, seen, request.clicks or [])
+        examples = [*(request.examples or []), *clicked]
+        vectors_NV = detector.embed(seen, examples)
         thresholds = stored.thresholds if request.threshold is None else {}
-        response = self.detector.detect(request, stored.classes, thresholds=thresholds)
-        return response.model_copy(update={"prompt_set_version": stored.version, "thresholds": thresholds})
+        boxed = request.model_copy(update={"examples": examples})
+        response = detector.detect(boxed, stored.classes, seen=seen, vectors=vectors_NV, thresholds=thresholds)
+        response.prompt_set_version, response.thresholds = stored.version, dict(thresholds)
+        response.click_boxes = [example.box for example in clicked]
+
+        if examples:
+            own_N = own_scores_in(response, request, vectors_NV, detector.default_threshold)
+            warnings += check_examples(detector, suspects_of(examples, len(clicked), vectors_NV, own_N), stored.classes)
+        response.warnings += capped(warnings)
+        return response
 
     def _warm_up(self) -> None:
         """The first inference allocates the runtime's memory, and proves that the model runs at all."""

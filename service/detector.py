@@ -28,7 +28,7 @@ class Detector:
         self.fingerprint = f"{self.engine.fingerprint}-{VECTOR_FORMAT}"
         rescorer_file = model.source / RESCORER_FILE
         rescorer = Rescorer.load(rescorer_file) if rescorer_file.exists() else None
-        viewer = Viewer(self.engine, self.config, settings)
+        self.viewer = viewer = Viewer(self.engine, self.config, settings)
         self.search = Search(self.engine, self.config, viewer, rescorer)
         self.see, self.find, self.likeness = viewer.see, self.search.run, self.search.encoder.likeness
         self.default_threshold = self.search.scorer.default_threshold

@@ -1,7 +1,8 @@
 """Prompt sets: storing them, and handing what they hold to the models."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -10,16 +11,18 @@ from weakref import WeakValueDictionary
 import numpy as np
 from cachetools import LRUCache
 
+from lookalike.service import suggestions
 from lookalike.service.admission import Budget
 from lookalike.service.classes import ClassList
 from lookalike.service.detector import Detector
 from lookalike.service.errors import NotFound, Overloaded, StoreUnavailable, quoted
-from lookalike.service.messages import ExampleImage, PromptSet, PromptSetList, StoredInteraction
+from lookalike.service.example_checks import capped, check_examples
+from lookalike.service.messages import ExampleImage, PromptSet, PromptSetList, StoredInteraction, SuggestedThresholds
 from lookalike.service.metrics import count_lookup
 from lookalike.service.set_encoding import SetEncoder, by_image, vectors_of
 from lookalike.service.set_files import SetFile, write_set_file
 from lookalike.service.settings import MIB
-from lookalike.service.store.records import Change, Mark, Snapshot, Store, marks
+from lookalike.service.store.records import Change, Snapshot, Store, marks
 from lookalike.service.worker import Worker
 
 T = TypeVar("T")
@@ -70,20 +73,39 @@ class PromptSets:
         """Create or replace a set, or else add to one. If any image or box is refused, nothing changes."""
         with self._queue.hold():
             # A store that is down, or a misspelt name, fails before any encoding.
-            await self._stored(self._store.check if replace else partial(self._store.revision, name))
+            await self._stored(self._store.check)
+            before = NO_SET if replace else await self.load(name)
             # One job for each image lets other requests in between.
             encoded = [
                 await self._worker.run(partial(self._encoder.new_image, image, f"images[{index}]."))
                 for index, image in enumerate(images)
             ]
-            change = Change(encoded, replace, create_only, thresholds)
-            return await self._stored(partial(self._store.write, name, change))
+            suspects = [suspect for each in encoded for suspect in each.suspects]
+            warnings = [warning for each in encoded for warning in each.warnings]
+            warnings += await asyncio.to_thread(check_examples, self._detector, suspects, before.classes)
+            change = Change([each.image for each in encoded], replace, create_only, thresholds)
+            written = await self._stored(partial(self._store.write, name, change))
+            return written.model_copy(update={"warnings": capped(warnings)})
 
     async def import_file(self, name: str, file: SetFile, *, create_only: bool = False) -> PromptSet:
         return await self.write(name, file.images, replace=True, create_only=create_only, thresholds=file.thresholds)
 
     async def put_thresholds(self, name: str, thresholds: Mapping[str, float]) -> PromptSet:
         return await self._stored(partial(self._store.put_thresholds, name, thresholds))
+
+    async def suggest_thresholds(self, name: str) -> SuggestedThresholds:
+        with self._queue.hold():
+            snapshot, scores = await self._encoded_snapshot(name), defaultdict(list)
+            examples = snapshot.prompt_set.examples
+            for sha256, left_out in (await asyncio.to_thread(suggestions.images_to_try, examples)).items():
+                data = await self._stored(partial(self._image_in_use, name, sha256))
+                others = await asyncio.to_thread(_classes, snapshot, without_image=sha256)
+                work = partial(suggestions.left_out_scores, self._detector, data, left_out, others)
+                for label, score in await self._worker.run(work):
+                    scores[label].append(score)
+        thresholds, warnings = suggestions.suggest(sorted({e.label for e in examples if not e.negative}), scores)
+        version = snapshot.prompt_set.version
+        return SuggestedThresholds(thresholds=thresholds, warnings=capped(warnings), prompt_set_version=version)
 
     async def image(self, name: str, sha256: str) -> bytes:
         await self._stored(partial(self._store.revision, name))
@@ -106,7 +128,8 @@ class PromptSets:
     async def export(self, name: str, max_request_bytes: int) -> bytes:
         def build() -> bytes:
             prompt_set = self._store.read(name)
-            return write_set_file(prompt_set, self._images_of(prompt_set), max_request_bytes)
+            images = ((self._image_in_use(name, key), drawn) for key, drawn in by_image(marks(prompt_set)).items())
+            return write_set_file(prompt_set, images, max_request_bytes)
 
         with self._exports.hold():
             return await self._stored(build)
@@ -125,7 +148,7 @@ class PromptSets:
     async def _encoded_snapshot(self, name: str) -> Snapshot:
         while True:  # again if examples were added meanwhile, by a replica with another model
             snapshot = await self._stored(partial(self._store.snapshot, name, *self._encoder.fingerprints))
-            missing = [mark for mark in marks(snapshot.prompt_set) if mark.id not in snapshot.embeddings]
+            missing = [mark for mark in snapshot.prompt_set.examples if mark.id not in snapshot.embeddings]
             if not missing:
                 return snapshot
             for sha256, drawn in by_image(missing).items():
@@ -134,7 +157,7 @@ class PromptSets:
                     if await self._stored(partial(self._store.revision, name)) == snapshot.revision:
                         raise StoreUnavailable(f"prompt set {quoted(name)} has lost an image; replace the set")
                     break
-                encoded = await self._worker.run(partial(self._encoder.encode, data, drawn))
+                encoded = await self._worker.run(partial(self._encoder.encode_again, data, drawn))
                 for fingerprint, embeddings in encoded.items():
                     await self._stored(partial(self._store.put_embeddings, name, fingerprint, embeddings))
 
@@ -142,17 +165,18 @@ class PromptSets:
         with self._store_calls.hold():
             return await asyncio.wrap_future(self._store_threads.submit(call))
 
-    def _images_of(self, prompt_set: PromptSet) -> Iterator[tuple[bytes, list[Mark]]]:
-        for sha256, drawn in by_image(marks(prompt_set)).items():
-            data = self._store.image(prompt_set.name, sha256)
-            if data is None:
-                raise Overloaded(f"prompt set {quoted(prompt_set.name)} changed while it was exported; try again")
-            yield data, drawn
+    def _image_in_use(self, name: str, sha256: str) -> bytes:
+        if (data := self._store.image(name, sha256)) is None:
+            raise Overloaded(f"prompt set {quoted(name)} changed while it was being read; try again")
+        return data
+
+
+def _classes(snapshot: Snapshot, without_image: str | None = None) -> ClassList:
+    examples = [example for example in snapshot.prompt_set.examples if example.image_sha256 != without_image]
+    return ClassList.of(examples, vectors_of(examples, snapshot.embeddings))
 
 
 def _assemble(snapshot: Snapshot) -> LoadedSet:
-    held, embeddings = snapshot.prompt_set, snapshot.embeddings
-    classes = ClassList.of(held.examples, vectors_of(held.examples, embeddings))
-    return LoadedSet(
-        held.version, classes, held.thresholds, held.interactions, vectors_of(held.interactions, embeddings)
-    )
+    held = snapshot.prompt_set
+    vectors_NV = NO_SET.interaction_vectors_NV
+    return LoadedSet(held.version, _classes(snapshot), held.thresholds, held.interactions, vectors_NV)

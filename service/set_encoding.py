@@ -3,17 +3,26 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from lookalike.service.clicks import read_clicks
 from lookalike.service.detector import Detector
-from lookalike.service.messages import ExampleImage, StoredExample, StoredInteraction
+from lookalike.service.example_checks import Suspect, suspects_of
+from lookalike.service.messages import ExampleImage, Message, StoredExample, StoredInteraction
 from lookalike.service.store.records import Mark, NewImage
+from lookalike.service.views import SeenImage
 
 M = TypeVar("M", bound=Mark)
 
 STORED_FLOAT = np.dtype("<f4")
+
+
+class Encoded(NamedTuple):
+    image: NewImage
+    suspects: list[Suspect]
+    warnings: list[str]
 
 
 class SetEncoder:
@@ -23,20 +32,31 @@ class SetEncoder:
         self._detector = detector
         self.fingerprints = (detector.fingerprint,)
 
-    def new_image(self, image: ExampleImage, field: str) -> NewImage:
-        sha256 = self._detector.see(image.image, field).sha256
-        examples = [StoredExample(id=uuid.uuid4().hex, image_sha256=sha256, **e.model_dump()) for e in image.examples]
-        interactions = [
-            StoredInteraction(id=uuid.uuid4().hex, image_sha256=sha256, **i.model_dump()) for i in image.interactions
-        ]
-        embeddings = self.encode(image.image, [*examples, *interactions], field)
-        return NewImage(image.image, sha256, examples, interactions, embeddings)
+    def new_image(self, image: ExampleImage, field: str) -> Encoded:
+        seen = self._detector.see(image.image, field)
+        clicked, warnings = read_clicks(self._detector, seen, image.clicks, field)
 
-    def encode(self, data: bytes, marks: Sequence[Mark], field: str = "") -> dict[str, dict[str, bytes]]:
+        def stored(kind: type[M], given: Sequence[Message]) -> list[M]:
+            return [kind.parse({"id": uuid.uuid4().hex, "image_sha256": seen.sha256, **dict(each)}) for each in given]
+
+        examples = stored(StoredExample, [*image.examples, *clicked])
+        interactions = stored(StoredInteraction, image.interactions)
+        embeddings = self._encode(seen, [*examples, *interactions], field)
+        new = NewImage(image.image, seen.sha256, examples, interactions, embeddings)
+        if not examples:
+            return Encoded(new, [], warnings)
+        vectors_NV = vectors_of(examples, embeddings[self._detector.fingerprint])
+        own_N = self._detector.own_scores(vectors_NV)
+        return Encoded(new, suspects_of(examples, len(clicked), vectors_NV, own_N, field), warnings)
+
+    def encode_again(self, data: bytes, marks: Sequence[Mark]) -> dict[str, dict[str, bytes]]:
         """By fingerprint, and then by id."""
+        return self._encode(self._detector.see(data), marks, "")
+
+    def _encode(self, seen: SeenImage, marks: Sequence[Mark], field: str) -> dict[str, dict[str, bytes]]:
         embeddings = {}
         if examples := [mark for mark in marks if isinstance(mark, StoredExample)]:
-            vectors_NV = self._detector.embed(self._detector.see(data, field), examples, field)
+            vectors_NV = self._detector.embed_to_store(seen, examples, field)
             embeddings[self._detector.fingerprint] = _to_blobs(examples, vectors_NV)
         return embeddings
 

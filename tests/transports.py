@@ -11,6 +11,7 @@ from lookalike.proto import lookalike_pb2, lookalike_pb2_grpc
 GRPC_STATUS = {
     401: "UNAUTHENTICATED",
     404: "NOT_FOUND",
+    412: "ALREADY_EXISTS",
     413: "INVALID_ARGUMENT",
     415: "INVALID_ARGUMENT",
     422: "INVALID_ARGUMENT",
@@ -34,8 +35,14 @@ class Rest:
     def detect(self, image, **fields):
         return self._call("POST", "/v1/detect", json={"image": encoded(image), **fields}).json()
 
-    def put(self, name, *images):
-        return self._call("PUT", _url(name), json=_images(images, encoded)).json()
+    def interactions(self, image, **fields):
+        return self._call("POST", "/v1/interactions", json={"image": encoded(image), **fields}).json()
+
+    def model(self):
+        return self._call("GET", "/v1/model").json()
+
+    def put(self, name, *images, create_only=False):
+        return self._call("PUT", _url(name), create_only, json=_images(images, encoded)).json()
 
     def add(self, name, *images):
         return self._call("POST", f"{_url(name)}/examples", json=_images(images, encoded)).json()
@@ -55,11 +62,21 @@ class Rest:
     def export(self, name):
         return self._call("GET", f"{_url(name)}/export").content
 
-    def import_file(self, name, file):
-        return self._call("POST", f"{_url(name)}/import", content=file).json()
+    def import_file(self, name, file, create_only=False):
+        return self._call("POST", f"{_url(name)}/import", create_only, content=file).json()
 
-    def _call(self, method, url, **body):
-        reply = self._http.request(method, url, headers=self._headers, **body)
+    def image(self, name, sha256):
+        return self._call("GET", f"{_url(name)}/images/{sha256}").content
+
+    def put_thresholds(self, name, thresholds):
+        return self._call("PUT", f"{_url(name)}/thresholds", json={"thresholds": thresholds}).json()
+
+    def suggest(self, name):
+        return self._call("POST", f"{_url(name)}/thresholds/suggest").json()
+
+    def _call(self, method, url, create_only=False, **body):
+        headers = (self._headers or {}) | ({"if-none-match": "*"} if create_only else {})
+        reply = self._http.request(method, url, headers=headers, **body)
         if reply.is_error:
             raise Refused(GRPC_STATUS[reply.status_code], reply.json()["detail"], reply.headers)
         return reply
@@ -72,8 +89,17 @@ class Grpc:
     def detect(self, image, **fields):
         return {"prompt_set_version": None} | as_json(self._call("Detect", "DetectRequest", image=image, **fields))
 
-    def put(self, name, *images):
-        return as_json(self._call("PutPromptSet", "ExampleImagesRequest", name=name, **_images(images, bytes)))
+    def interactions(self, image, **fields):
+        reply = self._call("DetectInteractions", "InteractionRequest", image=image, **fields)
+        return {"prompt_set_version": None} | as_json(reply)
+
+    def model(self):
+        return as_json(self._call("GetModel", "GetModelRequest"))
+
+    def put(self, name, *images, **fields):
+        return as_json(
+            self._call("PutPromptSet", "ExampleImagesRequest", name=name, **_images(images, bytes), **fields)
+        )
 
     def add(self, name, *images):
         return as_json(self._call("AddExamples", "ExampleImagesRequest", name=name, **_images(images, bytes)))
@@ -93,8 +119,17 @@ class Grpc:
     def export(self, name):
         return self._call("ExportPromptSet", "SetReference", name=name).file
 
-    def import_file(self, name, file):
-        return as_json(self._call("ImportPromptSet", "ImportPromptSetRequest", name=name, file=file))
+    def import_file(self, name, file, **fields):
+        return as_json(self._call("ImportPromptSet", "ImportPromptSetRequest", name=name, file=file, **fields))
+
+    def image(self, name, sha256):
+        return self._call("GetImage", "GetImageRequest", name=name, sha256=sha256).image
+
+    def put_thresholds(self, name, thresholds):
+        return as_json(self._call("PutThresholds", "PutThresholdsRequest", name=name, thresholds=thresholds))
+
+    def suggest(self, name):
+        return as_json(self._call("SuggestThresholds", "SetReference", name=name))
 
     def _call(self, method, request_type, **fields):
         with grpc.insecure_channel(self._address) as channel:
@@ -114,4 +149,6 @@ def _url(name):
 
 
 def _images(images, convert):
-    return {"images": [{"image": convert(file), "examples": examples} for file, examples in images]}
+    """Each is a file, with its list of examples or a dictionary of its fields."""
+    fields = [(file, drawn if isinstance(drawn, dict) else {"examples": drawn}) for file, drawn in images]
+    return {"images": [{"image": convert(file), **drawn} for file, drawn in fields]}

@@ -28,6 +28,7 @@ from lookalike.service.rest import openapi
 from lookalike.service.rest.bodies import read_bytes, read_message, read_uploaded_set, while_caller_waits
 from lookalike.service.rest.gate import DOCS_FILES, Gate
 from lookalike.service.rest.problems import answer_unknown_routes_with_problems
+from lookalike.service.web.routes import page_routes
 
 INERT_FILE_HEADERS = {"content-disposition": "attachment", "content-security-policy": "sandbox; default-src 'none'"}
 """A file can be a valid image and a valid page or script at once."""
@@ -151,6 +152,7 @@ def create_app(service: Service) -> FastAPI:
         return Response(generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     app.include_router(api)
+    app.include_router(page_routes(service))
     app.add_middleware(Gate, settings)
     answer_unknown_routes_with_problems(app)
     openapi.add_body_schemas(app)

@@ -10,10 +10,11 @@ from lookalike.service.calls import Call
 from lookalike.service.errors import ServiceError
 from lookalike.service.rest.problems import problem
 from lookalike.service.settings import Settings
+from lookalike.service.web.routes import PAGE_PATHS
 
 DOCS_FILES = "/docs/files"
 DOCS_PATHS = [f"{DOCS_FILES}/{name}" for name in ("swagger-ui-bundle.js", "swagger-ui.css", "favicon.png")]
-OPEN_PATHS = {"/healthz", "/readyz", "/", "/docs", "/openapi.json", *DOCS_PATHS}
+OPEN_PATHS = {"/healthz", "/readyz", "/docs", "/openapi.json", *DOCS_PATHS, *PAGE_PATHS}
 """They hold no data, and a probe or a browser's address bar cannot send a key."""
 SAFETY_HEADERS = {"x-content-type-options": "nosniff", "x-frame-options": "DENY"}
 

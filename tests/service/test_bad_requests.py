@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import pytest
 from harness import COIN, encoded, picture, saved
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from lookalike.service.messages import DetectRequest
+from lookalike.service.rest.gate import OPEN_PATHS
 
 PNG = saved(picture("coins"))
 GOOD = {"image": encoded(PNG), "examples": [COIN]}
@@ -60,6 +62,13 @@ def test_a_bad_box_is_named(server, box, cause):
         ({"examples": [COIN] * 2001}, 422, "2000"),
         ({"examples": [COIN | {"label": str(index)} for index in range(101)]}, 422, "the limit is 100"),
         ({"examples": [COIN, COIN | {"label": "coin "}]}, 422, "'coin' and 'coin '"),
+        ({"clicks": [{"point": [0.4, 0.2]}]}, 422, "clicks[0].point: [0.4, 0.2] looks normalised"),
+        ({"clicks": [{"point": [-3, 20]}]}, 422, "outside the image"),
+        ({"clicks": [{"point": [3, float("nan")]}]}, 422, "two finite numbers"),
+        ({"clicks": [{"point": [9, 9]}] * 101}, 422, "at most 100"),
+        ({"clicks": [{"label": "coin ", "point": [9, 9]}]}, 422, "'coin' and 'coin '"),
+        ({"classes": "cat"}, 422, "classes"),
+        ({"classes": [str(index) for index in range(100)]}, 422, "the limit is 100"),
         ({"threshold": True}, 422, "threshold"),
         ({"threshold": 35}, 422, "threshold"),
         ({"threshold": float("nan")}, 422, "threshold"),
@@ -129,9 +138,16 @@ def test_every_spelling_of_base64_gives_the_same_bytes(data):
 
 def test_the_openapi_examples_run(server):
     paths = server.http.get("/openapi.json").json()["paths"]
-    calls = [("put", "/v1/prompt-sets/{name}"), ("post", "/v1/prompt-sets/{name}/examples"), ("post", "/v1/detect")]
-    for method, path in calls:
+    one_set = "/v1/prompt-sets/{name}"
+    calls = [("put", one_set), ("post", f"{one_set}/examples"), ("put", f"{one_set}/thresholds")]
+    for method, path in [*calls, ("post", "/v1/detect"), ("post", "/v1/interactions")]:
         for example in paths[path][method]["requestBody"]["content"]["application/json"]["examples"].values():
             reply = server.http.request(method, path.format(name="discs"), json=example["value"])
             assert reply.status_code == 200, reply.text
             assert path != "/v1/detect" or reply.json()["counts"] == {"disc": 3}
+
+
+def test_the_docs_page_asks_no_other_site_for_anything(server):
+    links = re.findall(r'(?:src|href)="(.*?)"', server.http.get("/docs").text)
+    assert len(links) == 3 and set(links) <= OPEN_PATHS
+    assert all(server.http.get(link).status_code == 200 for link in links)

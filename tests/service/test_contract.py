@@ -11,6 +11,9 @@ from transports import Grpc, Refused, Rest
 COINS, CHELSEA = saved(picture("coins")), saved(picture("chelsea"), "JPEG")
 CAT = {"label": "cat", "box": [16, 0, 396, 295]}
 ONE_COIN, ONE_CAT = (COINS, [COIN]), (CHELSEA, [CAT])
+ASTRONAUT = saved(picture("astronaut"), "JPEG")
+CRADLE = {"verb": "Cradling", "object": "Helm", "person_box": [20, 15, 365, 512], "object_box": [278, 343, 505, 512]}
+ABOUT_CRADLE = {"person_boxes": [CRADLE["person_box"]], "object_boxes": [CRADLE["object_box"]]}
 
 
 @pytest.fixture(params=["server", "replica"], ids=["sqlite", "redis"])
@@ -44,7 +47,7 @@ def test_each_change_makes_a_version_that_detection_then_uses(api, name):
 
     added = api.add(name, ONE_CAT)
     assert (added["version"], labels(added)) == (2, ["coin", "cat"]) and api.get(name) == added
-    assert {"name": name, "version": 2, "example_count": 2} in api.list()
+    assert {"name": name, "version": 2, "example_count": 2, "interaction_count": 0} in api.list()
     assert looked_for(api, name) == (2, ["cat", "coin"])
 
     removed = api.delete_example(name, made["examples"][0]["id"])
@@ -74,6 +77,60 @@ def test_a_refused_write_changes_nothing(api, name):
     with pytest.raises(Refused, match=r"NOT_FOUND.*no-such-id"):
         api.delete_example(name, "no-such-id")
     assert api.get(name) == before
+
+
+def test_a_write_can_refuse_to_replace_a_set(api, name):
+    before, file = api.put(name, ONE_COIN, create_only=True), api.export(name)
+    for write, content in ((api.put, ONE_CAT), (api.import_file, file)):
+        with pytest.raises(Refused, match=f"ALREADY_EXISTS.*{name}") as caught:
+            write(name, content, create_only=True)
+        assert caught.value.headers["x-error"] == "AlreadyExists"
+    assert api.get(name) == before
+
+
+def test_a_source_image_comes_back_from_its_own_set_only(api, name):
+    sha256 = api.put(name, ONE_COIN)["examples"][0]["image_sha256"]
+    assert api.image(name, sha256) == COINS
+    api.put(f"{name} other", ONE_CAT)
+    with pytest.raises(Refused, match=r"NOT_FOUND.*no image"):
+        api.image(f"{name} other", sha256)
+    with pytest.raises(Refused, match="INVALID_ARGUMENT: sha256"):
+        api.image(name, "head")
+
+
+def test_class_thresholds_are_versioned_exported_and_used_unless_the_request_has_one(api, name):
+    cat_id = api.put(name, ONE_COIN, ONE_CAT)["examples"][1]["id"]
+    plain = api.detect(COINS, prompt_set=name)
+    wanted = {"cat": 0.1, "coin": plain["detections"][4]["score"]}
+    changed = api.put_thresholds(name, wanted)
+    assert (changed["version"], changed["thresholds"]) == (2, wanted) and api.get(name) == changed
+    strict = api.detect(COINS, prompt_set=name)
+    assert (strict["detections"], strict["thresholds"]) == (plain["detections"][:5], wanted)
+    assert api.detect(COINS, prompt_set=name, threshold=plain["threshold"]) == plain | {"prompt_set_version": 2}
+
+    for bad, cause in (({"cion": 0.5}, "no positive example labelled 'cion'"), ({"coin": 35}, "thresholds.coin")):
+        with pytest.raises(Refused, match=f"INVALID_ARGUMENT.*{cause}"):
+            api.put_thresholds(name, bad)
+    assert api.import_file(f"{name} copy", api.export(name))["thresholds"] == wanted
+    assert api.add(name, ONE_COIN)["thresholds"] == wanted
+    assert api.delete_example(name, cat_id)["thresholds"] == api.get(name)["thresholds"] == {"coin": wanted["coin"]}
+    assert api.put(name, ONE_COIN)["thresholds"] == {}
+
+
+def test_interactions_are_stored_exported_used_and_deleted(api, name):
+    made = api.put(name, (ASTRONAUT, {"interactions": [CRADLE]}), ONE_COIN)
+    (taught,) = made["interactions"]
+    assert taught.items() > CRADLE.items() and api.get(name) == made
+    assert {"name": name, "version": 1, "example_count": 1, "interaction_count": 1} in api.list()
+    with pytest.raises(Refused, match=r"INVALID_ARGUMENT: images\[0\].interactions\[0\].object_box"):
+        api.add(name, (ASTRONAUT, {"interactions": [CRADLE | {"object_box": [900, 0, 950, 50]}]}))
+
+    api.import_file(f"{name} copy", api.export(name))
+    original, copy = (api.interactions(ASTRONAUT, prompt_set=each, **ABOUT_CRADLE) for each in (name, f"{name} copy"))
+    assert original == copy and original["prompt_set_version"] == 1
+    assert [(each["verb"], each["object"]) for each in original["interactions"]] == [("Cradling", "Helm")]
+
+    assert api.delete_example(name, taught["id"]) == made | {"version": 2, "interactions": []}
 
 
 def test_a_set_with_its_last_example_removed_says_so(api, name):
@@ -111,7 +168,7 @@ def test_an_imported_set_detects_as_the_exported_one_did(api, name):
 
 def test_a_file_that_cannot_be_imported_changes_nothing(api, name):
     before, file = api.put(name, ONE_COIN), api.export(name)
-    later = json.dumps(json.loads(file) | {"format_version": 2, "more": 1}).encode()
+    later = json.dumps(json.loads(file) | {"format_version": 99, "more": 1}).encode()
     for bad, cause in ((file[:-99], "not valid JSON"), (b"{}", "not an exported"), (later, "upgrade Lookalike")):
         with pytest.raises(Refused, match=f"INVALID_ARGUMENT.*{cause}"):
             api.import_file(name, bad)
@@ -122,9 +179,15 @@ def test_every_way_in_gives_the_same_bits(server, replica, name):
     apis = [transport(service) for transport in (Rest, Grpc) for service in (server, replica)]
     for api in apis[:2]:
         api.put(name, ONE_COIN)
-    for fields in ({"examples": [COIN]}, {"prompt_set": name, "max_detections": 40}):
+    clicked = {"clicks": [{"label": "coin", "point": [155, 51]}], "classes": ["cat"], "region": [0, 0, 384, 90]}
+    for fields in ({"examples": [COIN]}, {"prompt_set": name, "max_detections": 40}, clicked):
         first, *others = (api.detect(COINS, threshold=0, **fields) for api in apis)
         assert first["detections"] and others == [first] * 3
+    for fields in (ABOUT_CRADLE, {"queries": [{"verb": "Holding"}]}):
+        first, *others = (api.interactions(ASTRONAUT, threshold=0, max_detections=9, **fields) for api in apis)
+        assert first["interactions"] and others == [first] * 3
+    assert [api.interactions(ASTRONAUT, threshold=0, person_boxes=[])["interactions"] for api in apis] == [[]] * 4
+    assert [api.model() for api in apis] == [apis[0].model()] * 4
 
 
 @pytest.mark.parametrize(
@@ -136,6 +199,9 @@ def test_every_way_in_gives_the_same_bits(server, replica, name):
         {"image": b"", "examples": [COIN]},
         {"image": b"%PDF-1.7", "examples": [COIN]},
         {"image": COINS, "examples": [COIN], "max_detections": 0},
+        {"image": COINS, "examples": [COIN], "region": [0.0, 0.0, 9.0]},
+        {"image": COINS, "clicks": [{"point": [900.0, 9.0]}]},
+        {"image": COINS, "classes": [" "]},
     ],
 )
 def test_both_transports_word_an_error_alike(server, fields):

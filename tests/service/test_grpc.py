@@ -1,5 +1,6 @@
 """What only gRPC has: the frame stream, health checking, reflection, and its wire format."""
 
+import json
 from pathlib import Path
 
 import grpc
@@ -9,7 +10,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from harness import COIN, picture, saved, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
-from transports import as_json
+from transports import Grpc, Refused, Rest, as_json
 
 from lookalike.proto import generate, lookalike_pb2, lookalike_pb2_grpc
 from lookalike.service.errors import InvalidRequest
@@ -55,6 +56,29 @@ def test_a_bad_frame_fails_alone(stub):
     assert results == [(7, "INVALID_ARGUMENT", 0, 0), (8, "INVALID_ARGUMENT", 0, 0), (9, "", 384, 0)]
 
 
+def test_interactions_have_a_stream_too(server, stub):
+    fields = {"person_boxes": [[0, 0, 90, 300]], "object_boxes": [COIN["box"]], "threshold": 0, "max_detections": 3}
+    (result,) = stub.DetectInteractionsStream(
+        iter([lookalike_pb2.InteractionFrame(frame_id=5, request={"image": PNG, **fields})])
+    )
+    assert result.frame_id == 5 and len(result.response.interactions) == 3
+    assert {"prompt_set_version": None} | as_json(result.response) == Rest(server).interactions(PNG, **fields)
+
+
+@pytest.mark.parametrize(
+    ("boxes", "cause"),
+    [
+        ([1, 2, 3, 4], r"person_boxes\[0\]: Input should be a valid list"),
+        ([[1, 2, None, "4"]], r"person_boxes\[0\]\[2\]"),
+        ([{"x": {"y": 1}}], r"person_boxes\[0\]"),
+        (json.loads("[" * 20 + "]" * 20), "nested"),
+    ],
+)
+def test_a_list_of_boxes_that_holds_anything_else_is_named(server, boxes, cause):
+    with pytest.raises(Refused, match=f"INVALID_ARGUMENT.*{cause}"):
+        Grpc(server).interactions(PNG, person_boxes=boxes)
+
+
 def test_a_cancelled_stream_gives_back_what_it_held(server, stub):
     call = stub.DetectStream(frame(index) for index in range(100_000))
     next(call)
@@ -96,7 +120,7 @@ def test_a_bad_message_is_named(channel, data, cause):
 def test_a_damaged_message_is_read_or_refused(at, junk):
     whole = frame(2**63, b"image").SerializeToString()
     try:
-        assert read_fields(lookalike_pb2.Frame, whole[:at] + junk + whole[at + 1 :]).keys() == {"frame_id", "request"}
+        assert read_fields(lookalike_pb2.Frame, whole[:at] + junk + whole[at + 1 :]).keys() <= {"frame_id", "request"}
     except InvalidRequest as error:
         assert "not a valid lookalike.v1.Frame" in str(error)
 

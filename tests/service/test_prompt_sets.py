@@ -3,6 +3,7 @@
 import json
 
 from harness import COIN, encoded, picture, running_server, saved
+from transports import Rest
 
 COINS = picture("coins")
 ONE_COIN = {"images": [{"image": encoded(COINS), "examples": [COIN]}]}
@@ -20,6 +21,27 @@ def test_a_form_pairs_images_with_examples_in_order(server):
     assert labels(reply.json()) == ["coin", "cat"]
     assert server.detect(picture("chelsea"), prompt_set="form")["counts"].keys() == {"cat", "coin"}
     assert server.http.put("/v1/prompt-sets/form", files=files, data={"examples": examples[0]}).status_code == 422
+
+
+def test_a_form_takes_clicks_and_interactions_and_an_empty_field_skips_an_image(server):
+    hold = {"verb": "hold", "object": "toy", "person_box": [0, 0, 99, 299], "object_box": CAT["box"]}
+    files = [("image", saved(COINS)), ("image", saved(picture("chelsea")))]
+    fields = {"clicks": ['[{"label": "coin", "point": [155, 51]}]', ""], "interactions": ["", json.dumps([hold])]}
+    made = server.http.put("/v1/prompt-sets/form", files=files, data=fields).json()
+    assert labels(made) == ["coin"] and made["interactions"][0].items() > hold.items()
+    asked = {"queries": '[{"verb": "hold", "object": "toy"}]', "prompt_set": "form", "threshold": "0"}
+    asked |= {"person_boxes": json.dumps([hold["person_box"]]), "object_boxes": json.dumps([CAT["box"]])}
+    (found,) = server.http.post("/v1/interactions", files=files[1:], data=asked).json()["interactions"]
+    assert found.items() > hold.items()
+
+
+def test_a_stored_file_is_served_as_nothing_that_a_browser_would_run(server):
+    file = saved(COINS) + b"<script>alert(1)</script>"
+    made = Rest(server).put("served", (file, [COIN]))
+    reply = server.http.get(f"/v1/prompt-sets/served/images/{made['examples'][0]['image_sha256']}")
+    assert reply.content == file and "sandbox" in reply.headers["content-security-policy"]
+    headers = [reply.headers[name] for name in ("content-type", "content-disposition", "x-content-type-options")]
+    assert headers == ["application/octet-stream", "attachment", "nosniff"]
 
 
 def test_a_set_survives_a_kill_and_is_encoded_again_for_another_model(tmp_path, cache_dir):

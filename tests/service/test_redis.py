@@ -10,6 +10,7 @@ from redis_server import RedisServer
 from transports import Grpc, Refused, Rest
 
 from lookalike.service.errors import StoreUnavailable
+from lookalike.service.store.records import Change
 from lookalike.service.store.redis import RedisStore
 
 COINS = saved(picture("coins"))
@@ -83,7 +84,7 @@ def test_a_write_whose_answer_is_lost_is_not_sent_again(redis_server, monkeypatc
 
     monkeypatch.setattr(redis.client.Pipeline, "_execute_transaction", lose_the_answer)
     with pytest.raises(StoreUnavailable):
-        store.write("once", [], "model", replace=True)
+        store.write("once", Change([], replace=True))
     assert store.read("once").version == 1
 
 

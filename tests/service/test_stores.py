@@ -12,11 +12,12 @@ from transports import Rest
 
 from lookalike.service import set_files
 from lookalike.service.errors import InvalidRequest, NotFound, StoreUnavailable
-from lookalike.service.messages import StoredExample
+from lookalike.service.messages import StoredExample, StoredInteraction
 from lookalike.service.store import records, redis, sqlite
 
 FORMATS = Path(__file__).parents[1] / "data" / "formats"
 """One set, "fixture", under a model that no longer exists. A new format adds a file; none is ever changed."""
+ASKED = {"person_boxes": [[0, 0, 30, 64]], "object_boxes": [[11, 12, 59, 58]]}
 
 
 @pytest.fixture
@@ -35,14 +36,21 @@ def store(request, tmp_path):
     return redis.RedisStore(request.getfixturevalue("spare_redis")[0])
 
 
-def image(data, *ids):
+def image(data, *ids, verbs=(), model="old"):
     sha256 = hashlib.sha256(data).hexdigest()
     examples = [StoredExample(id=i, label=i, box=[0, 0, 9, 9], negative=False, image_sha256=sha256) for i in ids]
-    return records.NewImage(data, examples, [i.encode() for i in ids])
+    boxes = {"person_box": [0, 0, 5, 9], "object_box": [5, 0, 9, 9]}
+    interactions = [StoredInteraction(id=verb, verb=verb, object="it", image_sha256=sha256, **boxes) for verb in verbs]
+    embeddings = {model: {i: i.encode() for i in ids}, f"{model} verbs": {verb: verb.encode() for verb in verbs}}
+    return records.NewImage(data, sha256, examples, interactions, embeddings)
+
+
+def put(store, name, *images):
+    return store.write(name, records.Change(images, replace=True))
 
 
 def test_embeddings_are_kept_apart_by_model_and_go_with_their_example(store):
-    store.write("set", [image(b"photo", "a", "b")], "old", replace=True)
+    put(store, "set", image(b"photo", "a", "b"))
     revision = store.revision("set")
     store.put_embeddings("set", "new", {"a": b"A", "deleted meanwhile": b"?"})
     assert store.snapshot("set", "old").embeddings == {"a": b"a", "b": b"b"}
@@ -51,34 +59,67 @@ def test_embeddings_are_kept_apart_by_model_and_go_with_their_example(store):
     assert store.snapshot("set", "new").embeddings == {} and store.revision("set") != revision
 
 
+def test_an_interaction_has_its_own_models_embedding_and_keeps_its_image(store):
+    photo = image(b"photo", "a", verbs=["ride"])
+    put(store, "set", photo)
+    store.put_embeddings("set", "new verbs", {"ride": b"R"})
+    assert store.snapshot("set", "old", "new verbs").embeddings == {"a": b"a", "ride": b"R"}
+    assert store.delete_example("set", "a").interactions == photo.interactions
+    assert [(each.example_count, each.interaction_count) for each in store.summaries()] == [(0, 1)]
+    assert store.image("set", photo.sha256) == b"photo"
+    assert store.delete_example("set", "ride").interactions == [] and store.image("set", photo.sha256) is None
+
+
+def test_redis_stays_at_format_1_until_a_set_needs_more(spare_redis):
+    url, client = spare_redis
+    load_redis_fixture(client, 1)
+    store, key = redis.RedisStore(url), client.hkeys(redis.INDEX_KEY)[0]
+
+    def fields():
+        head, summary = json.loads(client.hget(key, "head")), json.loads(client.hget(redis.INDEX_KEY, key))
+        return client.get(redis.FORMAT_KEY), set(head), set(head["prompt_set"]), set(summary)
+
+    before = fields()
+    store.write("fixture", records.Change([image(b"more", "c")], replace=False))
+    assert fields() == before, "a replica of the release before can still read and change the set"
+    store.put_thresholds("fixture", {"c": 0.5})
+    put(store, "another", image(b"plain", "d"))
+    assert client.get(redis.FORMAT_KEY) == b"2", "and now it refuses to, rather than drop what it does not know"
+
+
 def test_an_image_goes_with_its_last_example(store):
     first, second = image(b"first", "a", "b"), image(b"second", "c")
-    store.write("set", [first, second], "model", replace=True)
+    put(store, "set", first, second)
     for example_id, left in (("a", b"first"), ("b", None)):
         store.delete_example("set", example_id)
         assert store.image("set", first.examples[0].image_sha256) == left
-    store.write("set", [first], "model", replace=True)
+    put(store, "set", first)
     assert store.image("set", second.examples[0].image_sha256) is None
 
 
 @pytest.mark.parametrize(
     ("limit", "noun"),
-    [("MAX_EXAMPLES_PER_SET", "examples"), ("MAX_LABELS_PER_SET", "labels"), ("MAX_IMAGE_BYTES_PER_SET", "bytes")],
+    [
+        ("MAX_EXAMPLES_PER_SET", "examples"),
+        ("MAX_INTERACTIONS_PER_SET", "interactions"),
+        ("MAX_LABELS_PER_SET", "labels"),
+        ("MAX_IMAGE_BYTES_PER_SET", "bytes"),
+    ],
 )
 def test_a_set_stops_at_its_limits(store, monkeypatch, limit, noun):
     monkeypatch.setattr(records, limit, 2)
-    before = store.write("set", [image(b"12", "a", "b")], "model", replace=True)
+    before = put(store, "set", image(b"12", "a", "b", verbs="xy"))
     with pytest.raises(InvalidRequest, match=f"3 {noun}.*the limit is 2"):
-        store.write("set", [image(b"3", "c")], "model", replace=False)
+        store.write("set", records.Change([image(b"3", "c", verbs="z")], replace=False))
     assert store.read("set") == before
 
 
 def test_a_full_store_takes_changes_but_no_new_set(store, monkeypatch):
     monkeypatch.setattr(records, "MAX_SETS", 1)
     for version in (1, 2):
-        assert store.write("first", [], "model", replace=True).version == version
+        assert put(store, "first").version == version
     with pytest.raises(InvalidRequest, match="the limit is 1"):
-        store.write("second", [], "model", replace=True)
+        put(store, "second")
     with pytest.raises(NotFound):
         store.read("second")
 
@@ -91,14 +132,24 @@ def test_a_store_from_a_later_release_is_left_alone(tmp_path, spare_redis):
     url, client = spare_redis
     client.set(redis.FORMAT_KEY, 99)
     with pytest.raises(StoreUnavailable, match="format 99"):
-        redis.RedisStore(url).write("set", [], "model", replace=True)
+        put(redis.RedisStore(url), "set")
 
 
 def versions(module):
     return pytest.mark.parametrize("version", range(1, module.FORMAT_VERSION + 1))
 
 
-def assert_is_the_fixture(prompt_set):
+def load_redis_fixture(client, version):
+    for command in json.loads((FORMATS / f"redis-{version}.json").read_text("utf-8")):
+        client.execute_command(
+            *[base64.b64decode(part["base64"]) if isinstance(part, dict) else part for part in command]
+        )
+
+
+def assert_is_the_fixture(prompt_set, version):
+    taught = [(i["verb"], i["object"], i["person_box"], i["object_box"]) for i in prompt_set["interactions"]]
+    assert taught == ([("wägen", "Münze", [0, 0, 30.5, 64], [11, 12, 59, 58])] if version > 1 else [])
+    assert prompt_set["thresholds"] == ({"Münze": 0.25} if version > 1 else {})
     assert [(e["label"], e["box"], e["negative"]) for e in prompt_set["examples"]] == [
         ("Münze", [11, 12, 59, 58], False),
         ("Münze", [0, 0, 10.5, 10.5], True),
@@ -111,27 +162,33 @@ def test_each_sqlite_format_is_read(tmp_path, version):
         db.executescript((FORMATS / f"sqlite-{version}.sql").read_text("utf-8"))
     store = sqlite.SqliteStore(tmp_path / "store")
     prompt_set, sha256 = store.read("fixture"), store.read("fixture").examples[0].image_sha256
-    assert_is_the_fixture(prompt_set.model_dump())
+    assert_is_the_fixture(prompt_set.model_dump(), version)
     assert hashlib.sha256(store.image("fixture", sha256)).hexdigest() == sha256
     assert len(store.snapshot("fixture", "retired").embeddings) == 2
+    store.write("fixture", records.Change([image(b"more", verbs=["ride"])], replace=False))
+    changed = store.put_thresholds("fixture", {"Münze": 0.5})
+    assert sqlite.SqliteStore(tmp_path / "store").read("fixture") == changed
+    assert (changed.examples, changed.interactions[-1].verb) == (prompt_set.examples, "ride")
 
 
 @versions(redis)
 def test_each_redis_format_is_read_and_encoded_again(redis_server, replica, version):
-    for command in json.loads((FORMATS / f"redis-{version}.json").read_text("utf-8")):
-        parts = [base64.b64decode(part["base64"]) if isinstance(part, dict) else part for part in command]
-        redis_server.client.execute_command(*parts)
+    load_redis_fixture(redis_server.client, version)
     api = Rest(replica)
-    assert_is_the_fixture(api.get("fixture"))
-    assert {"name": "fixture", "version": 1, "example_count": 2} in api.list()
+    assert_is_the_fixture(api.get("fixture"), version)
+    assert {"name": "fixture", "version": 1, "example_count": 2, "interaction_count": version - 1} in api.list()
     file = api.export("fixture")
     api.import_file("fresh", file)
     photo = base64.b64decode(json.loads(file)["images"][0]["image"])
     again, fresh = (api.detect(photo, prompt_set=name, threshold=0) for name in ("fixture", "fresh"))
     assert again == fresh and again["detections"]
+    again, fresh = (api.interactions(photo, prompt_set=name, threshold=0, **ASKED) for name in ("fixture", "fresh"))
+    assert again == fresh and again["interactions"]
+    for name in ("fixture", "fresh"):
+        api.delete(name)
 
 
 @versions(set_files)
 def test_each_export_format_is_imported(server, version):
     file = (FORMATS / f"export-{version}.json").read_bytes()
-    assert_is_the_fixture(server.http.post("/v1/prompt-sets/old/import", files={"file": file}).json())
+    assert_is_the_fixture(server.http.post("/v1/prompt-sets/old/import", files={"file": file}).json(), version)
