@@ -1,7 +1,7 @@
 // The list of classes: their counts, names and own thresholds.
 
 import { colourOf, passColour } from "./colours.js";
-import { byId, joined, plural, setNote, setPressed, setText, syncList } from "./dom.js";
+import { byId, plural, setNote, setText, syncList } from "./dom.js";
 import { exampleCounts, namedLabels } from "./requests.js";
 import { allLabels, countsIn, thresholdOf } from "./results.js";
 import { setLabels } from "./set-in-use.js";
@@ -50,22 +50,24 @@ const setThreshold = (label, value) => update({ classThresholds: new Map(state.c
 
 function fillRow(row, label) {
   const part = (selector) => row.querySelector(selector);
-  const [examples, isStored, isActive] = [exampleCounts().get(label), state.set?.exampleCounts.has(label), label === state.label];
-  const hasOwn = state.classThresholds.has(label) && allLabels().length > 1;
+  const [examples, isStored] = [exampleCounts().get(label), Boolean(state.set?.exampleCounts.has(label))];
+  const [isActive, isOneOfMany] = [label === state.label, allLabels().length > 1];
+  const source = examples ? plural(examples, "example") : namedLabels().includes(label) && "by name";
+  const own = isOneOfMany && !isActive && state.classThresholds.has(label) && `≥ ${thresholdOf(label).toFixed(2)}`;
   part(".swatch").style.background = colourOf(label);
-  setText(part(".name"), label);
-  setText(part(".source"), joined(examples ? plural(examples, "example") : namedLabels().includes(label) && "by name", hasOwn && `≥ ${thresholdOf(label).toFixed(2)}`));
+  setText(part(".source"), own || source || "");
   setText(part(".tally"), countsIn(state.photo).get(label)?.toLocaleString("en") ?? "");
-  setPressed([part(".pick")], () => isActive);
-  part(".pick").onclick = () => update({ label });
+  // On a click and not on the focus, since the rows shift when one opens, and the press would end on another.
+  row.onclick = row.onkeyup = (event) => event.target.closest("button") || !row.isConnected || isActive || update({ label });
+  row.ariaCurrent = String(isActive);
 
-  part(".entry").hidden = isStored;
-  part(".own").hidden = allLabels().length === 1 || !state.defaults;
-  part(".detail").hidden = !isActive || (part(".entry").hidden && part(".own").hidden);
   const [name, slider] = row.querySelectorAll("input");
   if (document.activeElement !== name) name.value = label;
+  Object.assign(name, { readOnly: isStored || !isActive, title: isActive && !isStored ? "Rename" : label });
   name.onchange = () => rename(label, tidied(name.value));
-  part(".entry button").onclick = () => remove(label);
+  Object.assign(part("button"), { disabled: isStored, ariaLabel: `Remove ${label}`, onclick: () => remove(label) });
+
+  part(".own").hidden = !(isActive && isOneOfMany && state.defaults);
   if (state.defaults) showThreshold(slider, part("output"), thresholdOf(label));
   slider.oninput = () => setThreshold(label, slider.valueAsNumber);
 }

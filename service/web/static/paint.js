@@ -8,7 +8,7 @@ import { toScreen } from "./view.js";
 const HALO = "#10141f80"; // under every line, so that it shows on any photo
 const TAG_HEIGHT = 18;
 const MAX_TAG_CHARS = 40;
-const MAX_TAGGED_RESULTS = 60;
+const MAX_TAGS = 60;
 
 /** `frame` is a view. `chosen` and `hovered` are shapes or null. */
 export function paint(context, frame, photo, shapes, { chosen = null, hovered = null } = {}) {
@@ -36,14 +36,24 @@ export function paint(context, frame, photo, shapes, { chosen = null, hovered = 
   for (const { point, kind } of shapes) if (point) drawDot(context, toScreen(point, frame), MARK_COLOURS[kind], 5);
 
   for (const { shape, boxes } of shown.filter(({ shape }) => shape === chosen || shape === hovered)) {
-    for (const box of boxes) outline(context, box, colourFor(shape), 3);
-    if (shape === hovered && shape !== chosen && !shape.verb) drawTag(context, tags, shape, boxes);
+    for (const box of boxes) outline(context, box, shape === chosen && !shape.verb ? "#fff" : colourFor(shape), 3);
+    if (shape === hovered && shape !== chosen && !shape.verb) drawTag(context, tags, captionOf(shape), shape, boxes);
     if (shape === chosen && photo.marks.includes(shape) && shape.box) for (const corner of corners(boxes[0])) drawDot(context, corner, "#fff", 5);
   }
-  const tagged = [...ofKind("person", "object"), ...(chosen?.verb ? pairs.filter(({ shape }) => shape === chosen) : pairs)];
-  const roomy = detections.length > MAX_TAGGED_RESULTS ? [] : detections;
-  for (const { shape, boxes } of tagged.slice(0, MAX_TAGGED_RESULTS)) drawTag(context, tags, shape, boxes);
-  for (const { shape, boxes } of roomy) drawTag(context, tags, shape, boxes, { onlyIfNarrower: true });
+  for (const { shape, boxes } of worthATag(shown, chosen).slice(0, MAX_TAGS)) {
+    drawTag(context, tags, shape.kind === "example" ? "example" : captionOf(shape), shape, boxes);
+  }
+}
+
+/** Tags say what colours cannot, and are left off boxes that they would bury. */
+function worthATag(shown, chosen) {
+  const detections = shown.filter(({ shape }) => shape.kind === "detection");
+  const isMixed = detections.length <= MAX_TAGS && new Set(detections.map(({ shape }) => shape.label)).size > 1;
+  return shown.filter(({ shape, boxes: [[x1, , x2]] }) => {
+    if (shape.verb) return !chosen?.verb || shape === chosen;
+    if (shape.kind === "detection") return isMixed && x2 - x1 >= 80;
+    return ["example", "person", "object"].includes(shape.kind) && x2 - x1 >= 44;
+  });
 }
 
 export function drawCursor(context, [x, y]) {
@@ -66,7 +76,6 @@ function outline(context, box, colour, lineWidth) {
 /** Plain rectangles, since a canvas draws thousands of those far faster than one path that holds them all. */
 function drawDetection(context, box, colour) {
   const side = Math.min(box[2] - box[0], box[3] - box[1]);
-  Object.assign(context, { fillStyle: `${colour}1c` }).fillRect(...toRect(box));
   if (side >= 24) outline(context, box, colour, 2);
   else Object.assign(context, { strokeStyle: colour, lineWidth: side < 12 ? 1 : 1.5 }).strokeRect(...toRect(box));
 }
@@ -99,14 +108,17 @@ function shadeOutside(context, whole, box) {
   Object.assign(context, { fillStyle: "#10141f99" }).fill(path, "evenodd");
 }
 
-/** Above the shape's first box. `taken` lists the tags so far: a pair's moves down to a free place, and others give way. */
-function drawTag(context, taken, shape, [box], { onlyIfNarrower = false } = {}) {
+function captionOf(shape) {
   const name = [...nameOf(shape)];
-  const text = `${name.slice(0, MAX_TAG_CHARS).join("")}${name.length > MAX_TAG_CHARS ? "…" : ""} ${shape.score?.toFixed(2) ?? ""}`.trim();
+  return `${name.slice(0, MAX_TAG_CHARS).join("")}${name.length > MAX_TAG_CHARS ? "…" : ""} ${shape.score?.toFixed(2) ?? ""}`.trim();
+}
+
+/** Above the shape's first box. If one of the tags `taken` is there, a pair's moves down and any other gives way. */
+function drawTag(context, taken, text, shape, [box]) {
   const width = context.measureText(text).width + 10;
   let [x, y] = [box[0] - 1, Math.max(box[1] - TAG_HEIGHT, Math.min(0, box[3]))];
   const isTaken = () => taken.some((tag) => x < tag.x + tag.width && tag.x < x + width && Math.abs(tag.y - y) < TAG_HEIGHT);
-  if (onlyIfNarrower && (width > box[2] - box[0] + 2 || isTaken())) return;
+  if (!shape.verb && isTaken()) return;
   while (isTaken()) y += TAG_HEIGHT + 1;
   taken.push({ x, y, width });
   context.beginPath();

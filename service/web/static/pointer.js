@@ -38,6 +38,7 @@ canvas.onpointerdown = (event) => {
   if (!state.photo.levels) return;
   const place = placeOf(event);
   canvas.setPointerCapture(event.pointerId);
+  if (event.pointerType === "touch") document.activeElement.blur(); // which ends a rename, as a click does
   pointers.set(event.pointerId, place);
   gesture.cursor = null;
   cancelDraft(); // a second finger makes a pinch of it
@@ -91,6 +92,8 @@ canvas.onpointerleave = () => {
 };
 
 canvas.oncontextmenu = (event) => event.preventDefault();
+// Or the tap would go on to click whichever button it has just brought up under the finger.
+canvas.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
 
 canvas.addEventListener(
   "wheel",

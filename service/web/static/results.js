@@ -33,7 +33,7 @@ export const countsIn = derived((photo) => {
 
 export const nameOf = (shape) => (shape.verb ? `${shape.verb} ${shape.object}` : (shape.label ?? shape.kind));
 
-export const allLabels = derived(() => [...new Set([...state.labels, ...exampleCounts().keys()])]);
+export const allLabels = derived(() => [...new Set([...(state.set?.exampleCounts.keys() ?? []), ...state.labels, ...exampleCounts().keys()])]);
 
 const KINDS_SHOWN = {
   objects: ["example", "negative", "region"],

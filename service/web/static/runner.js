@@ -81,9 +81,9 @@ function findJob(photo) {
     const changedSet = set && reply.prompt_set_version !== set.version && (await api.getSet(set.name, signal));
     const kind = detections ? "detection" : "interaction";
     return () => {
-      const boxes = [...(reply.click_boxes ?? [])];
-      const boxed = ({ point, ...mark }) => ({ ...mark, box: boxes.shift() });
-      if (boxes.length) update({ marks: photo.marks.map((mark) => (mark.point ? boxed(mark) : mark)) }, photo);
+      // In place, so that a click stays the same mark for an undo, or for a save that is in progress.
+      const clicks = photo.marks.filter((mark) => mark.point);
+      reply.click_boxes?.forEach((box, index) => update({ box, point: null }, clicks[index]));
       store({ reply, shapes: (detections ?? interactions).map((found) => ({ ...found, kind })) });
       if (changedSet) refreshSet(changedSet);
     };

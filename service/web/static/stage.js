@@ -4,7 +4,7 @@ import { clamp, extentOf } from "./boxes.js";
 import { byId, joined, setPressed, setText } from "./dom.js";
 import { gesture, isMark, judge, removeSelection } from "./editing.js";
 import { drawCursor, paint } from "./paint.js";
-import { exampleCounts, fieldsFor, marksOf } from "./requests.js";
+import { exampleCounts, fieldsFor } from "./requests.js";
 import { nameOf, selection, shapesIn } from "./results.js";
 import { onUpdate, state, undo, update } from "./state.js";
 import { fit, toScreen, view, zoom } from "./view.js";
@@ -53,6 +53,8 @@ function placePopover(shape) {
   const name = `${KIND_NAMES[shape.kind] ? `${KIND_NAMES[shape.kind]}: ` : ""}${nameOf(shape)}`;
   setText(byId("selection-name"), joined(name, shape.score?.toFixed(2), shape.id && "in the set"));
   byId("reject").hidden = byId("accept").hidden = shape.kind !== "detection";
+  byId("relabel").hidden = shape.kind !== "detection" || shape.label === state.label;
+  setText(byId("relabel").firstElementChild, `It is “${state.label}”`);
   byId("remove").hidden = !isMark(shape);
   const [x1, y1, x2, y2] = toScreen(extentOf(shape));
   const { offsetWidth: width, offsetHeight: height } = popover;
@@ -70,7 +72,7 @@ function hint() {
       : "Drag a box round one object, or just click it.";
     return { text, isUrgent: true };
   }
-  const isNewClass = tool === "example" && !exampleCounts().has(label) && !marksOf(photo, "negative").length;
+  const isNewClass = tool === "example" && !exampleCounts().has(label);
   return { text: isNewClass ? `Box or click an example of “${label}”.` : HINTS[tool], isUrgent: false };
 }
 
@@ -104,6 +106,7 @@ const thenFocus = (action) => () => {
 for (const button of tools) button.onclick = thenFocus(() => update({ tool: button.dataset.tool, selected: null }));
 byId("reject").onclick = thenFocus(() => judge("negative"));
 byId("accept").onclick = thenFocus(() => judge("example"));
+byId("relabel").onclick = thenFocus(() => judge("example", { ...selection(), label: state.label }));
 byId("remove").onclick = thenFocus(removeSelection);
 byId("undo").onclick = undo;
 byId("zoom-in").onclick = () => zoom(1.5);

@@ -29,7 +29,7 @@ let isDue = false;
 
 export const onUpdate = (listener) => listeners.push(listener);
 
-/** Gives `target`, which is the state or one of its photos, these values. */
+/** Gives `target`, which is the state or a part of it, these values. */
 export function update(values = {}, target = state) {
   Object.assign(target, values);
   revision += 1;

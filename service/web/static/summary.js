@@ -18,7 +18,7 @@ onUpdate(() => {
   byId("workspace").ariaBusy = String(isBusy);
   const { reply, error } = resultOf(photo) ?? {};
   setText(byId("count"), reply ? `${foundIn(photo).length.toLocaleString("en")}${reply.truncated ? "+" : ""}` : "–");
-  setText(byId("count-unit"), reply?.truncated ? "found; a cap was reached" : reply ? "found" : "");
+  setText(byId("count-unit"), reply?.truncated ? "found; a cap was reached" : reply ? "found" : isBusy ? "looking…" : "");
   setText(byId("facts"), joined(photo.file.name, photo.width && `${photo.width} × ${photo.height}`));
 
   const failure = photo.error ?? (isBusy ? null : error);

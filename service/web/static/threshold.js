@@ -11,6 +11,7 @@ const bars = Array.from({ length: BINS }, () => byId("histogram").appendChild(do
 /** For this slider and for those of the classes. */
 export function showThreshold(input, output, value) {
   Object.assign(input, { min: Math.ceil(100 * floorThreshold() - 1e-9) / 100, value });
+  input.style.setProperty("--share", `${(100 * (value - input.min)) / (1 - input.min)}%`);
   setText(output, value.toFixed(2));
 }
 

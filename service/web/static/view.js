@@ -12,7 +12,7 @@ export const view = { scale: 1, x: 0, y: 0, width: 0, height: 0, isFitted: true,
 export const toPhoto = ([x, y]) => [(x - view.x) / view.scale, (y - view.y) / view.scale];
 /** Takes a point or a box. */
 export const toScreen = (values, { scale, x, y } = view) => values.map((value, index) => value * scale + (index % 2 ? y : x));
-export const middle = () => [view.width / 2, view.height / 2];
+export const middle = () => [view.width / 2, (view.height + MARGINS.top - MARGINS.bottom) / 2];
 
 function fittedScale() {
   const { width, height } = state.photo;
@@ -22,8 +22,8 @@ function fittedScale() {
 export function fit() {
   if (!state.photo?.levels) return;
   const [scale, { width, height }] = [fittedScale(), state.photo];
-  const y = (view.height + MARGINS.top - MARGINS.bottom - height * scale) / 2;
-  Object.assign(view, { scale, x: (view.width - width * scale) / 2, y, isFitted: true });
+  const [x, y] = middle();
+  Object.assign(view, { scale, x: x - (width * scale) / 2, y: y - (height * scale) / 2, isFitted: true });
   view.onChange();
 }
 

@@ -1,0 +1,138 @@
+"""What leaves the page: prompt sets, downloads and copied code."""
+
+import json
+import os
+import subprocess
+import sys
+from urllib.parse import quote
+
+from harness import COIN, encoded, picture, running_server, saved
+from PIL import ImageOps
+from playwright.sync_api import expect
+
+LABEL = """=1+1,"<img src=x onerror=alert(1)>" '$(touch x)' \\é🪙"""
+NAME = "@<b>a?b#c%2F&;type=x'"
+FILE = """-it's "a",b;c $HOME.png"""
+
+
+def run(language, code, folder, **variables):
+    command = [sys.executable if language == "Python" else "sh", "-c", code]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=folder, env=os.environ | variables)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def stored(server, name):
+    return server.http.get(f"/v1/prompt-sets/{quote(name, safe='')}").json()
+
+
+def put(server, name, *examples, more_images=()):
+    body = {"images": [{"image": encoded(picture("coins")), "examples": examples}, *more_images]}
+    server.http.put(f"/v1/prompt-sets/{name}", json=body).raise_for_status()
+
+
+def test_a_saved_set_counts_every_photo_and_any_text_stays_text(user, server, tmp_path):
+    coins = picture("coins")
+    (tmp_path / FILE).write_bytes(saved(coins))
+    user.open({FILE: saved(coins), "mirrored.png": saved(ImageOps.mirror(coins))})
+    user.drag(COIN["box"])
+    user.rename(LABEL)
+    user.save_as(NAME)
+    user.sees(NAME, "#set-name")
+    assert [example["label"] for example in stored(server, NAME)["examples"]] == [LABEL]
+
+    user.settle()
+    user.click(*COIN["box"][:2])
+    user.sees(LABEL, "#selection")
+    rows = user.rows("counts")
+    assert [(row["file"], row["label"]) for row in rows] == [(f"'{FILE}", f"'{LABEL}"), ("mirrored.png", f"'{LABEL}")]
+    assert int(rows[1]["count"]) == server.detect(ImageOps.mirror(coins), prompt_set=NAME)["counts"][LABEL] > 20
+    assert len(user.rows("boxes")) == sum(int(row["count"]) for row in rows)
+
+    user.drag([315, 156, 380, 218])
+    user.page.get_by_label("Threshold", exact=True).fill("0.55")
+    shown = user.results()[0]
+    assert json.loads(run("curl", user.code("curl"), tmp_path))["detections"] == shown["detections"]
+    assert run("Python", user.code("Python"), tmp_path) == f"{shown['counts']}\n"
+    assert [file.name for file in tmp_path.iterdir()] == [FILE]
+    server.http.delete(f"/v1/prompt-sets/{quote(NAME, safe='')}").raise_for_status()
+
+
+def test_saving_under_a_taken_name_asks_first(user, server):
+    put(server, "taken", COIN | {"label": "theirs"})
+    user.open()
+    user.drag([315, 156, 380, 218])
+    for answer, labels in [("Cancel", ["theirs"]), ("Add to it", ["theirs", "object"]), ("Replace it", ["object"])]:
+        if answer == "Replace it":
+            user.press("Stop using this set")
+            user.drag([315, 156, 380, 218])
+        user.save_as("taken")
+        user.sees("There is already a set named “taken”")
+        user.press(answer)
+        expect(user.page.locator("#save")).to_have_attribute("aria-busy", "false")
+        assert [example["label"] for example in stored(server, "taken")["examples"]] == labels
+    server.http.delete("/v1/prompt-sets/taken").raise_for_status()
+
+
+def test_a_set_is_used_tuned_edited_exported_imported_and_deleted(user, server):
+    mirrored = {"image": encoded(ImageOps.mirror(picture("coins"))), "examples": [COIN | {"box": [205, 28, 253, 74]}]}
+    large = {"label": "large", "box": [315, 156, 380, 218]}
+    put(server, "managed", COIN, COIN | {"box": [81, 39, 120, 74]}, large, more_images=[mirrored])
+    user.open()
+    user.press("Use a saved set")
+    user.page.get_by_label("Filter sets").fill("managed")
+    user.press("managed 4")
+    user.sees("4 examples on 2 photos")
+    user.press("Use this set")
+    assert user.count() == len(server.detect(picture("coins"), prompt_set="managed")["detections"])
+
+    user.press("Suggest thresholds")
+    user.sees("Not yet saved: 1 threshold")
+    user.sees("'large' has no suggestion", "#toasts")
+    user.page.get_by_role("slider", name="For this class").fill("0.61")
+    user.press("Save to the set")
+    user.sees("version 2", "#set-facts")
+    assert stored(server, "managed")["thresholds"]["coin"] == 0.61
+    assert user.fields() == {"prompt_set": "managed"}
+    assert user.results()[0]["counts"] == server.detect(picture("coins"), prompt_set="managed")["counts"]
+
+    user.press("Prompt sets")
+    user.sees("version 2", "#detail-facts")
+    with user.page.expect_download() as export:
+        user.press("Export")
+    user.press("Delete large")
+    user.press("Delete")
+    user.sees("3 examples", "#detail-facts")
+    file = {
+        "name": export.value.suggested_filename,
+        "mimeType": "text/plain",
+        "buffer": export.value.path().read_bytes(),
+    }
+    user.page.set_input_files("#set-file", file)
+    user.sees("There is already a set")
+    assert len(stored(server, "managed")["examples"]) == 3
+    user.press("Replace it")
+    user.sees("4 examples", "#detail-facts")
+    user.press("Delete")
+    user.press("Delete")
+    expect(user.page.locator("#set-name")).to_be_empty()
+    assert stored(server, "managed")["status"] == 404
+
+
+def test_the_key_is_asked_for_and_is_in_no_url_code_or_storage(visit, cache_dir, tmp_path):
+    key = {"LOOKALIKE_API_KEY": "open-sesame-4711"}
+    with running_server(tmp_path, cache_dir, env=key) as locked:
+        assert locked.http.post("/web/preview/full", content=saved(picture("coins"))).status_code == 401
+        user = visit(locked)
+        user.choose()
+        for attempt in ("wrong", key["LOOKALIKE_API_KEY"]):
+            user.sees("It is kept" if attempt == "wrong" else "That key was refused")
+            user.page.get_by_label("API key", exact=True).fill(attempt)
+            user.keys("Enter")
+        user.settle()
+        user.drag(COIN["box"])
+        curl, python = user.code("curl"), user.code("Python")
+        picture("coins").save(tmp_path / "coins.png")
+        assert json.loads(run("curl", curl, tmp_path, **key))["counts"] == {"object": 24}
+        assert run("Python", python, tmp_path, **key) == "{'object': 24}\n"
+    assert "sesame" not in str([curl, python, user.urls, user.page.context.storage_state(), user.page.content()])
