@@ -11,7 +11,9 @@ import onnx
 import skimage.data
 from PIL import Image
 
-from lookalike.export.bind import with_weights
+from lookalike.export.bind import bound_graphs, with_weights
+from lookalike.export.half import in_half
+from lookalike.export.plugin_graph import with_plugin
 from lookalike.export.stages import graph_path
 from lookalike.export.trace import trace_stages
 from lookalike.export.verify import verify
@@ -66,3 +68,10 @@ def export_folder(
         for stage, graph in (whole if embed_weights else bare).items():
             onnx.save(graph, graph_path(partial, stage))
     log.info("Wrote %s. Run it with `lookalike serve --model`", folder)
+
+
+def add_plugin_graphs(folder: Path, backbone_dir: Path | None = None) -> None:
+    """Write what TensorRT builds its engines from, for those who run it themselves. The service derives its own."""
+    with new_folder(folder / "tensorrt") as partial:
+        for stage, graph in bound_graphs(folder, backbone_dir).items():
+            onnx.save(in_half(with_plugin(graph)), graph_path(partial, stage))

@@ -1,8 +1,10 @@
 """What the service asks of the network, whatever runs it: three stages, for one image. Arrays in, arrays out."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from PIL import Image
 
 from lookalike.service.model_cache import Model
 from lookalike.service.settings import Settings
@@ -61,6 +63,15 @@ def open_engine(settings: Settings, model: Model) -> Engine:
         raise OSError(
             f"{settings.backend} on {settings.device} needs {error.name}. In the checkout: pip install '.[{extra}]'"
         ) from error
+
+
+def open_jpeg_reducer(settings: Settings) -> Callable[[bytes, Image.Image], Image.Image | None] | None:
+    """For `read_picture`. Call it after `open_engine`, which explains a missing GPU."""
+    if not settings.gpu_jpeg:
+        return None
+    from lookalike.service.engines.gpu_jpeg import gpu_reducer
+
+    return gpu_reducer()
 
 
 def box_inputs(boxes_G4: np.ndarray) -> dict[str, np.ndarray]:

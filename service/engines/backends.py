@@ -58,22 +58,18 @@ def open_batched_engine(settings: Settings, model: Model) -> BatchedEngine:
 def gpu_name() -> str:
     if not torch.cuda.is_available():
         reason = "PyTorch finds no NVIDIA GPU and driver" if torch.version.cuda else "this PyTorch is a CPU build"
-        raise NoGpu(f"--device cuda was asked for, but {reason}")
+        raise NoGpu(f"a GPU was asked for, but {reason}")
     return "{} (sm_{}{})".format(torch.cuda.get_device_name(), *torch.cuda.get_device_capability())
 
 
 def engine_key(model: Model, settings: Settings, hardware: str, version: str) -> str:
     """Names built engines and stored prompts, neither of which carries over to another GPU or runtime."""
     code = [Path(export.__file__).with_name(name) for name in SHAPING_FILES]
-    return digest(model.digest, settings.backend, settings.precision, hardware, version, *code)
+    return digest(model.digest, settings.backend, settings.precision, f"{settings.gpu_jpeg}", hardware, version, *code)
 
 
 def at_precision(graphs: Graphs, precision: str) -> Graphs:
     return {stage: in_half(graph) for stage, graph in graphs.items()} if precision == "float16" else graphs
-
-
-def plugin_graphs(graphs: Graphs, precision: str) -> Graphs:
-    return at_precision({stage: with_plugin(graph) for stage, graph in graphs.items()}, precision)
 
 
 def _torch_runner(settings: Settings, model: Model) -> Runner:
@@ -98,7 +94,8 @@ def _open_tensorrt(
     key = engine_key(model, settings, hardware, VERSION)
 
     def build(folder: Path) -> None:
-        for stage, graph in plugin_graphs(graphs, settings.precision).items():
+        plugged = {stage: with_plugin(graph) for stage, graph in graphs.items()}
+        for stage, graph in at_precision(plugged, settings.precision).items():
             log.info("Building the TensorRT engine for %s, which takes minutes. This happens once.", stage)
             build_engine(graph, ranges[stage], folder / f"{stage}.engine")
         checked("The new TensorRT build", TensorRtRunner(folder))  # or it would stay in the cache

@@ -1,5 +1,6 @@
 """Records a stage's GPU work for input shapes that recur. Launching it step by step takes longer than running it."""
 
+import threading
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -11,6 +12,9 @@ from lookalike.export.runners import Runner, Tensors
 MAX_GRAPHS = 512
 MEMORY_SHARE = 1 / 8
 """Of the GPU's memory, for the graphs' inputs and outputs."""
+
+NOT_RECORDING = threading.Lock()
+"""Another thread holds this round GPU work that may wait for the whole device, which would spoil a recording."""
 
 
 class _Recording(NamedTuple):
@@ -55,6 +59,6 @@ class GraphedRunner:
         with torch.cuda.stream(self._stream):
             self._runner(stage, fixed)  # libraries set themselves up for a thread and a stream on first use
         # Other threads go on waiting for their results, which the default mode would take for an error.
-        with torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"):
+        with NOT_RECORDING, torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"):
             outputs = self._runner(stage, fixed)
         return _Recording(graph, fixed, outputs)
