@@ -12,17 +12,19 @@ from lookalike.service.messages import DetectResponse, InteractionResponse
 Colour = tuple[int, ...]
 
 MAX_LEGEND_LINES = 20
+MAX_SCORES = 40
+"""More would hide the objects."""
 GOLDEN_RATIO = 0.618
 """Steps of this much round the colour wheel keep any number of hues apart."""
 
 
 def draw_detections(file: bytes, result: DetectResponse) -> Image.Image:
     canvas = _Canvas(file, result.width, result.height)
-    colours = {label: _colour(index) for index, label in enumerate(sorted(result.counts))}
+    colours = {label: class_colour(index) for index, label in enumerate(sorted(result.counts))}
     for detection in reversed(result.detections):
         canvas.box(detection.box, colours[detection.label])
-        score = f"{detection.score:.2f}"
-        if canvas.font.getlength(score) < detection.box[2] - detection.box[0]:  # or it would hide a small object
+        score, width = f"{detection.score:.2f}", detection.box[2] - detection.box[0]
+        if len(result.detections) <= MAX_SCORES and canvas.font.getlength(score) < width:
             canvas.caption(detection.box[0], detection.box[1] - canvas.line_height, score, colours[detection.label])
     commonest = sorted(result.counts.items(), key=lambda pair: -pair[1])[:MAX_LEGEND_LINES]
     for line, (label, count) in enumerate(commonest):
@@ -36,7 +38,7 @@ def draw_interactions(file: bytes, result: InteractionResponse) -> Image.Image:
     for each in result.interactions:
         captions[tuple(each.person_box), tuple(each.object_box)].append(f"{each.verb} {each.object} {each.score:.2f}")
     for index, (pair, lines) in reversed(list(enumerate(captions.items()))):
-        colour, centres = _colour(index), [((x1 + x2) / 2, (y1 + y2) / 2) for x1, y1, x2, y2 in pair]
+        colour, centres = class_colour(index), [((x1 + x2) / 2, (y1 + y2) / 2) for x1, y1, x2, y2 in pair]
         for box in pair:
             canvas.box(box, colour)
         canvas.pen.line(centres, colour, canvas.stroke)
@@ -64,5 +66,5 @@ class _Canvas:
         self.pen.text((x + self.stroke, y), text, "black", self.font)
 
 
-def _colour(index: int) -> Colour:
-    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb((0.33 + index * GOLDEN_RATIO) % 1, 0.65, 1))
+def class_colour(index: int, brightness: float = 1) -> Colour:
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb((0.33 + index * GOLDEN_RATIO) % 1, 0.65, brightness))

@@ -49,7 +49,9 @@ class GrpcTransport:
             call.cancel()
         if call.code() != grpc.StatusCode.OK:
             raise self._failure(call)
-        return fields_of(call.result())
+        reply = call.result()
+        optional = [field.name for field in reply.DESCRIPTOR.fields if field.has_presence and not field.message_type]
+        return dict.fromkeys(optional) | fields_of(reply)
 
     async def close(self) -> None:
         self._channel.close()

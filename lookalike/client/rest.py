@@ -45,13 +45,12 @@ class RestTransport:
                 Unreachable(f"no answer from {url}: {str(error) or type(error).__name__}"), sent=sent
             ) from None
 
-        is_json = "json" in reply.headers.get("content-type", "")
-        if reply.is_success and route.file_reply:
-            return {route.file_reply: reply.content}
-        if reply.is_success and (is_json or not reply.content):
-            return reply.json() if is_json else {}
-        is_problem = reply.headers.get("content-type") == "application/problem+json"
-        detail = reply.json().get("detail") if is_problem else None
+        media_type = reply.headers.get("content-type", "").partition(";")[0]
+        if reply.status_code == httpx2.codes.NO_CONTENT:
+            return {}
+        if reply.is_success and media_type in ("application/json", "application/octet-stream"):
+            return {route.file_reply: reply.content} if route.file_reply else reply.json()
+        detail = reply.json().get("detail") if media_type == "application/problem+json" else None
         detail = detail or f"{url} answered {reply.status_code} {reply.reason_phrase}: {quoted(reply.text)}"
         raise refusal(reply.headers, detail, OF_PROXIES.get(reply.status_code, ServiceError))
 

@@ -3,7 +3,7 @@
 import sys
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveInt
 from pydantic_settings import CliPositionalArg
 
 from lookalike.commands.options import SOME_FAILED, Command, Search, UserPath
@@ -18,6 +18,10 @@ class Label(Command, Search):
     """The folder to write."""
     format: list[Literal["coco", "yolo", "cvat", "label-studio", "csv"]] = Field(default=["coco"])
     """May be repeated."""
+    sample: PositiveInt | None = None
+    """Take only this many images, spread over the folder, to try a prompt."""
+    draw: bool = False
+    """Also draw each result, into drawn/."""
     images: bool = True
     """Put upright copies of the images beside the labels. Without them, labels refer to your own files."""
     image_url: str = "/data/local-files/?d=images/"

@@ -4,6 +4,7 @@ from statistics import fmean
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from lookalike.client.drawing import class_colour
 from lookalike.formats.dataset import Dataset, Entry, Files, json_list
 
 MAIN_FILE = "label-studio.json"
@@ -13,9 +14,9 @@ def files(dataset: Dataset) -> Files:
     yield MAIN_FILE, json_list(_task(entry, dataset.image_url) for entry in dataset.entries())
     view = Element("View")
     SubElement(view, "Image", name="image", value="$image", zoomControl="true")
-    labels = SubElement(view, "RectangleLabels", name="label", toName="image")
-    for name in dataset.classes:
-        SubElement(labels, "Label", value=name)
+    labels = SubElement(view, "RectangleLabels", name="label", toName="image", strokeWidth="2")
+    for index, name in enumerate(dataset.classes):
+        SubElement(labels, "Label", value=name, background=f"#{bytes(class_colour(index, brightness=0.75)).hex()}")
     indent(view)
     yield "label-studio.xml", [tostring(view, "unicode"), "\n"]
 

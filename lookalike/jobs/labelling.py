@@ -2,11 +2,12 @@
 
 import asyncio
 import hashlib
+import io
 import json
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +16,7 @@ from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from lookalike.client.calls import AsyncClient
+from lookalike.client.drawing import draw_detections
 from lookalike.commands.label import Label
 from lookalike.formats import coco, cvat, label_studio, tables, yolo
 from lookalike.formats.dataset import Dataset, Entry
@@ -42,6 +44,8 @@ async def label_folder(options: Label) -> int:
     sources, errors = find_images(options.folder)
     if not sources:
         raise ValueError(f"{options.folder} holds no images")
+    if options.sample and options.sample < len(sources):
+        sources = [sources[index * len(sources) // options.sample] for index in range(options.sample)]
     async with AsyncClient(**options.connection()) as client:
         prompt, set_version = await _prompt(client, options)
         with closing(OutputFolder(options.output, overwrite=options.overwrite)) as output:
@@ -57,7 +61,8 @@ async def _prompt(client: AsyncClient, options: Label) -> tuple[str, int | None]
     prompt_set = await client.get_prompt_set(options.prompt_set) if options.prompt_set else None
     model = await client.get_model()
     parts = [options.search(), prompt_set and prompt_set.model_dump(), model.model_dump(), version("lookalike")]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest(), prompt_set and prompt_set.version
+    digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+    return digest, prompt_set.version if prompt_set else None
 
 
 class _Run:
@@ -78,16 +83,21 @@ class _Run:
         ]
         self._copies = options.images and self._formats != [tables]
         self._names: dict[str, str] = {}
+        self._drawings: dict[str, str] = {}
         self._sha256: dict[str, str] = {}
         """Of each file that has a result."""
         self._counts, self._warnings, self._resumed = Counter[str](), Counter[str](), 0
 
     async def detect_all(self, sources: list[str]) -> None:
         self._names = copy_names(sources) if self._copies else self._own_names(sources)
+        if self._options.draw:
+            self._drawings = {source: f"drawn/{Path(name).stem}.jpg" for source, name in copy_names(sources).items()}
         # Now, and not after hours of work. Each file is checked again as it is written.
         paths = [path for each in self._formats for path, _ in each.files(Dataset([], list, ""))]
         paths += map(yolo.label_file, self._names.values()) if yolo in self._formats else []
-        self._output.check_free([*paths, tables.COUNTS_FILE], self._copy_paths(list(self._names)) or [])
+        self._output.check_free(
+            [*paths, *self._drawings.values(), tables.COUNTS_FILE], self._copy_paths(list(self._names)) or []
+        )
 
         waiting, logged_at = iter(self._names), time.monotonic()
 
@@ -117,7 +127,7 @@ class _Run:
         if not self._sha256:  # and whatever an earlier run wrote is left alone
             raise ValueError(f"none of the files in {self._options.folder} could be labelled")
         dataset = Dataset(sorted(self._counts), self._entries, self._options.image_url)
-        written = {tables.COUNTS_FILE}
+        written = {tables.COUNTS_FILE, *(path for source, path in self._drawings.items() if source in self._sha256)}
         for each in self._formats:
             for path, pieces in each.files(dataset):
                 self._output.write_labels(path, pieces)
@@ -145,11 +155,9 @@ class _Run:
             self._output.keep_result(sha256, self._prompt, result)
         path = f"images/{self._names[source]}"
         if self._copies and not self._output.has_copy(path, sha256):
-            try:
-                copy = await asyncio.to_thread(upright_copy, data, path)
-            except (OSError, ValueError) as error:
-                raise _BadFile(f"no copy could be made: {error}") from error
-            self._output.write_copy(path, sha256, copy)
+            self._output.write_copy(path, sha256, await _made(upright_copy, data, path))
+        if self._options.draw:
+            self._output.write_labels(self._drawings[source], [await _made(_drawing, data, result)])
         self._sha256[source] = sha256
         self._counts.update(result.counts)
         self._warnings.update(result.warnings)
@@ -187,6 +195,20 @@ class _Run:
             result = self._output.result(self._sha256[source], self._prompt)
             assert result is not None
             yield Entry(source, self._names[source], result)
+
+
+async def _made(make: Callable[..., bytes], *arguments: object) -> bytes:
+    """A server with higher limits may have read an image that cannot be read here."""
+    try:
+        return await asyncio.to_thread(make, *arguments)
+    except (OSError, ValueError) as error:
+        raise _BadFile(f"no copy could be made: {error}") from error
+
+
+def _drawing(data: bytes, result: DetectResponse) -> bytes:
+    file = io.BytesIO()
+    draw_detections(data, result).save(file, "JPEG", quality=85)
+    return file.getvalue()
 
 
 def _read(path: Path) -> tuple[bytes, str]:

@@ -76,11 +76,12 @@ class OutputFolder:
                 "name another --output, or pass --overwrite to replace it"
             )
 
-    def write_labels(self, path: str, pieces: Iterable[str]) -> None:
+    def write_labels(self, path: str, pieces: Iterable[str | bytes]) -> None:
         digest = hashlib.sha256()
         with whole_file(self._folder / path, self._scratch) as file:
             for piece in pieces:
-                data = piece.encode(errors="backslashreplace")  # a file's name need not be UTF-8
+                # A file's name need not be UTF-8.
+                data = piece if isinstance(piece, bytes) else piece.encode(errors="backslashreplace")
                 file.write(data)
                 digest.update(data)
             self.check_free([path])

@@ -43,7 +43,7 @@ class Frame(NamedTuple):
     def jpeg(self) -> bytes:
         """Upright, as a player shows it."""
         image, file = self.picture.to_image(), io.BytesIO()
-        if (matrix := self.picture.side_data.get("DISPLAYMATRIX")) is not None:  # type: ignore[call-overload]
+        if (matrix := self.picture.side_data.get("DISPLAYMATRIX")) is not None:
             corner = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
             signs = tuple(np.sign(corner) * (abs(corner) > abs(corner).max() / 2))
             image = image.transpose(TO_UPRIGHT[signs]) if signs in TO_UPRIGHT else image

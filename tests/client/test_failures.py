@@ -1,0 +1,199 @@
+"""What is tried again, what is not, and how the client is let in."""
+
+import asyncio
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+
+import pytest
+import trustme
+from harness import COIN, picture, running_server, saved, wait_until
+
+from lookalike import Client, errors
+
+IMAGES = [{"image": saved(picture("coins")), "examples": [COIN]}]
+PROMPT_SET = b'{"name": "a", "version": 1, "examples": [], "from_a_later_release": 1}'
+
+
+@contextmanager
+def serving(server):
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with server:
+        yield server.server_address[1]
+        server.shutdown()
+
+
+@contextmanager
+def scripted(*refusals):
+    """A server that gives these (status, headers), and then a prompt set. Yields a URL and the verbs that it saw."""
+    verbs = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def answer(self):
+            self.rfile.read(int(self.headers.get("content-length", 0)))
+            status, headers = [*refusals, (200, {})][len(verbs)]
+            verbs.append(self.command)
+            self.send_response(status)
+            for name, value in (headers | {"content-type": "application/json"}).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(PROMPT_SET)
+
+        do_GET = do_POST = answer
+
+    with serving(HTTPServer(("127.0.0.1", 0), Handler)) as port:
+        yield f"http://127.0.0.1:{port}", verbs
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The client's pauses, which are noted and cut short."""
+    noted, sleep = [], asyncio.sleep
+
+    async def note(seconds):
+        noted.extend([seconds] if seconds else [])
+        await sleep(min(seconds, 0.01))
+
+    monkeypatch.setattr(asyncio, "sleep", note)
+    return noted
+
+
+def test_a_refused_write_is_repeated_after_the_time_that_the_server_asks(waits):
+    refusals = [(429, {"x-error": "Overloaded", "retry-after": "7"}), (429, {"retry-after": "20"})]
+    with scripted(*refusals) as (url, verbs), Client(url) as client:
+        assert client.add_examples("a", IMAGES).version == 1
+    assert verbs == ["POST"] * 3 and list(map(int, waits)) == [7, 20]
+
+
+@pytest.mark.parametrize("retry_after", ["61", "Fri, 01 Jan 2100 00:00:00 GMT"])
+def test_a_wait_past_the_allowance_is_not_begun(retry_after, waits):
+    with scripted((429, {"retry-after": retry_after})) as (url, _), pytest.raises(errors.Overloaded):
+        Client(url).get_prompt_set("a")
+    assert waits == []
+
+
+@pytest.mark.parametrize(
+    ("status", "name", "repeats_a_read"),
+    [(503, "StoreUnavailable", True), (503, "ShuttingDown", True), (500, "Fault", False), (413, "TooLarge", False)],
+)
+def test_no_other_failure_repeats_a_write(status, name, repeats_a_read, waits):
+    with scripted((status, {"x-error": name})) as (url, verbs), pytest.raises(getattr(errors, name)):
+        Client(url).add_examples("a", IMAGES)
+    assert verbs == ["POST"]
+    with scripted((status, {"x-error": name})) as (url, verbs), suppress(getattr(errors, name)):
+        Client(url).get_prompt_set("a")
+    assert verbs == ["GET"] * (1 + repeats_a_read)
+
+
+class Relay(ThreadingTCPServer):
+    """Passes bytes to and from a port, and breaks the connection in place of the next reply that holds `lose`."""
+
+    daemon_threads = allow_reuse_address = True
+
+    def __init__(self, target, port=0):
+        self.lose, self.callers = None, []
+        relay = self
+
+        class Handler(BaseRequestHandler):
+            def handle(self):
+                relay.callers.append(self.request)
+                with socket.create_connection(("127.0.0.1", target)) as server:
+                    threading.Thread(target=relay.pump, args=[self.request, server, False], daemon=True).start()
+                    relay.pump(server, self.request, True)
+
+        super().__init__(("127.0.0.1", port), Handler)
+
+    def server_close(self):
+        super().server_close()
+        for caller in self.callers:
+            with suppress(OSError):
+                caller.shutdown(socket.SHUT_RDWR)
+
+    def pump(self, source, sink, replies):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                if replies and self.lose and self.lose in data:
+                    self.lose = None
+                    break
+                sink.sendall(data)
+            sink.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.mark.parametrize("scheme", ["http", "grpc"])
+def test_a_lost_reply_repeats_a_read_and_never_a_write(scheme, server, rest, waits):
+    target = server.http.base_url.port if scheme == "http" else int(server.grpc_address.rpartition(":")[2])
+    rest.put_prompt_set("lost reply", IMAGES)
+    with serving(relay := Relay(target)) as port:
+        client = Client(f"{scheme}://127.0.0.1:{port}")
+        client.get_model()
+        relay.lose = b"lost reply"
+        with pytest.raises(errors.Unreachable, match="may have been made"):
+            client.add_examples("lost reply", IMAGES)
+        relay.lose = b"lost reply"
+        assert len(client.get_prompt_set("lost reply").examples) == 2 and relay.lose is None
+
+    # A write that never left is safe to repeat, here until the server is back.
+    with ThreadPoolExecutor() as pool:
+        waits.clear()
+        pool.submit(client.get_model)
+        wait_until(lambda: len(waits) > 5)  # by now the client knows that its connection has gone
+        deletion = pool.submit(client.delete_prompt_set, "lost reply")
+        assert not wait([deletion], 0.2).done
+        with serving(Relay(target, port)):
+            deletion.result()
+            pool.shutdown()
+    assert "lost reply" not in [each.name for each in rest.list_prompt_sets()]
+    client.close()
+
+
+@pytest.mark.parametrize("scheme", ["http", "grpc"])
+def test_a_wrong_address_fails_at_once_and_a_silent_one_in_time(scheme, waits):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        url = f"{scheme}://127.0.0.1:{unanswered.getsockname()[1]}"
+        with Client(url) as client, pytest.raises(errors.Unreachable, match=url):
+            client.get_model()
+        unanswered.listen()
+        with Client(url, timeout_s=0.1) as client, pytest.raises(errors.TimedOut):
+            client.get_model()
+    assert waits == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        ({"server": "localhost:8000"}, "such as http://localhost:8000"),
+        ({"server": "http://me:secret@localhost"}, "no user or password"),
+        ({"server": "http://localhost", "tls_ca": "ca.pem"}, "not an https://"),
+        ({"server": "http://localhost", "api_key": "secret\r\n"}, "printable ASCII"),
+        ({"server": "http://localhost", "settings": {"model": "mine"}}, "has its own settings"),
+    ],
+)
+def test_a_mistaken_connection_is_refused(arguments, text):
+    with pytest.raises(ValueError, match=text) as raised:
+        Client(**arguments)
+    assert "secret" not in str(raised.value)
+
+
+def test_keys_certificates_and_the_size_limit(tmp_path, cache_dir, monkeypatch):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")
+    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "both.pem")
+    flags = ["--tls-cert", pem, "--tls-key", pem, "--tls-client-ca", ca, "--max-request-bytes", "1000000"]
+    with running_server(tmp_path, cache_dir, *flags, env={"LOOKALIKE_API_KEY": "right"}) as server:
+        monkeypatch.setenv("LOOKALIKE_API_KEY", "right")
+        for proxy in ("https_proxy", "grpc_proxy"):  # it is not one, so a client that used it would fail
+            monkeypatch.setenv(proxy, f"http://{server.grpc_address}")
+        tls = {"tls_ca": ca, "tls_cert": pem, "tls_key": pem}
+        for url in (str(server.http.base_url), f"grpcs://{server.grpc_address}"):
+            with Client(url, **tls) as client:
+                assert client.list_prompt_sets() == []
+                with pytest.raises(errors.TooLarge):
+                    client.detect(bytes(8_000_000), examples=[COIN])
+            with Client(url, api_key="wrong", **tls) as client, pytest.raises(errors.Unauthenticated):
+                client.list_prompt_sets()
+            with Client(url, **tls | {"tls_ca": None}) as client, pytest.raises(errors.Unreachable, match=r"(?i)cert"):
+                client.list_prompt_sets()

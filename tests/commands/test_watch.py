@@ -1,0 +1,153 @@
+import json
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+from harness import COIN, coins_hit, picture, running_server, saved
+from PIL import Image
+
+from lookalike import Client
+from lookalike.jobs.video import Video
+from lookalike.service.images import decode_image
+
+COINS = picture("coins").crop((0, 0, 384, 302)).convert("RGB")
+BLANK = Image.new("RGB", COINS.size, "white")
+
+
+def record(path, pictures, rate=5, rotation=0, hflip=False, **options):
+    with av.open(f"file:{path}", "w", options=options) as file:
+        stream = file.add_stream("libx264", rate, {"crf": "12"}, width=pictures[0].width, height=pictures[0].height)
+        stream.set_display_rotation(rotation, hflip=hflip)
+        for each in [*map(av.VideoFrame.from_image, pictures), None]:
+            file.mux(stream.encode(each))
+
+
+@pytest.fixture
+def watch(lookalike, coin_set):
+    def run(*flags, code=0):
+        outcome = lookalike("watch", *flags, "--prompt-set", coin_set, code=code)
+        return [json.loads(line) for line in outcome.out.splitlines()]
+
+    return run
+
+
+def test_a_recording_is_read_whole_in_order_and_upright(watch):
+    pictures = [each.transpose(Image.Transpose.ROTATE_90) for each in (BLANK, COINS, COINS, BLANK, BLANK)]
+    record("12:30.mp4", pictures, rotation=-90)
+    lines = watch("12:30.mp4")
+    expected = [(0, 0, 0), (1, 0.2, 24), (2, 0.4, 24), (3, 0.6, 0), (4, 0.8, 0)]
+    assert [(line["frame"], line["time_s"], line["counts"]["coin"]) for line in lines] == expected
+    assert coins_hit(lines[1]["detections"]) == [1] * 24
+    for flags, frames in (("--stride 2", [0, 2, 4]), ("--when found", [1, 2]), ("--when changed", [0, 1, 3])):
+        assert [line["frame"] for line in watch("12:30.mp4", *flags.split())] == frames
+    assert len(watch("12:30.mp4", "--max-frames", 2)) == 2
+
+
+@pytest.mark.parametrize("hflip", [False, True])
+@pytest.mark.parametrize("rotation", [0, 90, 180, -90])
+def test_rotation_and_mirroring(tmp_path, rotation, hflip):
+    stored = picture("coffee").resize((96, 64))
+    record(tmp_path / "a.mp4", [stored], rotation=rotation, hflip=hflip)
+    (frame,) = Video(str(tmp_path / "a.mp4"), None, {}).frames(live=False)
+    shown = np.rot90(stored, rotation // 90)[:, :: -1 if hflip else 1]
+    assert np.abs(np.asarray(decode_image(frame.jpeg()), int) - shown).mean() < 8
+
+
+def test_a_recording_that_is_cut_short_gives_what_it_has_and_says_so(watch, lookalike, coin_set):
+    noise = np.random.default_rng(0).integers(256, size=(40, 64, 64, 3), dtype=np.uint8)
+    record("whole.mkv", [Image.fromarray(each) for each in noise])
+    Path("cut.mkv").write_bytes(Path("whole.mkv").read_bytes()[:60_000])
+    outcome = lookalike("watch", "cut.mkv", "--prompt-set", coin_set, "--stride", 100, code=3)
+    assert "cut short" in outcome.log and json.loads(outcome.out)["frame"] == 0
+    assert len(watch("whole.mkv", "--stride", 100)) == 1
+
+
+def test_interactions_in_a_recording(lookalike):
+    record("a.mp4", [picture("astronaut")])
+    line = json.loads(lookalike("watch", "a.mp4", "--query", "hold", "--threshold", 0).out)
+    assert {each["verb"] for each in line["interactions"]} == {"hold"}
+    assert sum(line["counts"].values()) == len(line["interactions"])
+
+
+def test_mistakes_are_named_and_passwords_are_not(lookalike, coin_set, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"rtsp://me:secret@127.0.0.1:{closed.getsockname()[1]}/a?token=secret"
+        log = lookalike("watch", url, "--prompt-set", coin_set, code=1).log
+    assert "Connection refused" in log and "secret" not in log
+    assert "No such file" in lookalike("watch", "gone.mp4", "--prompt-set", coin_set, code=1).log
+    record("a.mp4", [BLANK])
+    assert "no prompt set named" in lookalike("watch", "a.mp4", "--frames", "newest", "--prompt-set", "x", code=1).log
+
+    monkeypatch.setitem(sys.modules, "av", None)
+    for name in ("lookalike.jobs.video", "lookalike.jobs.watching"):
+        monkeypatch.delitem(sys.modules, name)
+    assert "pip install '.[video]'" in lookalike("watch", "a.mp4", "--prompt-set", coin_set, code=1).log
+
+
+class Camera(ThreadingHTTPServer):
+    """Motion JPEG of whatever `scene` is, far faster than the model, for as long as there is one."""
+
+    scene = COINS
+
+    def __init__(self):
+        camera = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(200)
+                self.send_header("content-type", "multipart/x-mixed-replace; boundary=frame")
+                self.end_headers()
+                with suppress(OSError):
+                    while scene := camera.scene:
+                        jpeg = saved(scene, "JPEG", quality=90)
+                        head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+                        self.wfile.write(head + jpeg + b"\r\n")
+                        time.sleep(0.01)
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+
+def test_a_live_stream_keeps_to_the_newest_frame_and_outlives_the_camera_and_the_server(tmp_path, cache_dir):
+    def until(condition):
+        """The lines up to the first that meets it."""
+        lines = []
+        while not lines or not condition(lines[-1]):
+            lines.append(json.loads(process.stdout.readline()))
+            assert len(lines) < 200
+        return lines
+
+    camera, process = Camera(), None
+    try:
+        with running_server(tmp_path, cache_dir) as server, Client(url := str(server.http.base_url)) as client:
+            client.put_prompt_set("coins", [{"image": COINS, "examples": [COIN]}])
+            command = ["watch", f"http://127.0.0.1:{camera.server_port}", "--prompt-set", "coins", "--server", url]
+            process = subprocess.Popen([sys.executable, "-m", "lookalike", *command], stdout=subprocess.PIPE)
+            assert until(lambda line: line["dropped_frames"] > 40)[-1]["counts"] == {"coin": 24}
+            camera.scene = None
+            assert "127.0.0.1" in until(lambda line: "error" in line)[-1]["error"]
+            camera.scene = BLANK
+            (line,) = until(lambda line: True)
+            assert line["recovered"] and line["counts"] == {"coin": 0}
+        assert "no answer from" in until(lambda line: "error" in line)[-1]["error"]
+        camera.scene = COINS
+        with running_server(tmp_path, cache_dir, "--port", str(server.http.base_url.port)):
+            (line,) = until(lambda line: True)
+            assert line["recovered"] and line["counts"] == {"coin": 24}, "no frame from before was waiting"
+            process.stdout.close()
+            assert process.wait(60) == 141
+    finally:
+        camera.scene = None
+        camera.shutdown()
+        camera.server_close()
+        if process:
+            process.kill()
