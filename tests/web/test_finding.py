@@ -83,6 +83,23 @@ def test_a_click_becomes_a_box_and_a_region_limits_the_search(user):
     assert coins_hit(user.results()[0]["detections"]) == [1] * 6 + [0] * 18
 
 
+def test_a_warning_points_out_its_example(user):
+    user.open()
+    user.drag(COIN["box"])
+    user.drag([20, 78, 110, 92])
+    user.sees("An example ('object')", "#warnings")
+    user.press("Show it")
+    user.press("Remove")
+    assert [example["box"] for example in user.fields()["examples"]] == [pytest.approx(COIN["box"], abs=0.6)]
+
+
+def test_a_refused_click_is_taken_back(user):
+    user.open({"dots.png": saved(picture("coins").resize((24, 20)))})
+    user.click(0.5, 0.5)
+    user.sees("Your click", "#toasts")
+    user.sees("Drag a box", "#hint")
+
+
 def test_a_class_is_found_by_its_name_or_else_the_page_says_so(user):
     user.open({"cat.png": saved(picture("chelsea"))})
     user.add_class("cat")

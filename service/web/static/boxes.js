@@ -2,7 +2,12 @@
 
 export const area = ([x1, y1, x2, y2]) => (x2 - x1) * (y2 - y1);
 export const centre = ([x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2];
-export const corners = ([x1, y1, x2, y2]) => [[x1, y1], [x2, y1], [x2, y2], [x1, y2]];
+export const corners = ([x1, y1, x2, y2]) => [
+  [x1, y1],
+  [x2, y1],
+  [x2, y2],
+  [x1, y2],
+];
 export const distance = ([ax, ay], [bx, by]) => Math.hypot(ax - bx, ay - by);
 export const grown = ([x1, y1, x2, y2], margin) => [x1 - margin, y1 - margin, x2 + margin, y2 + margin];
 export const holds = ([x1, y1, x2, y2], [x, y]) => x1 <= x && x <= x2 && y1 <= y && y <= y2;
@@ -19,5 +24,6 @@ export const within = (values, { width, height }) =>
   values.map((value, index) => Math.round(10 * clamp(value, 0, index % 2 ? height : width)) / 10);
 
 /** An interaction has two boxes, and a click has none yet. */
-export const boxesOf = (shape) => (shape.person_box ? [shape.person_box, shape.object_box] : shape.box ? [shape.box] : []);
+export const boxesOf = (shape) =>
+  shape.person_box ? [shape.person_box, shape.object_box] : shape.box ? [shape.box] : [];
 export const extentOf = (shape) => (shape.point ? around(shape.point) : around(...boxesOf(shape).flatMap(corners)));

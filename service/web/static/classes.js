@@ -18,7 +18,8 @@ function tidied(text) {
 
 function changeMarks(label, change) {
   remember();
-  for (const photo of state.photos) update({ marks: photo.marks.flatMap((mark) => (mark.label === label ? change(mark) : mark)) }, photo);
+  for (const photo of state.photos)
+    update({ marks: photo.marks.flatMap((mark) => (mark.label === label ? change(mark) : mark)) }, photo);
 }
 
 /** To the name of another class, this merges the two. */
@@ -43,7 +44,11 @@ function add(label) {
   remember();
   if (state.labels.some(isUnused) && !allLabels().includes(label)) passColour(DEFAULT_LABEL, label);
   const labels = state.labels.filter((other) => !isUnused(other));
-  update({ label, tool: "example", labels: state.set?.exampleCounts.has(label) ? labels : [...new Set([...labels, label])] });
+  update({
+    label,
+    tool: "example",
+    labels: state.set?.exampleCounts.has(label) ? labels : [...new Set([...labels, label])],
+  });
 }
 
 const setThreshold = (label, value) => update({ classThresholds: new Map(state.classThresholds).set(label, value) });
@@ -58,7 +63,8 @@ function fillRow(row, label) {
   setText(part(".source"), own || source || "");
   setText(part(".tally"), countsIn(state.photo).get(label)?.toLocaleString("en") ?? "");
   // On a click and not on the focus, since the rows shift when one opens, and the press would end on another.
-  row.onclick = row.onkeyup = (event) => event.target.closest("button") || !row.isConnected || isActive || update({ label });
+  row.onclick = row.onkeyup = (event) =>
+    event.target.closest("button") || !row.isConnected || isActive || update({ label });
   row.ariaCurrent = String(isActive);
 
   const [name, slider] = row.querySelectorAll("input");
@@ -75,10 +81,15 @@ function fillRow(row, label) {
 onUpdate(() => {
   if (!state.photo || state.mode !== "objects") return;
   const labels = allLabels();
-  const matters = (label) => label === state.label || countsIn(state.photo).get(label) > 0 || state.labels.includes(label);
+  const matters = (label) =>
+    label === state.label || countsIn(state.photo).get(label) > 0 || state.labels.includes(label);
   const shown = labels.length > MAX_ROWS ? labels.filter(matters) : labels;
   syncList(byId("classes"), "class-row", shown, fillRow);
-  setNote(byId("more-classes"), shown !== labels && `${plural(labels.length - shown.length, "more class", "more classes")}, with nothing found. Type one's name to pick it.`);
+  setNote(
+    byId("more-classes"),
+    shown !== labels &&
+      `${plural(labels.length - shown.length, "more class", "more classes")}, with nothing found. Type one's name to pick it.`,
+  );
 });
 
 byId("add-class").onsubmit = (event) => {

@@ -1,6 +1,13 @@
 // Colours on the photo. Yellow and red belong to examples and negatives, so no class gets them.
 
-export const MARK_COLOURS = { example: "#ffd43b", taught: "#ffd43b", negative: "#ff5468", region: "#fff", person: "#fff", object: "#fff" };
+export const MARK_COLOURS = {
+  example: "#ffd43b",
+  taught: "#ffd43b",
+  negative: "#ff5468",
+  region: "#fff",
+  person: "#fff",
+  object: "#fff",
+};
 export const INK = "#10141f";
 
 const PALETTE = ["#2de0f0", "#f783e8", "#a4ee4a", "#ffa04d", "#a99bff", "#4be8a8", "#6fb0ff", "#f5c6c0"];

@@ -47,14 +47,18 @@ export function notify(kind, text) {
   toasts.append(toast);
 }
 
+export const warn = (warnings) => warnings.length && notify("warning", warnings.join("\n"));
+
 /** Wraps a user's action, so that its failure is shown. */
-export const reporting = (action) => async (...values) => {
-  try {
-    await action(...values);
-  } catch (error) {
-    notify("error", error.message);
-  }
-};
+export const reporting =
+  (action) =>
+  async (...values) => {
+    try {
+      await action(...values);
+    } catch (error) {
+      notify("error", error.message);
+    }
+  };
 
 /** Whatever is outside an open dialog can be neither clicked nor heard. */
 function keepToastsOnTop() {
@@ -63,4 +67,5 @@ function keepToastsOnTop() {
 }
 
 document.addEventListener("close", keepToastsOnTop, true);
-for (const button of document.querySelectorAll("[data-closes]")) button.onclick = () => button.closest("dialog").close();
+for (const button of document.querySelectorAll("[data-closes]"))
+  button.onclick = () => button.closest("dialog").close();

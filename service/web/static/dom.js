@@ -3,7 +3,8 @@
 export const byId = (id) => document.getElementById(id);
 export const fromTemplate = (id) => byId(id).content.firstElementChild.cloneNode(true);
 
-export const plural = (count, noun, nouns = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : nouns}`;
+export const plural = (count, noun, nouns = `${noun}s`) =>
+  `${count.toLocaleString("en")} ${count === 1 ? noun : nouns}`;
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 /** Text that has not changed is left alone, or a screen reader would say it again. */
@@ -56,5 +57,15 @@ export function drawCrop(canvas, bitmap, [x1, y1, x2, y2] = [0, 0, bitmap.width,
   const [width, height] = [(x2 - x1) * scale, (y2 - y1) * scale];
   const context = canvas.getContext("2d");
   context.imageSmoothingQuality = "high";
-  context.drawImage(bitmap, x1, y1, x2 - x1, y2 - y1, (canvas.width - width) / 2, (canvas.height - height) / 2, width, height);
+  context.drawImage(
+    bitmap,
+    x1,
+    y1,
+    x2 - x1,
+    y2 - y1,
+    (canvas.width - width) / 2,
+    (canvas.height - height) / 2,
+    width,
+    height,
+  );
 }

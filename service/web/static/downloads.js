@@ -10,7 +10,12 @@ const PICTURE_SIDE = 1400; // lines and tags are as large as if the picture were
 const CORNERS = ["x1", "y1", "x2", "y2"];
 const BOX_COLUMNS = {
   objects: ["label", "score", ...CORNERS],
-  interactions: ["verb", "object", "score", ...["person", "object"].flatMap((part) => CORNERS.map((corner) => `${part}_${corner}`))],
+  interactions: [
+    "verb",
+    "object",
+    "score",
+    ...["person", "object"].flatMap((part) => CORNERS.map((corner) => `${part}_${corner}`)),
+  ],
 };
 const dialog = byId("downloads-dialog");
 
@@ -19,7 +24,9 @@ const errorOf = (photo) => photo.error ?? (resultOf(photo) ? resultOf(photo).err
 
 /** A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. */
 function cell(value) {
-  return typeof value === "string" ? `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"` : String(value ?? "");
+  return typeof value === "string"
+    ? `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`
+    : String(value ?? "");
 }
 
 /** `rowsOf` gives the middle of a photo's rows. The byte-order mark makes Excel read UTF-8. */
@@ -62,9 +69,15 @@ const boxRow = ({ label, verb, object, score, box, person_box, object_box }) =>
   box ? [label, score, ...box] : [verb, object, score, ...person_box, ...object_box];
 
 const FILES = {
-  counts: () => [named("counts.csv"), csv(["label", "count"], (photo) => (countsIn(photo).size ? [...countsIn(photo)] : [[null, 0]]))],
+  counts: () => [
+    named("counts.csv"),
+    csv(["label", "count"], (photo) => (countsIn(photo).size ? [...countsIn(photo)] : [[null, 0]])),
+  ],
   boxes: () => [named("boxes.csv"), csv(BOX_COLUMNS[state.mode], (photo) => foundIn(photo).map(boxRow))],
-  json: () => [named("results.json"), new Blob([JSON.stringify(state.photos.map(record))], { type: "application/json" })],
+  json: () => [
+    named("results.json"),
+    new Blob([JSON.stringify(state.photos.map(record))], { type: "application/json" }),
+  ],
   picture: async () => [`${stem(state.photo)}-found.jpg`, await picture()],
 };
 
@@ -75,9 +88,17 @@ onUpdate(() => {
   const scope = state.photos.length === 1 ? "this photo" : `all ${state.photos.length} photos`;
   const gaps = without ? ` ${plural(without, "photo has", "photos have")} no result, and the files say why.` : "";
   byId("open-downloads").disabled = !state.photos.some(resultOf);
-  setText(byId("downloads-scope"), awaited ? `Still working on ${plural(awaited, "photo")}…` : `The results for ${scope}, at the thresholds on show.${gaps}`);
+  setText(
+    byId("downloads-scope"),
+    awaited
+      ? `Still working on ${plural(awaited, "photo")}…`
+      : `The results for ${scope}, at the thresholds on show.${gaps}`,
+  );
   for (const button of byId("downloads").children) {
-    button.disabled = button.value === "picture" ? isAwaited(state.photo) || Boolean(errorOf(state.photo)) || !state.photo.levels : awaited > 0;
+    button.disabled =
+      button.value === "picture"
+        ? isAwaited(state.photo) || Boolean(errorOf(state.photo)) || !state.photo.levels
+        : awaited > 0;
   }
 });
 

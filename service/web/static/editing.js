@@ -1,9 +1,9 @@
 // What a tap or a drawn box does to the photo on show, whether it came from a mouse, a finger or the keyboard.
 
-import { area, boxesOf, extentOf, grown, holds, within } from "./boxes.js";
+import { area, boxesOf, centre, extentOf, grown, holds, within } from "./boxes.js";
 import { selection, shapesIn } from "./results.js";
 import { remember, state, update } from "./state.js";
-import { view } from "./view.js";
+import { reveal, view } from "./view.js";
 
 const REACH = 4; // on screen, so that a tiny box can be hit
 const LABELLED_TOOLS = ["example", "negative"];
@@ -20,14 +20,22 @@ export function shapeAt(point) {
   const isHit = (shape) =>
     (shape.point ? [extentOf(shape)] : boxesOf(shape)).some((box) => holds(grown(box, reach), point)) &&
     !(shape.kind === "region" && holds(grown(shape.box, -2 * reach), point));
-  return shapesIn(state.photo).filter(isHit).reduce((best, shape) => (best && size(best) <= size(shape) ? best : shape), null);
+  return shapesIn(state.photo)
+    .filter(isHit)
+    .reduce((best, shape) => (best && size(best) <= size(shape) ? best : shape), null);
 }
 
-export const draftOf = (values) => ({ kind: state.tool, ...(LABELLED_TOOLS.includes(state.tool) && { label: state.label }), ...values });
+export const draftOf = (values) => ({
+  kind: state.tool,
+  ...(LABELLED_TOOLS.includes(state.tool) && { label: state.label }),
+  ...values,
+});
 
 /** Puts `mark`, if there is one, in the place of `replaced`, if there is one. */
 export function setMark(mark, replaced = null) {
-  const kept = state.photo.marks.filter((other) => other !== replaced && !(other.kind === "region" && mark?.kind === "region"));
+  const kept = state.photo.marks.filter(
+    (other) => other !== replaced && !(other.kind === "region" && mark?.kind === "region"),
+  );
   remember();
   update({ marks: mark ? [...kept, mark] : kept }, state.photo);
   update({ selected: replaced && mark });
@@ -51,6 +59,11 @@ export function tap(point) {
   if (shape?.kind === "detection" && state.tool === "negative") judge("negative", shape);
   else if (shape || selection()) update({ selected: shape === selection() ? null : shape });
   else if (isOnPhoto && LABELLED_TOOLS.includes(state.tool)) setMark(draftOf({ point: within(point, state.photo) }));
+}
+
+export function pointOut(shape) {
+  update({ selected: shape });
+  reveal(centre(extentOf(shape)));
 }
 
 /** Makes a detection an "example" or a "negative" of its class. */

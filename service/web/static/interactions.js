@@ -1,14 +1,12 @@
 // Asking who does what, the list of answers, and teaching a new interaction.
 
-import { centre, extentOf } from "./boxes.js";
 import { colourOf } from "./colours.js";
 import { fillIn } from "./dialogs.js";
 import { byId, plural, setNote, setPressed, setText, syncList } from "./dom.js";
-import { setMark } from "./editing.js";
+import { pointOut, setMark } from "./editing.js";
 import { marksOf } from "./requests.js";
 import { foundIn, nameOf, selection } from "./results.js";
 import { onUpdate, state, update } from "./state.js";
-import { reveal } from "./view.js";
 
 const MAX_ROWS = 200;
 
@@ -40,20 +38,22 @@ function fillResult(row, shape) {
   setText(row.querySelector(".name"), nameOf(shape));
   setText(row.querySelector(".tally"), shape.score.toFixed(2));
   setPressed(row.children, () => shape === selection());
-  row.firstElementChild.onclick = () => {
-    update({ selected: shape === selection() ? null : shape });
-    reveal(centre(extentOf(shape)));
-  };
+  row.firstElementChild.onclick = () => (shape === selection() ? update({ selected: null }) : pointOut(shape));
 }
 
 onUpdate(() => {
   if (!state.photo || state.mode !== "interactions") return;
   const found = foundIn(state.photo);
-  const source = state.set?.shapes.some((shape) => shape.kind === "taught") ? "what the set teaches" : "every interaction that the model knows";
+  const source = state.set?.shapes.some((shape) => shape.kind === "taught")
+    ? "what the set teaches"
+    : "every interaction that the model knows";
   syncList(byId("queries"), "query-row", state.queries, fillQuery);
   setNote(byId("default-queries"), !state.queries.length && `With no question, it looks for ${source}.`);
   syncList(byId("interactions"), "interaction-row", found.slice(0, MAX_ROWS), fillResult);
-  setNote(byId("more-interactions"), found.length > MAX_ROWS && `Downloads also have the ${plural(found.length - MAX_ROWS, "weaker one")}.`);
+  setNote(
+    byId("more-interactions"),
+    found.length > MAX_ROWS && `Downloads also have the ${plural(found.length - MAX_ROWS, "weaker one")}.`,
+  );
   byId("teach").hidden = !pairToTeach();
   byId("teach-hint").hidden = Boolean(pairToTeach());
 });

@@ -2,7 +2,7 @@
 
 import { around, centre, distance, extentOf, within } from "./boxes.js";
 import { byId } from "./dom.js";
-import { cancelDraft, draftOf, finishDraft, gesture, judge, removeSelection, tap } from "./editing.js";
+import { cancelDraft, draftOf, finishDraft, gesture, judge, pointOut, removeSelection, tap } from "./editing.js";
 import { showPhoto } from "./photos.js";
 import { selection, shapesIn } from "./results.js";
 import { state, undo, update } from "./state.js";
@@ -38,21 +38,23 @@ function stepThroughShapes(step) {
   const shapes = shapesIn(state.photo);
   if (!shapes.length) return;
   const index = selection() ? shapes.indexOf(selection()) + step : Math.min(step, 0);
-  update({ selected: shapes.at(index % shapes.length) });
+  pointOut(shapes.at(index % shapes.length));
   cancelDraft();
   gesture.cursor = centre(extentOf(state.selected));
-  reveal(gesture.cursor);
 }
 
 const zoomAtCursor = (factor) => zoom(factor, gesture.cursor ? toScreen(gesture.cursor) : middle());
 const chooseTool = (number) => document.querySelectorAll("[data-tool]:not([hidden])")[number - 1]?.click();
-const stepThroughPhotos = (step) => showPhoto(state.photos.at((state.photos.indexOf(state.photo) + step) % state.photos.length));
+const stepThroughPhotos = (step) =>
+  showPhoto(state.photos.at((state.photos.indexOf(state.photo) + step) % state.photos.length));
 
 const PHOTO_KEYS = { pagedown: () => stepThroughPhotos(1), pageup: () => stepThroughPhotos(-1) };
 const KEYS = {
   ...PHOTO_KEYS,
   ...Object.fromEntries([1, 2, 3, 4].map((number) => [number, () => chooseTool(number)])),
-  ...Object.fromEntries(Object.entries(ARROWS).map(([key, way]) => [key, (event) => moveCursor(way, event.shiftKey ? LONG_STEP : STEP)])),
+  ...Object.fromEntries(
+    Object.entries(ARROWS).map(([key, way]) => [key, (event) => moveCursor(way, event.shiftKey ? LONG_STEP : STEP)]),
+  ),
   enter,
   escape: () => (gesture.draft ? cancelDraft() : update({ selected: null })),
   n: () => stepThroughShapes(1),

@@ -14,7 +14,8 @@ const MAX_TAGS = 60;
 export function paint(context, frame, photo, shapes, { chosen = null, hovered = null } = {}) {
   Object.assign(context, { font: "600 11px Inter, system-ui, sans-serif", textBaseline: "middle" });
   const whole = toScreen([0, 0, photo.width, photo.height], frame);
-  const level = photo.levels.findLast((each) => each.width >= (whole[2] - whole[0]) * context.getTransform().a) ?? photo.levels[0];
+  const level =
+    photo.levels.findLast((each) => each.width >= (whole[2] - whole[0]) * context.getTransform().a) ?? photo.levels[0];
   context.drawImage(level, ...toRect(whole));
 
   const inSight = (box) => box[2] >= 0 && box[3] >= 0 && box[0] <= frame.width && box[1] <= frame.height;
@@ -32,13 +33,15 @@ export function paint(context, frame, photo, shapes, { chosen = null, hovered = 
     drawPair(context, boxes, colourFor(shape));
   }
   context.globalAlpha = 1;
-  for (const { shape, boxes } of ofKind("example", "negative", "region", "person", "object")) drawMark(context, boxes[0], shape);
+  for (const { shape, boxes } of ofKind("example", "negative", "region", "person", "object"))
+    drawMark(context, boxes[0], shape);
   for (const { point, kind } of shapes) if (point) drawDot(context, toScreen(point, frame), MARK_COLOURS[kind], 5);
 
   for (const { shape, boxes } of shown.filter(({ shape }) => shape === chosen || shape === hovered)) {
     for (const box of boxes) outline(context, box, shape === chosen && !shape.verb ? "#fff" : colourFor(shape), 3);
     if (shape === hovered && shape !== chosen && !shape.verb) drawTag(context, tags, captionOf(shape), shape, boxes);
-    if (shape === chosen && photo.marks.includes(shape) && shape.box) for (const corner of corners(boxes[0])) drawDot(context, corner, "#fff", 5);
+    if (shape === chosen && photo.marks.includes(shape) && shape.box)
+      for (const corner of corners(boxes[0])) drawDot(context, corner, "#fff", 5);
   }
   for (const { shape, boxes } of worthATag(shown, chosen).slice(0, MAX_TAGS)) {
     drawTag(context, tags, shape.kind === "example" ? "example" : captionOf(shape), shape, boxes);
@@ -84,7 +87,8 @@ function drawMark(context, box, { kind }) {
   context.setLineDash(["example", "negative"].includes(kind) ? [] : [7, 5]);
   outline(context, box, MARK_COLOURS[kind], kind === "example" ? 3 : 2);
   context.setLineDash([]);
-  if (kind === "negative") stroke(context, new Path2D(`M${box[0]} ${box[3]}L${box[2]} ${box[1]}`), MARK_COLOURS.negative, 2);
+  if (kind === "negative")
+    stroke(context, new Path2D(`M${box[0]} ${box[3]}L${box[2]} ${box[1]}`), MARK_COLOURS.negative, 2);
 }
 
 function drawPair(context, boxes, colour) {
@@ -117,7 +121,8 @@ function captionOf(shape) {
 function drawTag(context, taken, text, shape, [box]) {
   const width = context.measureText(text).width + 10;
   let [x, y] = [box[0] - 1, Math.max(box[1] - TAG_HEIGHT, Math.min(0, box[3]))];
-  const isTaken = () => taken.some((tag) => x < tag.x + tag.width && tag.x < x + width && Math.abs(tag.y - y) < TAG_HEIGHT);
+  const isTaken = () =>
+    taken.some((tag) => x < tag.x + tag.width && tag.x < x + width && Math.abs(tag.y - y) < TAG_HEIGHT);
   if (!shape.verb && isTaken()) return;
   while (isTaken()) y += TAG_HEIGHT + 1;
   taken.push({ x, y, width });

@@ -14,7 +14,10 @@ export const showPhoto = (photo) => update({ photo, selected: null });
 
 function open(files, marks = []) {
   if (state.photos.length + files.length > MAX_PHOTOS) {
-    return notify("error", `The page holds up to ${MAX_PHOTOS} photos. For more, save a prompt set and run “lookalike label FOLDER”.`);
+    return notify(
+      "error",
+      `The page holds up to ${MAX_PHOTOS} photos. For more, save a prompt set and run “lookalike label FOLDER”.`,
+    );
   }
   const photos = files.map((file) => ({ file, marks, results: {} }));
   update({ photos: [...state.photos, ...photos] });
@@ -49,7 +52,8 @@ function fillRow(row, photo) {
   if (photo.thumbnail && !row.isDrawn) drawCrop(row.querySelector("canvas"), photo.thumbnail);
   row.isDrawn = Boolean(photo.thumbnail);
   const isCurrent = String(photo === state.photo);
-  if (isCurrent === "true" && pick.ariaCurrent !== isCurrent) row.parentElement.scrollTo({ left: row.offsetLeft - row.parentElement.clientWidth / 2 });
+  if (isCurrent === "true" && pick.ariaCurrent !== isCurrent)
+    row.parentElement.scrollTo({ left: row.offsetLeft - row.parentElement.clientWidth / 2 });
   Object.assign(pick, { title: photo.file.name, ariaCurrent: isCurrent, onclick: () => showPhoto(photo) });
   pick.ariaLabel = joined(photo.file.name, failed ? "failed" : count && `${count} found`);
   Object.assign(closer, { ariaLabel: `Close ${photo.file.name}`, onclick: () => close(photo) });
@@ -63,7 +67,8 @@ onUpdate(() => {
 });
 
 onFiles(byId("photo-files"), open);
-for (const button of document.querySelectorAll("[data-opens-photos]")) button.onclick = () => byId("photo-files").click();
+for (const button of document.querySelectorAll("[data-opens-photos]"))
+  button.onclick = () => byId("photo-files").click();
 byId("try-sample").onclick = reporting(openSample);
 
 addEventListener("paste", ({ clipboardData }) => clipboardData.files.length && open([...clipboardData.files]));

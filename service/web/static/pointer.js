@@ -28,7 +28,10 @@ function gripAt(place, slack) {
   const [nearest, start] = [Math.min(...gaps), toPhoto(place)];
   const corner = gaps.indexOf(nearest);
   if (nearest <= 2.5 * slack && nearest < distance(toScreen(centre(mark.box)), place)) {
-    return { cursor: corner % 2 ? "nesw-resize" : "nwse-resize", boxAt: (point) => around(corners(mark.box)[(corner + 2) % 4], point) };
+    return {
+      cursor: corner % 2 ? "nesw-resize" : "nwse-resize",
+      boxAt: (point) => around(corners(mark.box)[(corner + 2) % 4], point),
+    };
   }
   const boxAt = (point) => mark.box.map((value, index) => value + point[index % 2] - start[index % 2]);
   return holds(mark.box, start) ? { cursor: "move", boxAt } : null;
@@ -45,7 +48,10 @@ canvas.onpointerdown = (event) => {
   const [start, grip] = [toPhoto(place), gripAt(place, slackOf(event))];
   const mark = grip ? selection() : null;
   const draftAt = (point) => (grip ? { ...mark, box: grip.boxAt(point) } : draftOf({ box: around(start, point) }));
-  drag = pointers.size > 1 ? null : { place, draftAt, mark, pans: pans(event), taps: event.button === 0, photo: state.photo };
+  drag =
+    pointers.size > 1
+      ? null
+      : { place, draftAt, mark, pans: pans(event), taps: event.button === 0, photo: state.photo };
 };
 
 canvas.onpointermove = (event) => {
@@ -59,7 +65,8 @@ canvas.onpointermove = (event) => {
   } else if (drag?.photo === state.photo) {
     drag.hasMoved ||= distance(place, drag.place) > slackOf(event);
     if (drag.pans) pan(place[0] - last[0], place[1] - last[1]);
-    else if (drag.hasMoved) Object.assign(gesture, { draft: drag.draftAt(toPhoto(place)), replaces: drag.mark, hovered: null });
+    else if (drag.hasMoved)
+      Object.assign(gesture, { draft: drag.draftAt(toPhoto(place)), replaces: drag.mark, hovered: null });
     view.onChange();
   }
 };

@@ -11,8 +11,14 @@ export function floorThreshold() {
   return state.mode === "objects" ? Math.min(lowest, ...state.classThresholds.values()) : lowest;
 }
 
-export const mainThreshold = () => state.thresholds[state.mode] ?? state.defaults[state.mode];
-export const thresholdOf = (label) => state.classThresholds.get(label) ?? mainThreshold(); // an interaction has no label
+export const mainThreshold = (mode = state.mode) => state.thresholds[mode] ?? state.defaults[mode];
+export const thresholdOf = (label) => state.classThresholds.get(label) ?? mainThreshold("objects");
+export const isKept = ({ score, label, verb }) => score >= (verb ? mainThreshold("interactions") : thresholdOf(label));
+
+/** The different thresholds that apply in this mode. */
+export const thresholdsInUse = () => [
+  ...new Set(state.mode === "objects" ? allLabels().map(thresholdOf) : [mainThreshold()]),
+];
 
 /** The photo's latest reply or error. While a newer one is awaited it is still shown, so that boxes do not flicker. */
 export const resultOf = (photo) => (photo && keyFor(photo) && photo.results[state.mode]) || null;
@@ -22,7 +28,7 @@ export const isAwaited = (photo) => {
   return !photo.error && keyFor(photo) !== null && (result?.key !== keyFor(photo) || result.floor > floorThreshold());
 };
 
-export const foundIn = derived((photo) => resultOf(photo)?.shapes?.filter((shape) => shape.score >= thresholdOf(shape.label)) ?? []);
+export const foundIn = derived((photo) => resultOf(photo)?.shapes?.filter(isKept) ?? []);
 
 /** By label, with 0 for a class that was looked for in vain. */
 export const countsIn = derived((photo) => {
@@ -33,7 +39,9 @@ export const countsIn = derived((photo) => {
 
 export const nameOf = (shape) => (shape.verb ? `${shape.verb} ${shape.object}` : (shape.label ?? shape.kind));
 
-export const allLabels = derived(() => [...new Set([...(state.set?.exampleCounts.keys() ?? []), ...state.labels, ...exampleCounts().keys()])]);
+export const allLabels = derived(() => [
+  ...new Set([...(state.set?.exampleCounts.keys() ?? []), ...state.labels, ...exampleCounts().keys()]),
+]);
 
 const KINDS_SHOWN = {
   objects: ["example", "negative", "region"],
@@ -44,7 +52,9 @@ const KINDS_SHOWN = {
 export const shapesIn = derived((photo) => {
   if (!photo?.levels) return [];
   const stored = state.set?.shapes.filter((shape) => shape.image_sha256 === photo.sha256) ?? [];
-  return [...photo.marks, ...stored].filter((shape) => KINDS_SHOWN[state.mode].includes(shape.kind)).concat(foundIn(photo));
+  return [...photo.marks, ...stored]
+    .filter((shape) => KINDS_SHOWN[state.mode].includes(shape.kind))
+    .concat(foundIn(photo));
 });
 
 /** A selection lapses when its shape is no longer shown. */

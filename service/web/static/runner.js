@@ -4,7 +4,8 @@
 // reply never applied, so a stale reply cannot overwrite a newer one.
 
 import * as api from "./api.js";
-import { fieldsFor, keyFor, ROUTES } from "./requests.js";
+import { notify } from "./dialogs.js";
+import { fieldsFor, keyFor, promptMarks, readMessage, ROUTES } from "./requests.js";
 import { ALL_RESULTS, floorThreshold, isAwaited } from "./results.js";
 import { refreshSet } from "./set-in-use.js";
 import { onUpdate, state, update } from "./state.js";
@@ -42,7 +43,11 @@ function nextJob() {
 /** A job's `work` changes nothing. It returns the function that does. */
 function previewJob(photo, size) {
   async function work(signal) {
-    const defaults = state.defaults ?? (await api.getModel(signal).then((model) => ({ objects: model.threshold, interactions: model.interaction_threshold })));
+    const defaults =
+      state.defaults ??
+      (await api
+        .getModel(signal)
+        .then((model) => ({ objects: model.threshold, interactions: model.interaction_threshold })));
     const { bitmap, ...facts } = await api.preview(photo.file, size, signal);
     const levels = size === "full" ? await halvings(bitmap) : null;
     const thumbnail = await resized(levels?.at(-1) ?? bitmap, THUMBNAIL_SIDE);
@@ -74,7 +79,9 @@ function resized(bitmap, longSide) {
 function findJob(photo) {
   const [{ mode, set }, key, floor] = [state, keyFor(photo), floorThreshold()];
   const fields = { ...fieldsFor(photo), threshold: floor, max_detections: ALL_RESULTS };
-  const store = (result) => update({ results: { ...photo.results, [mode]: { key: keyFor(photo), floor, ...result } } }, photo);
+  const sent = promptMarks(photo);
+  const store = (result) =>
+    update({ results: { ...photo.results, [mode]: { key: keyFor(photo), floor, ...result } } }, photo);
 
   async function work(signal) {
     const { detections, interactions, ...reply } = await api.find(ROUTES[mode], photo.file, fields, signal);
@@ -82,13 +89,20 @@ function findJob(photo) {
     const kind = detections ? "detection" : "interaction";
     return () => {
       // In place, so that a click stays the same mark for an undo, or for a save that is in progress.
-      const clicks = photo.marks.filter((mark) => mark.point);
-      reply.click_boxes?.forEach((box, index) => update({ box, point: null }, clicks[index]));
-      store({ reply, shapes: (detections ?? interactions).map((found) => ({ ...found, kind })) });
+      reply.click_boxes?.forEach((box, index) => update({ box, point: null }, sent.clicks[index]));
+      store({ reply, sent, shapes: (detections ?? interactions).map((found) => ({ ...found, kind })) });
       if (changedSet) refreshSet(changedSet);
     };
   }
-  return { photo, key: `${key} ${floor}`, work, fail: (error) => store({ error }) };
+
+  /** A click that is refused would block every later call, so it goes. */
+  function fail(error) {
+    const { mark, text } = readMessage(error, sent);
+    if (!mark?.point) return store({ error });
+    notify("warning", text);
+    update({ marks: photo.marks.filter((other) => other !== mark) }, photo);
+  }
+  return { photo, key: `${key} ${floor}`, work, fail };
 }
 
 export function retry() {

@@ -1,7 +1,7 @@
 // The panel's part on the prompt set: what is not yet in one, and saving it there.
 
 import * as api from "./api.js";
-import { ask, fillIn, notify, reporting } from "./dialogs.js";
+import { ask, fillIn, notify, reporting, warn } from "./dialogs.js";
 import { byId, joined, plural, setNote, setText } from "./dom.js";
 import { exampleFields, marksOf } from "./requests.js";
 import { allLabels, thresholdOf } from "./results.js";
@@ -16,16 +16,20 @@ const unsavedMarks = () => state.photos.flatMap((photo) => marksOf(photo, ...SAV
 
 /** By label, for the classes whose threshold on show is not the one that `stored` would give them. */
 export function changedThresholds(labels, stored) {
-  if (state.mode !== "objects" || !state.defaults) return new Map();
+  if (!state.defaults) return new Map();
   const changed = labels.filter((label) => thresholdOf(label) !== (stored.get(label) ?? state.defaults.objects));
   return new Map(changed.map((label) => [label, thresholdOf(label)]));
 }
 
-const unsavedThresholds = () => (state.set ? changedThresholds([...state.set.exampleCounts.keys()], state.set.thresholds).size : 0);
+const unsavedThresholds = () =>
+  state.set ? changedThresholds([...state.set.exampleCounts.keys()], state.set.thresholds).size : 0;
 
 const dataUrl = (file) =>
   new Promise((resolve, reject) => {
-    const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result), onerror: () => reject(reader.error) });
+    const reader = Object.assign(new FileReader(), {
+      onload: () => resolve(reader.result),
+      onerror: () => reject(reader.error),
+    });
     reader.readAsDataURL(file);
   });
 
@@ -38,29 +42,42 @@ async function imageFields(photo) {
 async function create(name, images) {
   return api.ifNameTaken(api.putSet(name, images, false), async () => {
     const text = "You can add these examples to it, or replace all that it holds.";
-    const answer = await ask(`There is already a set named “${name}”`, text, { "Replace it": "danger", "Add to it": "primary" });
+    const answer = await ask(`There is already a set named “${name}”`, text, {
+      "Replace it": "danger",
+      "Add to it": "primary",
+    });
     if (!answer) return null;
     return answer === "Add to it" ? api.addExamples(name, images) : api.putSet(name, images, true);
   });
 }
 
 async function save() {
-  const proposed = allLabels().filter((label) => label !== DEFAULT_LABEL).slice(0, 3).join(", ").replaceAll("/", "-");
+  const proposed = allLabels()
+    .filter((label) => label !== DEFAULT_LABEL)
+    .slice(0, 3)
+    .join(", ")
+    .replaceAll("/", "-");
   const name = state.set?.name ?? (await fillIn(byId("save-dialog"), { name: proposed.slice(0, 200) }))?.name.trim();
   if (name === undefined) return;
   const [marks, photos] = [unsavedMarks(), state.photos.filter((photo) => marksOf(photo, ...SAVED_KINDS).length)];
   const changed = changedThresholds(allLabels(), state.set?.thresholds ?? new Map());
   const images = await Promise.all(photos.map(imageFields));
-  let set = await (!state.set ? create(name, images) : images.length ? api.addExamples(name, images) : api.getSet(name));
+  let set = await (!state.set
+    ? create(name, images)
+    : images.length
+      ? api.addExamples(name, images)
+      : api.getSet(name));
   if (!set) return;
 
   // Marks drawn meanwhile stay. Undoing past this point would bring the saved ones back, to be counted twice.
   for (const photo of photos) update({ marks: photo.marks.filter((mark) => !marks.includes(mark)) }, photo);
   update({ history: [] });
   refreshSet(set);
-  if (set.warnings.length) notify("warning", set.warnings.join("\n"));
+  const withFileName = (text) => text.replace(/^images\[(\d+)\]\./, (_, index) => `${photos[index].file.name}: `);
+  warn(set.warnings.map(withFileName));
   const thresholds = [...changed].filter(([label]) => state.set.exampleCounts.has(label));
-  if (thresholds.length) set = await api.putThresholds(name, Object.fromEntries([...state.set.thresholds, ...thresholds]));
+  if (thresholds.length)
+    set = await api.putThresholds(name, Object.fromEntries([...state.set.thresholds, ...thresholds]));
   useSet(set);
   notify("done", `Saved “${name}”. It applies to every photo that you open.`);
 }
@@ -70,7 +87,7 @@ async function suggest() {
   const { thresholds, warnings } = await api.suggestThresholds(name);
   if (state.set?.name !== name) return;
   update({ classThresholds: new Map([...state.classThresholds, ...Object.entries(thresholds)]) });
-  if (warnings.length) notify("warning", warnings.join("\n"));
+  warn(warnings);
   if (Object.keys(thresholds).length) notify("done", "The suggested thresholds are on show. Save to keep them.");
 }
 
@@ -91,14 +108,23 @@ onUpdate(() => {
   byId("set-in-use").hidden = !set;
   setText(byId("set-name"), set?.name ?? "");
   setText(byId("set-facts"), set ? joined(plural(set.shapes.length, "example"), `version ${set.version}`) : "");
-  const unsaved = [marks && plural(marks, "example"), thresholds && plural(thresholds, "threshold")].filter(Boolean).join(" and ");
-  setNote(byId("unsaved"), set ? unsaved && `Not yet saved: ${unsaved}.` : "Save your examples to find the same things in other photos.");
+  const unsaved = [marks && plural(marks, "example"), thresholds && plural(thresholds, "threshold")]
+    .filter(Boolean)
+    .join(" and ");
+  setNote(
+    byId("unsaved"),
+    set ? unsaved && `Not yet saved: ${unsaved}.` : "Save your examples to find the same things in other photos.",
+  );
   setText(byId("save"), set ? "Save to the set" : "Save as a set");
   byId("save").disabled = isWorking || !unsaved;
   byId("save").ariaBusy = String(isWorking);
   byId("choose-set").hidden = Boolean(set);
   byId("suggest").hidden = !set?.exampleCounts.size || state.mode !== "objects";
-  byId("suggest").disabled = byId("drop-set").disabled = byId("open-sets").disabled = byId("choose-set").disabled = isWorking;
+  byId("suggest").disabled =
+    byId("drop-set").disabled =
+    byId("open-sets").disabled =
+    byId("choose-set").disabled =
+      isWorking;
 });
 
 byId("save").onclick = exclusively(save);

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { extentOf, within } from "./boxes.js";
-import { ask, notify, reporting } from "./dialogs.js";
+import { ask, reporting, warn } from "./dialogs.js";
 import { byId, drawCrop, joined, onFiles, plural, saveFile, setNote, setPressed, setText, syncList } from "./dom.js";
 import { nameOf } from "./results.js";
 import { dropSet, refreshSet, shapesOfSet, useSet } from "./set-in-use.js";
@@ -27,14 +27,22 @@ async function list(name = chosenName ?? state.set?.name) {
 
 function showList() {
   const filter = byId("set-filter").value.toLowerCase();
-  const matching = new Map(summaries.filter(({ name }) => name.toLowerCase().includes(filter)).map((summary) => [summary.name, summary]));
+  const matching = new Map(
+    summaries.filter(({ name }) => name.toLowerCase().includes(filter)).map((summary) => [summary.name, summary]),
+  );
   syncList(byId("sets"), "set-row", [...matching.keys()].slice(0, MAX_ROWS), (row, name) => {
     setText(row.querySelector(".name"), name);
-    setText(row.querySelector(".source"), String(matching.get(name).example_count + matching.get(name).interaction_count));
+    setText(
+      row.querySelector(".source"),
+      String(matching.get(name).example_count + matching.get(name).interaction_count),
+    );
     setPressed(row.children, () => name === chosenName);
     row.firstElementChild.onclick = reporting(() => choose(name));
   });
-  setNote(byId("more-sets"), matching.size > MAX_ROWS && `${plural(matching.size - MAX_ROWS, "more set")}. Type to narrow the list.`);
+  setNote(
+    byId("more-sets"),
+    matching.size > MAX_ROWS && `${plural(matching.size - MAX_ROWS, "more set")}. Type to narrow the list.`,
+  );
 }
 
 async function choose(name) {
@@ -53,14 +61,20 @@ async function showDetail() {
   const { set, shapes, count } = shown;
   const photos = new Set(shapes.map((shape) => shape.image_sha256)).size;
   setText(byId("detail-name"), set.name);
-  setText(byId("detail-facts"), joined(`${plural(shapes.length, "example")} on ${plural(photos, "photo")}`, `version ${set.version}`));
+  setText(
+    byId("detail-facts"),
+    joined(`${plural(shapes.length, "example")} on ${plural(photos, "photo")}`, `version ${set.version}`),
+  );
   byId("more-crops").hidden = shapes.length <= count;
   const blank = [];
   syncList(byId("crops"), "crop-row", shapes.slice(0, count), (row, shape, isNew) => {
     const text = `${shape.negative ? "not " : ""}${nameOf(shape)}`;
     Object.assign(row, { title: text, className: shape.kind });
     setText(row.querySelector(".name"), text);
-    Object.assign(row.querySelector("button"), { ariaLabel: `Delete ${text}`, onclick: reporting(() => deleteExample(shape, text)) });
+    Object.assign(row.querySelector("button"), {
+      ariaLabel: `Delete ${text}`,
+      onclick: reporting(() => deleteExample(shape, text)),
+    });
     if (isNew) blank.push(row);
   });
   for (const [sha256, rows] of Map.groupBy(blank, (row) => row.item.image_sha256)) {
@@ -81,7 +95,10 @@ async function deleteExample(shape, text) {
   if (!(await agreed(`Delete this example of “${text}”?`, `It leaves the set “${name}” for good.`))) return;
   const set = await api.deleteExample(name, shape.id);
   if (state.set?.name === name) refreshSet(set);
-  Object.assign(summaries.find((summary) => summary.name === name), { example_count: set.examples.length, interaction_count: set.interactions.length });
+  Object.assign(
+    summaries.find((summary) => summary.name === name),
+    { example_count: set.examples.length, interaction_count: set.interactions.length },
+  );
   showList();
   if (shown?.set.name !== name) return;
   shown = { ...shown, set, shapes: shown.shapes.filter((other) => other !== shape) };
@@ -90,7 +107,13 @@ async function deleteExample(shape, text) {
 
 async function deleteSet() {
   const { name } = shown.set;
-  if (!(await agreed(`Delete the set “${name}”?`, "Its examples and photos go for good, for everyone who uses this service."))) return;
+  if (
+    !(await agreed(
+      `Delete the set “${name}”?`,
+      "Its examples and photos go for good, for everyone who uses this service.",
+    ))
+  )
+    return;
   await api.deleteSet(name);
   if (state.set?.name === name) dropSet();
   await list();
@@ -100,11 +123,13 @@ async function deleteSet() {
 async function importSet([file]) {
   const name = file.name.replace(/(\.lookalike)?\.json$/i, "");
   const text = "Importing replaces all that it holds. To keep both, rename the file.";
-  const replace = async () => (await ask(`There is already a set named “${name}”`, text, { "Replace it": "danger" })) && api.importSet(name, file, true);
+  const replace = async () =>
+    (await ask(`There is already a set named “${name}”`, text, { "Replace it": "danger" })) &&
+    api.importSet(name, file, true);
   const set = await api.ifNameTaken(api.importSet(name, file, false), replace);
   if (!set) return;
   if (state.set?.name === name) useSet(set);
-  if (set.warnings.length) notify("warning", set.warnings.join("\n"));
+  warn(set.warnings);
   await list(name);
 }
 
@@ -113,7 +138,9 @@ byId("set-filter").oninput = showList;
 byId("import-set").onclick = () => byId("set-file").click();
 onFiles(byId("set-file"), reporting(importSet));
 byId("delete-set").onclick = reporting(deleteSet);
-byId("export-set").onclick = reporting(async () => saveFile(shown.set.name + FILE_SUFFIX, await api.exportSet(shown.set.name)));
+byId("export-set").onclick = reporting(async () =>
+  saveFile(shown.set.name + FILE_SUFFIX, await api.exportSet(shown.set.name)),
+);
 byId("more-crops").onclick = reporting(() => {
   shown.count += CROPS_PER_PAGE;
   return showDetail();

@@ -4,7 +4,7 @@ import { BASE_URL, formText, usesKey } from "./api.js";
 import { notify } from "./dialogs.js";
 import { byId, setPressed, setText } from "./dom.js";
 import { fieldsFor, ROUTES } from "./requests.js";
-import { ALL_RESULTS, allLabels, foundIn, mainThreshold, thresholdOf } from "./results.js";
+import { ALL_RESULTS, allLabels, foundIn, thresholdsInUse } from "./results.js";
 import { changedThresholds } from "./saving.js";
 import { onUpdate, state } from "./state.js";
 
@@ -14,9 +14,9 @@ let language = "curl";
 
 /** A request has one threshold for all classes, or else those of its set. */
 function thresholdFields() {
-  const values = new Set(state.mode === "objects" ? allLabels().map(thresholdOf) : [mainThreshold()]);
+  const values = thresholdsInUse();
   const fields = { threshold: Math.min(...values) };
-  if (values.size === 1) return { fields };
+  if (values.length === 1) return { fields };
   if (state.set && !changedThresholds(allLabels(), state.set.thresholds).size) return { fields: {} };
   return { fields, note: "A call has one threshold, so this has the lowest. Save to a set to get each class's own." };
 }
@@ -38,12 +38,15 @@ function literal(value) {
   if (value === true) return "True";
   if (Array.isArray(value)) return `[${value.map(literal).join(", ")}]`;
   if (typeof value !== "object") return JSON.stringify(value);
-  return `{${Object.entries(value).map(([name, each]) => `"${name}": ${literal(each)}`).join(", ")}}`;
+  return `{${Object.entries(value)
+    .map(([name, each]) => `"${name}": ${literal(each)}`)
+    .join(", ")}}`;
 }
 
 function python(route, file, fields) {
   const isLong = (value) => Array.isArray(value) && value.length > 1 && typeof value[0] === "object";
-  const spread = (value) => (isLong(value) ? `[\n${value.map((each) => `        ${literal(each)},\n`).join("")}    ]` : literal(value));
+  const spread = (value) =>
+    isLong(value) ? `[\n${value.map((each) => `        ${literal(each)},\n`).join("")}    ]` : literal(value);
   return [
     "from lookalike import Client",
     "",
@@ -61,7 +64,10 @@ function show() {
   const { fields, note = "" } = thresholdFields();
   const limit = foundIn(photo).length > RESULTS_WITHIN_DEFAULT_LIMIT && { max_detections: ALL_RESULTS };
   setPressed(languages, (button) => button.value === language);
-  setText(byId("code"), { curl, python }[language](ROUTES[mode], photo.file.name, { ...fieldsFor(photo), ...fields, ...limit }));
+  setText(
+    byId("code"),
+    { curl, python }[language](ROUTES[mode], photo.file.name, { ...fieldsFor(photo), ...fields, ...limit }),
+  );
   const key = usesKey() ? ", with LOOKALIKE_API_KEY set" : "";
   setText(byId("code-note"), `Run it in the photo's folder${key}. ${note}`);
 }

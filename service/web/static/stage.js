@@ -40,7 +40,9 @@ function draw() {
   const { draft, replaces, hovered, cursor } = gesture;
   placePopover(draft ? null : selection());
   if (!state.photo?.levels) return;
-  const shapes = draft ? [...shapesIn(state.photo).filter((shape) => shape !== replaces), draft] : shapesIn(state.photo);
+  const shapes = draft
+    ? [...shapesIn(state.photo).filter((shape) => shape !== replaces), draft]
+    : shapesIn(state.photo);
   paint(context, view, state.photo, shapes, { chosen: selection(), hovered });
   if (cursor) drawCursor(context, toScreen(cursor));
   setText(byId("zoom-fit"), `${Math.round(100 * view.scale)}%`);
@@ -65,7 +67,8 @@ function placePopover(shape) {
 
 function hint() {
   const { photo, mode, tool, label } = state;
-  if (!photo.levels) return { text: photo.error ? "This file could not be opened." : "Opening…", isUrgent: Boolean(photo.error) };
+  if (!photo.levels)
+    return { text: photo.error ? "This file could not be opened." : "Opening…", isUrgent: Boolean(photo.error) };
   if (mode === "objects" && !fieldsFor(photo)) {
     const text = exampleCounts().size
       ? "To use your examples here too, save them as a prompt set."

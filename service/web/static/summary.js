@@ -1,6 +1,8 @@
 // The top of the panel: the mode, the count, and whatever the service has to say about it.
 
 import { byId, joined, setPressed, setText, syncList } from "./dom.js";
+import { pointOut } from "./editing.js";
+import { readMessage } from "./requests.js";
 import { foundIn, isAwaited, resultOf } from "./results.js";
 import { retry } from "./runner.js";
 import { onUpdate, state, update } from "./state.js";
@@ -16,16 +18,24 @@ onUpdate(() => {
 
   const isBusy = !photo.error && (!photo.levels || isAwaited(photo));
   byId("workspace").ariaBusy = String(isBusy);
-  const { reply, error } = resultOf(photo) ?? {};
+  const { reply, sent, error } = resultOf(photo) ?? {};
   setText(byId("count"), reply ? `${foundIn(photo).length.toLocaleString("en")}${reply.truncated ? "+" : ""}` : "–");
-  setText(byId("count-unit"), reply?.truncated ? "found; a cap was reached" : reply ? "found" : isBusy ? "looking…" : "");
+  setText(
+    byId("count-unit"),
+    reply?.truncated ? "found; a cap was reached" : reply ? "found" : isBusy ? "looking…" : "",
+  );
   setText(byId("facts"), joined(photo.file.name, photo.width && `${photo.width} × ${photo.height}`));
 
   const failure = photo.error ?? (isBusy ? null : error);
   byId("failure").hidden = !failure;
   setText(byId("failure").firstElementChild, failure ?? "");
-  syncList(byId("warnings"), "warning-row", reply?.warnings ?? [], setText);
+  syncList(byId("warnings"), "warning-row", reply?.warnings ?? [], (row, warning) => {
+    const { mark, text } = readMessage(warning, sent);
+    setText(row.firstElementChild, text);
+    Object.assign(row.lastElementChild, { hidden: !photo.marks.includes(mark), onclick: () => pointOut(mark) });
+  });
 });
 
-for (const button of modes) button.onclick = () => update({ mode: button.value, tool: FIRST_TOOLS[button.value], selected: null });
+for (const button of modes)
+  button.onclick = () => update({ mode: button.value, tool: FIRST_TOOLS[button.value], selected: null });
 byId("retry").onclick = retry;

@@ -1,7 +1,7 @@
 // The main threshold, over a histogram of the scores, where a gap shows the place for it.
 
 import { byId, setText } from "./dom.js";
-import { allLabels, floorThreshold, mainThreshold, resultOf, thresholdOf } from "./results.js";
+import { floorThreshold, isKept, mainThreshold, resultOf, thresholdsInUse } from "./results.js";
 import { onUpdate, state, update } from "./state.js";
 
 const BINS = 45;
@@ -18,10 +18,10 @@ export function showThreshold(input, output, value) {
 function showHistogram() {
   const floor = Number(slider.min);
   const [all, kept] = [new Array(BINS).fill(0), new Array(BINS).fill(0)];
-  for (const { score, label } of resultOf(state.photo)?.shapes ?? []) {
-    const bin = Math.max(0, Math.min(BINS - 1, Math.floor((BINS * (score - floor)) / (1 - floor))));
+  for (const shape of resultOf(state.photo)?.shapes ?? []) {
+    const bin = Math.max(0, Math.min(BINS - 1, Math.floor((BINS * (shape.score - floor)) / (1 - floor))));
     all[bin] += 1;
-    kept[bin] += score >= thresholdOf(label);
+    kept[bin] += isKept(shape);
   }
   const most = Math.max(1, ...all);
   bars.forEach((bar, bin) => {
@@ -33,9 +33,9 @@ function showHistogram() {
 onUpdate(() => {
   slider.disabled = !state.defaults;
   if (!state.defaults) return;
-  const values = new Set(state.mode === "objects" ? allLabels().map(thresholdOf) : [mainThreshold()]);
-  showThreshold(slider, byId("threshold-value"), values.size === 1 ? [...values][0] : mainThreshold());
-  if (values.size > 1) setText(byId("threshold-value"), "by class");
+  const values = thresholdsInUse();
+  showThreshold(slider, byId("threshold-value"), values.length === 1 ? values[0] : mainThreshold());
+  if (values.length > 1) setText(byId("threshold-value"), "by class");
   showHistogram();
 });
 

@@ -11,12 +11,17 @@ export const view = { scale: 1, x: 0, y: 0, width: 0, height: 0, isFitted: true,
 
 export const toPhoto = ([x, y]) => [(x - view.x) / view.scale, (y - view.y) / view.scale];
 /** Takes a point or a box. */
-export const toScreen = (values, { scale, x, y } = view) => values.map((value, index) => value * scale + (index % 2 ? y : x));
+export const toScreen = (values, { scale, x, y } = view) =>
+  values.map((value, index) => value * scale + (index % 2 ? y : x));
 export const middle = () => [view.width / 2, (view.height + MARGINS.top - MARGINS.bottom) / 2];
 
 function fittedScale() {
   const { width, height } = state.photo;
-  return Math.min(MAX_SCALE, (view.width - 2 * MARGINS.side) / width, (view.height - MARGINS.top - MARGINS.bottom) / height);
+  return Math.min(
+    MAX_SCALE,
+    (view.width - 2 * MARGINS.side) / width,
+    (view.height - MARGINS.top - MARGINS.bottom) / height,
+  );
 }
 
 export function fit() {
