@@ -14,6 +14,8 @@ from lookalike.service.views import SeenImage, Viewer
 
 T = TypeVar("T")
 
+SEVERAL_OBJECTS = 5
+"""So many confident boxes tell the size of the objects, whatever that of the examples."""
 MANY_OBJECTS = 30
 """A view with so many confident boxes is a scene to count, which is worth more time."""
 CROWDED_SHARE = 0.5
@@ -58,8 +60,8 @@ class Scanner:
 
     def first_zoom(self, pyramid: Pyramid, first: Pass) -> Zoom:
         zooms = [example_zoom(pyramid, target) for target in first.targets]
-        if len(sides_N2 := first.confident_sides()) >= MANY_OBJECTS:
-            zooms.append(pyramid.zoom_for(np.median(sides_N2, 0), many=True))
+        if len(sides_N2 := first.confident_sides()) >= SEVERAL_OBJECTS:
+            zooms.append(pyramid.zoom_for(np.median(sides_N2, 0), many=len(sides_N2) >= MANY_OBJECTS))
         if _is_crowded(first):
             zooms.append(_closer(pyramid, Zoom(), _example_sides(first.targets, first)))
         return Zoom.enough_for(zooms)

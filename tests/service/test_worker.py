@@ -10,7 +10,7 @@ from PIL import Image
 
 from lookalike.service.cpus import cpu_limit
 from lookalike.service.decoding import decode_aside
-from lookalike.service.worker import Worker, aside, before_network_call
+from lookalike.service.worker import MAX_HELD_PIXELS, Worker, aside, before_network_call, holding_pixels
 
 PATIENCE_S = 60
 
@@ -107,3 +107,28 @@ def test_threads_follow_the_containers_limit(tmp_path, monkeypatch, files, allow
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert cpu_limit(tmp_path) == expected
+
+
+def test_large_images_take_turns_at_holding_their_pixels_while_other_jobs_go_on():
+    held, most, short_done = [], [], threading.Event()
+
+    def tiled(pixels):
+        with holding_pixels(pixels):
+            held.append(pixels)
+            while not (before_network_call("features", 1) or short_done.wait(0.001)):
+                pass
+            most.append(len(held))
+            held.pop()
+
+    async def scenario():
+        worker = Worker(8, time_slice_s=0)
+        jobs = [asyncio.ensure_future(worker.run(lambda: tiled(MAX_HELD_PIXELS // 2))) for _ in range(5)]
+        jobs.append(asyncio.ensure_future(worker.run(lambda: tiled(2 * MAX_HELD_PIXELS))))
+        while len(held) < 2:
+            await asyncio.sleep(0.01)
+        jobs.pop(3).cancel()
+        await worker.run(short_done.set)
+        await asyncio.gather(*jobs)
+
+    run(scenario())
+    assert len(most) == 5 and max(most) == 2
