@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 import grpc
 import httpx
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from load_setup import EXAMPLES, Server, options, picture, saved, scratch, serving, spread_ms, unseen, upload
+from load_setup import LARGE_EXAMPLES, Server, options, picture, saved, scratch, serving, spread_ms, unseen, upload
 
 from lookalike.proto import lookalike_pb2, lookalike_pb2_grpc
 
@@ -32,9 +32,9 @@ async def flood(server: Server, file: bytes, rate: float, seconds: float) -> dic
 
         async def detect(index: int) -> str:
             if index % 2:
-                form = {"examples": json.dumps(EXAMPLES)}
+                form = {"examples": json.dumps(LARGE_EXAMPLES)}
                 return f"REST {(await http.post('/v1/detect', files={'image': unseen(file)}, data=form)).status_code}"
-            call = stub.Detect(lookalike_pb2.DetectRequest(image=unseen(file), examples=EXAMPLES), timeout=120)
+            call = stub.Detect(lookalike_pb2.DetectRequest(image=unseen(file), examples=LARGE_EXAMPLES), timeout=120)
             return f"gRPC {(await call.code()).name}"
 
         async def check(index: int) -> str:

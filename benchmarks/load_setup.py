@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -21,12 +22,16 @@ from redis_server import RedisServer
 __all__ = ["RedisServer", "Server", "encoded", "picture", "saved"]
 
 EXAMPLES = [{"label": "thing", "box": [8, 8, 56, 56]}]
+"""On a large picture this is a tiny object, which is searched for in tiles."""
+LARGE_EXAMPLES = [{"label": "thing", "box": [8, 8, 1000, 1000]}]
 
 
-def options(description: str | None, **defaults: float) -> argparse.Namespace:
+def options(description: str | None, positional: str = "", **defaults: float) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--cache-dir", type=Path, default=Options().cache_dir)
     parser.add_argument("--threads", help="the server's; by default, one for each core")
+    if positional:
+        parser.add_argument(positional, nargs="+")
     for name, default in defaults.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     return parser.parse_args()
@@ -43,13 +48,17 @@ def serving(given: argparse.Namespace, folder: Path, *flags: str) -> AbstractCon
     return running_server(folder, given.cache_dir.resolve(), *threads, *flags)
 
 
+def peak_resident_bytes(server: Server) -> int:
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0])
+
+
 def unseen(file: bytes) -> bytes:
     """The same picture in a file that misses the feature cache. Decoders ignore what follows the end marker."""
     return file + os.urandom(16)
 
 
-def upload(http: httpx.Client, file: bytes) -> httpx.Response:
-    return http.post("/v1/detect", files={"image": file}, data={"examples": json.dumps(EXAMPLES)})
+def upload(http: httpx.Client, file: bytes, examples: list[dict] = LARGE_EXAMPLES) -> httpx.Response:
+    return http.post("/v1/detect", files={"image": file}, data={"examples": json.dumps(examples)})
 
 
 def spread_ms(seconds: Sequence[float]) -> str:

@@ -2,23 +2,32 @@
 
 import itertools
 import random
-import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import grpc
 import numpy as np
 import psutil
-from load_setup import EXAMPLES, encoded, options, picture, saved, scratch, serving, unseen, upload
+from load_setup import (
+    LARGE_EXAMPLES,
+    encoded,
+    options,
+    peak_resident_bytes,
+    picture,
+    saved,
+    scratch,
+    serving,
+    unseen,
+    upload,
+)
 
 from lookalike.proto import lookalike_pb2, lookalike_pb2_grpc
 from lookalike.service.settings import MIB
 
 BURST = 4
 MAX_BYTES = 1.5e9
-GIANT_EVERY = 40
+GIANT_EVERY, TILED_EVERY = 40, 50
 PHOTOS = [((1920, 1080), "JPEG"), ((4000, 3000), "JPEG"), ((3000, 4000), "JPEG"), ((8000, 6000), "JPEG")]
 OTHERS = [((2400, 1600), "PNG"), ((3000, 200), "PNG")]
 
@@ -35,8 +44,10 @@ def main() -> None:
 
         def send(index: int) -> None:
             file = unseen(giant if index % GIANT_EVERY == 0 else random.Random(index).choice(files))
-            if index % 7 == 0:
-                body = {"images": [{"image": encoded(file), "examples": EXAMPLES}]}
+            if index % TILED_EVERY == 1:
+                upload(server.http, unseen(files[1]), [{"box": [2000, 1500, 2090, 1590]}]).raise_for_status()
+            elif index % 7 == 0:
+                body = {"images": [{"image": encoded(file), "examples": LARGE_EXAMPLES}]}
                 server.http.put("/v1/prompt-sets/soak", json=body).raise_for_status()
             elif index % 3 == 0:
                 stub.Detect(lookalike_pb2.DetectRequest(image=file, prompt_set="soak"))
@@ -50,7 +61,7 @@ def main() -> None:
                 list(pool.map(send, itertools.islice(numbers, BURST)))
                 by_minute.setdefault(int(elapsed // 60), []).append(process.memory_info().rss)
                 time.sleep(max(elapsed + BURST / given.rate - (time.monotonic() - start), 0))
-        peak = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0])
+        peak = peak_resident_bytes(server)
 
     print(f"{next(numbers)} requests, all successful")
     print("median resident MiB by minute:", [round(np.median(sizes) / MIB) for sizes in by_minute.values()])
