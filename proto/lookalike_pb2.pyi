@@ -212,16 +212,18 @@ class GetModelRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class ModelInfo(_message.Message):
-    __slots__ = ("name", "fingerprint", "threshold", "version")
+    __slots__ = ("name", "fingerprint", "threshold", "version", "interaction_threshold")
     NAME_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINT_FIELD_NUMBER: _ClassVar[int]
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    INTERACTION_THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     name: str
     fingerprint: str
     threshold: float
     version: str
-    def __init__(self, name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., threshold: _Optional[float] = ..., version: _Optional[str] = ...) -> None: ...
+    interaction_threshold: float
+    def __init__(self, name: _Optional[str] = ..., fingerprint: _Optional[str] = ..., threshold: _Optional[float] = ..., version: _Optional[str] = ..., interaction_threshold: _Optional[float] = ...) -> None: ...
 
 class InteractionExample(_message.Message):
     __slots__ = ("verb", "object", "person_box", "object_box")
