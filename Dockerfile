@@ -1,4 +1,4 @@
-# Targets: `cpu`, the default, serves and holds no torch. `gpu` trains and evaluates. See docs/deployment.md.
+# Targets: `cpu`, the default, serves and holds no torch. `gpu` serves, trains and evaluates on a GPU. See docs/deployment.md.
 FROM python:3.11-slim-bookworm AS base
 ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 HF_HOME=/opt/hub
 
@@ -12,27 +12,30 @@ RUN python -c "from lookalike.service.detector import Detector; from lookalike.s
 Detector(Settings(cache_dir='/tmp/cache'))"
 
 FROM build AS build-gpu
-RUN pip install --no-cache-dir "/src[training]"
+ARG GPU_EXTRAS=gpu,training
+RUN pip install --no-cache-dir "/src[$GPU_EXTRAS]"
 
 FROM base AS runtime
 RUN useradd --uid 10001 --no-log-init --create-home lookalike && install -d -o lookalike -g lookalike /data /cache
 COPY --from=build /opt/hub /opt/hub
 ENV HF_HUB_OFFLINE=1 LOOKALIKE_DATA_DIR=/data LOOKALIKE_CACHE_DIR=/cache
-WORKDIR /data
-USER 10001:10001
-
-FROM runtime AS gpu
-COPY --from=build-gpu /opt/venv /opt/venv
-COPY --chmod=755 deploy/gpu-entrypoint.sh /usr/local/bin/
-ENTRYPOINT ["gpu-entrypoint.sh"]
-
-FROM runtime AS cpu
-COPY --from=build /opt/venv /opt/venv
 # With this address the service refuses to start until it is given LOOKALIKE_API_KEY, or told to do without.
 ENV LOOKALIKE_HOST=0.0.0.0
+WORKDIR /data
+USER 10001:10001
 EXPOSE 8000 50051
 VOLUME /data /cache
 HEALTHCHECK --start-period=180s --timeout=5s \
     CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/readyz')"]
+
+FROM runtime AS gpu
+COPY --from=build-gpu /opt/venv /opt/venv
+COPY --chmod=755 deploy/gpu-entrypoint.sh /usr/local/bin/
+ENV LOOKALIKE_DEVICE=cuda
+ENTRYPOINT ["gpu-entrypoint.sh"]
+CMD ["serve"]
+
+FROM runtime AS cpu
+COPY --from=build /opt/venv /opt/venv
 ENTRYPOINT ["lookalike"]
 CMD ["serve"]
