@@ -32,8 +32,8 @@ def parse() -> tuple[argparse.Namespace, list[str]]:
     )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--repeats", type=int, default=10, help="requests behind each median")
-    parser.add_argument("--callers", type=int, default=8, help="under load")
+    parser.add_argument("--repeats", type=int, default=10, help="requests behind each median; at least 2 a caller")
+    parser.add_argument("--callers", type=int, nargs="+", default=[1, 8], help="at once; each gets its columns")
     parser.add_argument("--cache-dir", type=Path, default=Options().cache_dir)
     parser.add_argument("--threads", type=int, default=cpu_limit(), help="of the service and of the peers")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help="likewise")
@@ -50,18 +50,19 @@ def time_starts(flags: list[str]) -> None:
                 print(f"{name}: {time.perf_counter() - start:.1f} s")
 
 
-def time_requests(given: argparse.Namespace, flags: list[str]) -> dict[str, float]:
-    """Prints the table, and returns the milliseconds of each row's first column."""
+def time_requests(given: argparse.Namespace, flags: list[str]) -> float | None:
+    """Prints the table, and returns the milliseconds of a Visual-I request in its first column."""
     parts, first_column = [part for part in REQUEST_PARTS if part in given.only], {}
     if not parts:
-        return {}
+        return None
     with (
         scratch() as folder,
         running_server(folder, given.cache_dir.resolve(), *flags) as server,
         grpc.insecure_channel(server.grpc_address, [("grpc.enable_http_proxy", 0)]) as channel,
     ):
         callers = [
-            transport(server, channel, size, given.repeats, given.callers)
+            transport(server, channel, size, given.repeats, at_once)
+            for at_once in given.callers
             for size in given.sizes
             for transport in (speed_requests.Rest, speed_requests.Grpc)
         ]
@@ -69,11 +70,13 @@ def time_requests(given: argparse.Namespace, flags: list[str]) -> dict[str, floa
         for part in parts:
             for name, timings in REQUEST_PARTS[part](callers):
                 print(f"| {name} |", " | ".join(map(str, timings)), "|", flush=True)
-                first_column[name] = timings[0].median_ms
-    if first := first_column.get(speed_requests.NEW_IMAGE):
-        again = first_column[speed_requests.RE_PROMPT]
-        print(f"\n{callers[0].title}: a re-prompt takes {again / first:.0%} of a first request.")
-    return first_column
+                first_column[name] = timings[0]
+    if "visual-i" not in parts:
+        return None
+    first, again = first_column[speed_requests.NEW_IMAGE], first_column[speed_requests.RE_PROMPT]
+    print(f"\n{callers[0].title}: a re-prompt takes {again.median_ms / first.median_ms:.0%} of a first request,")
+    print(f"{first.outside_share:.1%} of which is transport, parsing, decoding and queueing.")
+    return first.median_ms
 
 
 def in_own_process(part: str, device: str, threads: int | None) -> dict[str, float]:
@@ -107,7 +110,7 @@ def main() -> None:
     print(f"{time.strftime('%Y-%m-%d')}, {os.cpu_count()} cores, lookalike serve {' '.join(flags)}\n")
     if "start" in given.only:
         time_starts(flags)
-    time_peers(given, time_requests(given, flags).get(speed_requests.NEW_IMAGE))
+    time_peers(given, time_requests(given, flags))
 
 
 if __name__ == "__main__":

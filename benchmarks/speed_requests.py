@@ -15,6 +15,7 @@ from lookalike.proto import lookalike_pb2, lookalike_pb2_grpc
 
 PHOTOS = ("astronaut", "coffee", "chelsea", "rocket", "coins")
 SIZES = {"vga": (640, 480), "12mp": (4000, 3000)}
+SET_IMAGES = 3
 NEW_IMAGE, RE_PROMPT = "Visual-I: a box on a new image", "Re-prompt: a new box on a cached image"
 
 Job = Callable[[], object]
@@ -22,7 +23,10 @@ Job = Callable[[], object]
 
 class Timing(NamedTuple):
     median_ms: float
-    per_second: float | None = None
+    per_second: float | None
+    """Only under load."""
+    outside_share: float
+    """Of the time, what was not spent with the model: transport, parsing, decoding and any queueing."""
 
     def __str__(self) -> str:
         return f"{self.median_ms:,.0f} ms" + (f", {self.per_second:.1f}/s" if self.per_second else "")
@@ -35,14 +39,14 @@ def elapsed_ms(job: Job) -> float:
 
 
 class Caller:
-    """One transport and one size of photo."""
+    """One transport, one size of photo, and one number of requests at once."""
 
     name: str
 
     def __init__(self, server: Server, channel: grpc.Channel, size: str, repeats: int, callers: int) -> None:
         self.server, self.stub = server, lookalike_pb2_grpc.LookalikeStub(channel)
-        self.size, self.repeats, self.callers = SIZES[size], repeats, callers
-        self.title = "{}, {} x {}".format(self.name, *self.size)
+        self.size, self.callers, self.repeats = SIZES[size], callers, max(repeats, 2 * callers)
+        self.title = "{}, {} x {}".format(self.name, *self.size) + (f", {callers} callers" if callers > 1 else "")
         self.files = [saved(picture(name).convert("RGB").resize(self.size), "JPEG", quality=90) for name in PHOTOS]
 
     def detect(self, file: bytes, **fields: Any) -> object:
@@ -61,21 +65,22 @@ class Caller:
     def new_files(self, count: int) -> list[bytes]:
         return [unseen(file) for file in itertools.islice(itertools.cycle(self.files), count)]
 
-    def on_new_images(self, call: Callable[[bytes], object], callers: int = 1) -> Timing:
-        count = self.repeats if callers == 1 else max(self.repeats, 3 * callers)
-        warm_up, *jobs = (partial(call, file) for file in self.new_files(1 + count))
+    def on_new_images(self, call: Callable[[bytes], object]) -> Timing:
+        warm_up, *jobs = (partial(call, file) for file in self.new_files(1 + self.repeats))
         warm_up()
-        return self.timed(jobs, new_images=count, callers=callers)
+        return self.timed(jobs, new_images=self.repeats)
 
-    def timed(self, jobs: Sequence[Job], new_images: int, callers: int = 1) -> Timing:
+    def timed(self, jobs: Sequence[Job], new_images: int) -> Timing:
         misses = partial(self.server.metric, "lookalike_cache_lookups_total", cache="features", result="miss")
-        before, start = misses(), time.perf_counter()
-        with ThreadPoolExecutor(callers) as threads:
+        model_s = partial(self.server.metric, "lookalike_inference_seconds_sum")
+        misses_before, model_before_s, start = misses(), model_s(), time.perf_counter()
+        with ThreadPoolExecutor(self.callers) as threads:
             times_ms = list(threads.map(elapsed_ms, jobs))
         per_second = len(jobs) / (time.perf_counter() - start)
-        if (missed := misses() - before) < new_images or (missed and not new_images):
+        if (missed := misses() - misses_before) < new_images or (missed and not new_images):
             raise RuntimeError(f"{new_images} new images were sent, but the feature cache missed {missed:.0f} times")
-        return Timing(statistics.median(times_ms), per_second if callers > 1 else None)
+        outside_share = 1 - 1000 * (model_s() - model_before_s) / sum(times_ms)
+        return Timing(statistics.median(times_ms), per_second if self.callers > 1 else None, outside_share)
 
 
 class Rest(Caller):
@@ -111,7 +116,8 @@ Rows = Iterator[tuple[str, list[Timing]]]
 
 def visual_i(callers: Sequence[Caller]) -> Rows:
     def again(caller: Caller) -> Timing:
-        jobs = [partial(caller.detect, caller.files[0], examples=caller.examples(n)) for n in range(1 + caller.repeats)]
+        (file,) = caller.new_files(1)
+        jobs = [partial(caller.detect, file, examples=caller.examples(n)) for n in range(1 + caller.repeats)]
         jobs[0]()
         return caller.timed(jobs[1:], new_images=0)
 
@@ -135,10 +141,11 @@ def visual_g(callers: Sequence[Caller]) -> Rows:
 
 def register(callers: Sequence[Caller]) -> Rows:
     def timing(caller: Caller) -> Timing:
-        sets = [[(file, caller.examples()) for file in caller.new_files(5)] for _ in range(3)]
-        return caller.timed([partial(caller.put, "things", images) for images in sets], new_images=15)
+        count = max(caller.repeats // SET_IMAGES, caller.callers)
+        sets = [[(file, caller.examples()) for file in caller.new_files(SET_IMAGES)] for _ in range(count)]
+        return caller.timed([partial(caller.put, "things", images) for images in sets], count * SET_IMAGES)
 
-    yield "Registering a set of 5 new images (median of 3)", [timing(each) for each in callers]
+    yield f"Registering a set of {SET_IMAGES} new images", [timing(each) for each in callers]
 
 
 def interactions(callers: Sequence[Caller]) -> Rows:
@@ -149,15 +156,4 @@ def interactions(callers: Sequence[Caller]) -> Rows:
     yield "Interactions: the whole vocabulary on a new image", [timing(each) for each in callers]
 
 
-def load(callers: Sequence[Caller]) -> Rows:
-    timings = [each.on_new_images(partial(each.detect, examples=each.examples()), each.callers) for each in callers]
-    yield f"Visual-I on new images, from {callers[0].callers} callers at once", timings
-
-
-REQUEST_PARTS = {
-    "visual-i": visual_i,
-    "visual-g": visual_g,
-    "register": register,
-    "interactions": interactions,
-    "load": load,
-}
+REQUEST_PARTS = {"visual-i": visual_i, "visual-g": visual_g, "register": register, "interactions": interactions}
