@@ -1,9 +1,10 @@
-"""Clicks, warnings about examples and suggested thresholds, measured on a running service.
+"""Clicks, negative examples, warnings about examples and suggested thresholds, measured on a running service.
 
-    python benchmarks/prompts.py URL LABELS...
+    python benchmarks/prompts.py URL [LABELS...] [--look-alikes LABELS WANTED OTHER]...
 
-Each LABELS is a COCO file with its pictures in images/ beside it. Only every second picture is used, from the second:
-the constants of the service were chosen on the others. The first 8 of those make a prompt set and the next 12 test it.
+Each LABELS is a COCO file with its pictures in images/ beside it. Every second picture is used, from the second, which
+leaves the others for choosing constants. The first 8 of those make a prompt set and the next 12 test it.
+WANTED and OTHER are words in the names of two kinds of object, such as "white" and "black".
 """
 
 import argparse
@@ -27,6 +28,17 @@ MOSAIC_WH, CELL, MOSAIC_CLICKS = (4000, 3000), 500, 8
 SET = "/v1/prompt-sets/benchmark"
 
 Figures = dict[str, list[float]]
+Marking = dict[str, Any] | None
+"""The fields of a look-alike's example, or None to leave it out."""
+
+NEGATIVE, OWN_CLASS = {"label": "wanted", "negative": True}, {"label": "other"}
+SET_WAYS = {"no negative": None, "negatives": NEGATIVE, "a class of their own": OWN_CLASS}
+DRAWN_WAYS = {
+    "no negative": (0, None),
+    "1 negative": (1, NEGATIVE),
+    "3 negatives": (3, NEGATIVE),
+    "3 as a class of their own": (3, OWN_CLASS),
+}
 
 
 class Trials:
@@ -88,6 +100,30 @@ class Trials:
             self.figures[f"set, F1 at the {name} threshold"].append(_f1(replies, labels))
         self._client.delete(SET).raise_for_status()
 
+    def look_alikes(self, shots: Sequence[LabelledImage], tests: Sequence[LabelledImage], words: Sequence[str]) -> None:
+        """Objects that were given as examples are not counted."""
+        drawn = [(image, self._some_rows(image, words)) for image in shots]
+        for name, marked in SET_WAYS.items():
+            images = [_drawn_on(image, _marked(image, *rows, marked)) for image, rows in drawn]
+            self._call("PUT", f"{SET} {name}", images=[each for each in images if each["examples"]])
+        for image in tests:
+            wanted, others = self._some_rows(image, words)
+            replies = {f"set, {name}": self._detect(image, prompt_set=f"benchmark {name}") for name in SET_WAYS}
+            for name, (count, marked) in DRAWN_WAYS.items() if wanted and others else ():
+                replies[f"drawn, {name}"] = self._detect(image, examples=_marked(image, wanted, others[:count], marked))
+            for name, reply in replies.items():
+                boxes_N4 = np.reshape([x["box"] for x in reply["detections"] if x["label"] == "wanted"], (-1, 4))
+                found_M = (iou(image.boxes_M4, boxes_N4) > 0.5).any(1)
+                given = wanted + others if name.startswith("drawn") else []
+                for kind, word in zip(("wanted objects", "look-alikes"), words, strict=True):
+                    rows = [row for row in _rows_of(image, word) if row not in given]
+                    self.figures[f"{name}: {kind} returned"] += found_M[rows].tolist()
+        for name in SET_WAYS:
+            self._client.delete(f"{SET} {name}").raise_for_status()
+
+    def _some_rows(self, image: LabelledImage, words: Sequence[str]) -> list[list[int]]:
+        return [self._random.permutation(_rows_of(image, word))[:BOXES_PER_CLASS].tolist() for word in words]
+
     def _try_adding(self, image: LabelledImage, examples: list[dict[str, Any]]) -> dict[str, Any]:
         reply = self._call("POST", f"{SET}/examples", images=[_drawn_on(image, examples)])
         for example in reply["examples"][-len(examples) :]:
@@ -126,6 +162,15 @@ def _drawn_on(image: LabelledImage, examples: list[dict[str, Any]]) -> dict[str,
     return {"image": base64.b64encode(image.path.read_bytes()).decode(), "examples": examples}
 
 
+def _rows_of(image: LabelledImage, word: str) -> list[int]:
+    return [row for row, label in enumerate(image.labels) if word in label.split()]
+
+
+def _marked(image: LabelledImage, wanted: list[int], others: list[int], marked: Marking) -> list[dict[str, Any]]:
+    examples = [{"label": "wanted", "box": box} for box in image.boxes_M4[wanted].tolist()]
+    return examples + [{"box": box, **marked} for box in image.boxes_M4[others].tolist() if marked]
+
+
 def _found_nothing(reply: httpx.Response) -> bool:
     """Whether a click was refused. Any other error is raised."""
     if reply.status_code == 422 and "no object was found" in reply.text:
@@ -156,26 +201,39 @@ def _f1(replies: Sequence[tuple[LabelledImage, dict[str, Any]]], labels: set[str
     return 2 * hits / total
 
 
+def _pictures(labels: Path) -> list[LabelledImage]:
+    return [image for image in read_labels(labels, decode=False).images[1::2] if image.labels]
+
+
+def _print_table(by_set: dict[str, Figures]) -> None:
+    print("| | all | trials |", " | ".join(by_set), "|")
+    for name in dict.fromkeys(name for figures in by_set.values() for name in figures):
+        pooled = [value for figures in by_set.values() for value in figures[name]]
+        cells = [f"{np.mean(each[name]):.2f} of {len(each[name])}" if each[name] else "" for each in by_set.values()]
+        print(f"| {name} | {np.mean(pooled):.3f} | {len(pooled)} |", " | ".join(cells), "|", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("url")
-    parser.add_argument("labels", type=Path, nargs="+")
+    parser.add_argument("labels", type=Path, nargs="*")
+    parser.add_argument("--look-alikes", nargs=3, action="append", default=[])
     arguments = parser.parse_args()
-    by_set: list[Figures] = []
+    by_set: dict[str, Figures] = {}
     with httpx.Client(base_url=arguments.url, timeout=600, trust_env=False) as client:
+        for labels, *words in arguments.look_alikes:
+            images, trials = _pictures(Path(labels)), Trials(client)
+            trials.look_alikes(images[:SHOTS], images[SHOTS : SHOTS + TRIALS], words)
+            by_set[" among ".join(words)] = trials.figures
         for labels in arguments.labels:
-            images = [image for image in read_labels(labels, decode=False).images[1::2] if image.labels]
-            shots, tests, trials = images[:SHOTS], images[SHOTS : SHOTS + TRIALS], Trials(client)
+            images, trials = _pictures(labels), Trials(client)
+            shots, tests = images[:SHOTS], images[SHOTS : SHOTS + TRIALS]
             for image in tests:
                 trials.clicks(image)
             trials.clicks_in_a_mosaic(images)
             trials.prompt_set(shots, tests)
-            by_set.append(trials.figures)
-    print("| | all | trials |", " | ".join(labels.parent.name for labels in arguments.labels), "|")
-    for name in dict.fromkeys(name for figures in by_set for name in figures):
-        pooled = [value for figures in by_set for value in figures[name]]
-        cells = [f"{np.mean(figures[name]):.2f}" if figures[name] else "" for figures in by_set]
-        print(f"| {name} | {np.mean(pooled):.3f} | {len(pooled)} |", " | ".join(cells), "|")
+            by_set[labels.parent.name] = trials.figures
+    _print_table(by_set)
 
 
 if __name__ == "__main__":
