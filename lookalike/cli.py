@@ -3,10 +3,12 @@
 import json
 import logging
 import os
+import re
 import sys
-from argparse import ArgumentParser
+from argparse import Action, ArgumentParser
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_settings import BaseSettings, CliApp, CliSettingsSource, CliSubCommand, SettingsConfigDict
@@ -22,8 +24,9 @@ from lookalike.training.commands import Eval, Train
 
 INTERRUPTED, READER_LEFT = 130, 141
 """The exit codes that shells give for SIGINT and SIGPIPE."""
-EXTRAS = {"av": "video", "open_clip": "clip", "tensorrt": "tensorrt", "triton": "gpu"}
+EXTRAS = {"av": "video", "open_clip": "clip", "tensorrt": "tensorrt", "cuda": "gpu", "torchcodec": "gpu"}
 """By missing module. `training` has all the others."""
+METAVARS = {"str": "TEXT", "SecretStr": "TEXT", "int": "N", "float": "NUMBER", "Path": "PATH"}
 WHOLE_VALUES = ("detect.", "interactions.", "prompts.", "label.", "watch.")
 """The commands whose repeated options hold commas and users' text, which pydantic-settings would split and unquote."""
 
@@ -86,8 +89,18 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(INTERRUPTED)
 
 
+def _add_argument(parser: ArgumentParser, *names: str, **spec: Any) -> Action:
+    """With help in a user's terms, not Python's."""
+    if text := spec.get("help"):
+        spec["help"] = re.sub(r"\s*\(default: (None|False|\[\])\)$", "", text)
+    if kind := spec.get("metavar"):
+        kind = re.sub(r"^list\[(.*)\]$", r"\1", kind)
+        spec["metavar"] = METAVARS.get(kind, kind)
+    return ArgumentParser.add_argument(parser, *names, **spec)
+
+
 def _run(arguments: list[str]) -> None:
-    source = CliSettingsSource[ArgumentParser](Lookalike)
+    source = CliSettingsSource[ArgumentParser](Lookalike, add_argument_method=_add_argument)
     source.root_parser.add_argument("--version", action="version", version=f"lookalike {version('lookalike')}")
     parsed = {
         name: json.dumps(value) if isinstance(value, list) and name.startswith(WHOLE_VALUES) else value

@@ -1,6 +1,7 @@
 """Results drawn on their image."""
 
 import colorsys
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -60,6 +61,8 @@ class _Canvas:
         self.pen.rectangle(box, outline=colour, width=self.stroke)
 
     def caption(self, x: float, y: float, text: str, colour: Colour) -> None:
+        # Pillow's own font has no accents.
+        text = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
         width = self.font.getlength(text) + 2 * self.stroke
         x, y = max(0, min(x, self.image.width - width)), max(0, min(y, self.image.height - self.line_height))
         self.pen.rectangle((x, y, x + width, y + self.line_height), fill=colour)

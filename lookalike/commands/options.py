@@ -120,9 +120,9 @@ class Queries(Options):
     query: list[str] = Field(default=[])
     """VERB=OBJECT, such as ride=horse, or VERB alone for any object. May be repeated."""
 
-    def queries(self) -> list[Any]:
+    def queries(self) -> list[Any] | None:
         pairs = (text.partition("=") for text in self.query)
-        return [{"verb": verb, "object": thing if equals else None} for verb, equals, thing in pairs]
+        return [{"verb": verb, "object": thing if equals else None} for verb, equals, thing in pairs] or None
 
 
 def _marks(flag: str, texts: list[str], field: str, shape: str) -> list[Any]:

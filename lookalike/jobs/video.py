@@ -89,7 +89,8 @@ class Video:
         with self._container as container:
             stream = container.streams.best("video")
             assert isinstance(stream, av.VideoStream)
-            stream.thread_type = "SLICE" if live else "AUTO"  # a thread for each frame would hold frames back
+            # A thread for each frame would hold frames back.
+            stream.codec_context.thread_type = "SLICE" if live else "AUTO"
             number, first_s, end_s = 0, None, 0.0
             try:
                 for packet in container.demux():

@@ -2,28 +2,19 @@
 
 import asyncio
 import socket
-import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import pytest
 import trustme
 from harness import COIN, picture, running_server, saved, wait_until
+from relay import Relay, serving
 
 from lookalike import Client, errors
 
 IMAGES = [{"image": saved(picture("coins")), "examples": [COIN]}]
 PROMPT_SET = b'{"name": "a", "version": 1, "examples": [], "from_a_later_release": 1}'
-
-
-@contextmanager
-def serving(server):
-    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-    with server:
-        yield server.server_address[1]
-        server.shutdown()
 
 
 @contextmanager
@@ -86,40 +77,6 @@ def test_no_other_failure_repeats_a_write(status, name, repeats_a_read, waits):
     with scripted((status, {"x-error": name})) as (url, verbs), suppress(getattr(errors, name)):
         Client(url).get_prompt_set("a")
     assert verbs == ["GET"] * (1 + repeats_a_read)
-
-
-class Relay(ThreadingTCPServer):
-    """Passes bytes to and from a port, and breaks the connection in place of the next reply that holds `lose`."""
-
-    daemon_threads = allow_reuse_address = True
-
-    def __init__(self, target, port=0):
-        self.lose, self.callers = None, []
-        relay = self
-
-        class Handler(BaseRequestHandler):
-            def handle(self):
-                relay.callers.append(self.request)
-                with socket.create_connection(("127.0.0.1", target)) as server:
-                    threading.Thread(target=relay.pump, args=[self.request, server, False], daemon=True).start()
-                    relay.pump(server, self.request, True)
-
-        super().__init__(("127.0.0.1", port), Handler)
-
-    def server_close(self):
-        super().server_close()
-        for caller in self.callers:
-            with suppress(OSError):
-                caller.shutdown(socket.SHUT_RDWR)
-
-    def pump(self, source, sink, replies):
-        with suppress(OSError):
-            while data := source.recv(65536):
-                if replies and self.lose and self.lose in data:
-                    self.lose = None
-                    break
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_RDWR)
 
 
 @pytest.mark.parametrize("scheme", ["http", "grpc"])

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pytest
 from harness import COIN, picture, saved
+from most_coins import MOST_COINS
 from PIL import ExifTags, Image
 
 from lookalike import errors
@@ -70,4 +71,5 @@ def test_paths_and_numpy_boxes(rest, tmp_path):
     picture("coins").save(tmp_path / "mes pièces.PNG")
     for image in (tmp_path / "mes pièces.PNG", str(tmp_path / "mes pièces.PNG")):
         for box in (np.array(COIN["box"], np.float32), tuple(np.array(COIN["box"]))):
-            assert rest.detect(image, examples=[{"box": box}], threshold=np.float32(0.3)).counts == {"object": 24}
+            result = rest.detect(image, examples=[{"box": box}], threshold=np.float32(0.3))
+            assert result.counts == {"object": MOST_COINS}

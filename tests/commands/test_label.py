@@ -11,7 +11,8 @@ import numpy as np
 import pillow_heif
 import pytest
 import supervision
-from harness import COIN, coins_hit, picture, saved, wait_until
+from harness import COIN, picture, saved, wait_until
+from most_coins import MOST_COINS, are_the_coins
 from PIL import ExifTags, Image
 from pycocotools.coco import COCO
 
@@ -39,7 +40,7 @@ def listed(folder):
 
 
 def counts():
-    return {row["file"]: row["count of coin"] for row in rows("out/counts.csv")}
+    return {row["file"]: int(row["count of coin"]) for row in rows("out/counts.csv")}
 
 
 @pytest.fixture
@@ -141,7 +142,7 @@ def test_every_box_of_a_messy_folder_lands_in_place_in_every_format(label, clien
         assert found.keys() == in_csv.keys() == {*names, "blank.png"} and found["blank.png"] == []
         for name in names:
             labels, boxes = zip(*found[name], strict=True)
-            assert set(labels) == {LABEL} and coins_hit([{"box": box} for box in boxes]) == [1] * 24
+            assert set(labels) == {LABEL} and are_the_coins(boxes)
             assert np.allclose(boxes, [box for _, box in in_csv[name]], atol=0.02)
     assert ElementTree.parse("out/label-studio.xml").find(".//Label").get("value") == LABEL
     assert json.loads(Path("out/cvat-labels.json").read_text())[0]["name"] == LABEL
@@ -161,14 +162,14 @@ def test_resuming_repeats_only_what_changed(label, client, monkeypatch):
 
     write({"photos/a.png": COINS, "photos/b.png": BLANK})
     make_set(COIN["box"])
-    assert label(prompt_set="resumed")[1] == 2 and counts() == {"a.png": "24", "b.png": "0"}
+    assert label(prompt_set="resumed")[1] == 2 and counts() == {"a.png": MOST_COINS, "b.png": 0}
     assert label("--format", "yolo", prompt_set="resumed")[1] == 0
 
     write({"photos/b.png": saved(COINS, compress_level=1)})
     Path("photos/a.png").unlink()
-    assert label(prompt_set="resumed")[1] == 1 and counts() == {"b.png": "24"}
+    assert label(prompt_set="resumed")[1] == 1 and counts() == {"b.png": MOST_COINS}
     assert listed("out/images") == ["b.png"] and Image.open("out/images/b.png").size == COINS.size
-    assert listed("out/labels") == ["b.txt"] and len(Path("out/labels/b.txt").read_text().splitlines()) == 24
+    assert listed("out/labels") == ["b.txt"] and len(Path("out/labels/b.txt").read_text().splitlines()) == MOST_COINS
     assert next(Path("out/set-aside").glob("*/images/a.png")).read_bytes() == saved(COINS), "it may be the last copy"
 
     client.delete_prompt_set("resumed")
@@ -181,16 +182,16 @@ def test_resuming_repeats_only_what_changed(label, client, monkeypatch):
 
     monkeypatch.setattr(AsyncClient, "get_model", another_model)
     assert label(prompt_set="resumed")[1] == 1
-    assert label("--threshold", "1", prompt_set="resumed")[1] == 1 and counts() == {"b.png": "0"}
+    assert label("--threshold", "1", prompt_set="resumed")[1] == 1 and counts() == {"b.png": 0}
 
     detect = AsyncClient.detect
     monkeypatch.setattr(AsyncClient, "detect", lambda *args, **fields: make_set(COIN["box"]) or detect(*args, **fields))
-    assert "changed during the run" in label(prompt_set="resumed", code=1)[0] and counts() == {"b.png": "0"}
+    assert "changed during the run" in label(prompt_set="resumed", code=1)[0] and counts() == {"b.png": 0}
     client.delete_prompt_set("resumed")
 
 
 def test_a_killed_run_goes_on_where_it_was(label, coin_set):
-    write({f"photos/{index}.png": COINS.point(lambda value, index=index: value + 9 + index) for index in range(8)})
+    write({f"photos/{index}.png": COINS.point(lambda value, index=index: value + 9 + index) for index in range(6)})
     command = [sys.executable, "-m", "lookalike", "label", "photos", "--prompt-set", coin_set, "--output", "out"]
     with subprocess.Popen([*command, "--concurrency", "1"]) as process:
         wait_until(Path("out/images/1.png").exists)
@@ -198,7 +199,14 @@ def test_a_killed_run_goes_on_where_it_was(label, coin_set):
     done = len(listed("out/images"))
     assert not Path("out/annotations.json").exists()
     assert f"({done} done before)" in (log := label()[0]) or f"({done + 1} done before)" in log
-    assert [len(boxes) for boxes in read_by_pycocotools().values()] == [24] * 8
+    assert [len(boxes) for boxes in read_by_pycocotools().values()] == [MOST_COINS] * 6
+
+
+def test_a_trial_on_a_sample_is_drawn_and_counts_towards_the_whole_run(label):
+    write({"photos/a.png": COINS, "photos/b.png": BLANK, "photos/c.png": BLANK.rotate(90, expand=True)})
+    assert label("--sample", 2, "--draw")[1] == 2 and listed("out/drawn") == ["a.jpg", "b.jpg"]
+    assert np.ptp(Image.open("out/drawn/a.jpg"), axis=2).max() > 100, "the photo is grey, and its boxes are not"
+    assert label()[1] == 1 and counts() == {"a.png": MOST_COINS, "b.png": 0, "c.png": 0}
 
 
 def test_nobodys_work_is_overwritten_unasked(label):

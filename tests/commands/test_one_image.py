@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import COIN, coins_hit, picture
+from harness import COIN, picture
+from most_coins import MOST_COINS, are_the_coins
 from PIL import ExifTags, Image
 
 BOX = "131,28,179,74"
@@ -25,12 +26,14 @@ def test_help_and_version_load_nothing_heavy(lookalike):
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "lookalike.cli" in loaded and not loaded & {"numpy", "PIL", "grpc", "httpx2", "av", "onnxruntime", "torch"}
     assert "Label every image in a folder" in done.stdout
+    usage = lookalike("label", "--help").out
+    assert "--class TEXT" in usage and "(default: 4)" in " ".join(usage.split()) and "None" not in usage
 
 
 def test_labels_stay_as_they_were_typed(lookalike, photo):
     label = '=1+1, "pièce" [x]'
     reply = json.loads(lookalike("detect", photo, "--box", f"{label}={BOX}").out)
-    assert reply["counts"] == {label: 24} and coins_hit(reply["detections"]) == [1] * 24
+    assert reply["counts"] == {label: MOST_COINS} and are_the_coins(reply["detections"])
     rows = list(
         csv.DictReader(lookalike("detect", photo, "--box", f"{label}={BOX}", "--format", "csv").out.splitlines())
     )
@@ -61,7 +64,7 @@ def test_a_drawing_is_upright_and_replaces_only_a_drawing(lookalike, photo):
     for _ in range(2):
         reply = json.loads(lookalike("detect", "turned.png", "--box", BOX, "--draw", "drawn/coins.png").out)
     drawn = np.asarray(Image.open("drawn/coins.png"))
-    assert drawn.shape == (303, 384, 3) and len(reply["detections"]) == 24
+    assert drawn.shape == (303, 384, 3) and are_the_coins(reply["detections"])
     for _, y1, x2, y2 in (each["box"] for each in reply["detections"]):
         assert np.ptp(drawn[int((y1 + y2) / 2), min(int(x2), 383)]) > 100, "the photo is grey, and its boxes are not"
 

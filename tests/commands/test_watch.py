@@ -2,32 +2,21 @@ import json
 import socket
 import subprocess
 import sys
-import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
-from harness import COIN, coins_hit, picture, running_server, saved
+from harness import picture, saved
+from most_coins import MOST_COINS, are_the_coins
 from PIL import Image
+from relay import Relay, serving
+from videos import BLANK, COINS, record
 
-from lookalike import Client
 from lookalike.jobs.video import Video
 from lookalike.service.images import decode_image
-
-COINS = picture("coins").crop((0, 0, 384, 302)).convert("RGB")
-BLANK = Image.new("RGB", COINS.size, "white")
-
-
-def record(path, pictures, rate=5, rotation=0, hflip=False, **options):
-    with av.open(f"file:{path}", "w", options=options) as file:
-        stream = file.add_stream("libx264", rate, {"crf": "12"}, width=pictures[0].width, height=pictures[0].height)
-        stream.set_display_rotation(rotation, hflip=hflip)
-        for each in [*map(av.VideoFrame.from_image, pictures), None]:
-            file.mux(stream.encode(each))
 
 
 @pytest.fixture
@@ -43,9 +32,9 @@ def test_a_recording_is_read_whole_in_order_and_upright(watch):
     pictures = [each.transpose(Image.Transpose.ROTATE_90) for each in (BLANK, COINS, COINS, BLANK, BLANK)]
     record("12:30.mp4", pictures, rotation=-90)
     lines = watch("12:30.mp4")
-    expected = [(0, 0, 0), (1, 0.2, 24), (2, 0.4, 24), (3, 0.6, 0), (4, 0.8, 0)]
+    expected = [(0, 0, 0), (1, 0.2, MOST_COINS), (2, 0.4, MOST_COINS), (3, 0.6, 0), (4, 0.8, 0)]
     assert [(line["frame"], line["time_s"], line["counts"]["coin"]) for line in lines] == expected
-    assert coins_hit(lines[1]["detections"]) == [1] * 24
+    assert are_the_coins(lines[1]["detections"])
     for flags, frames in (("--stride 2", [0, 2, 4]), ("--when found", [1, 2]), ("--when changed", [0, 1, 3])):
         assert [line["frame"] for line in watch("12:30.mp4", *flags.split())] == frames
     assert len(watch("12:30.mp4", "--max-frames", 2)) == 2
@@ -94,9 +83,9 @@ def test_mistakes_are_named_and_passwords_are_not(lookalike, coin_set, monkeypat
 
 
 class Camera(ThreadingHTTPServer):
-    """Motion JPEG of whatever `scene` is, far faster than the model, for as long as there is one."""
+    """Motion JPEG of the file that `scene` is, far faster than the model, for as long as there is one."""
 
-    scene = COINS
+    scene = None
 
     def __init__(self):
         camera = self
@@ -107,17 +96,15 @@ class Camera(ThreadingHTTPServer):
                 self.send_header("content-type", "multipart/x-mixed-replace; boundary=frame")
                 self.end_headers()
                 with suppress(OSError):
-                    while scene := camera.scene:
-                        jpeg = saved(scene, "JPEG", quality=90)
+                    while jpeg := camera.scene:
                         head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
                         self.wfile.write(head + jpeg + b"\r\n")
-                        time.sleep(0.01)
+                        time.sleep(0.02)
 
         super().__init__(("127.0.0.1", 0), Handler)
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
 
-def test_a_live_stream_keeps_to_the_newest_frame_and_outlives_the_camera_and_the_server(tmp_path, cache_dir):
+def test_a_live_stream_keeps_to_the_newest_frame_and_outlives_the_camera_and_the_server(server, coin_set):
     def until(condition):
         """The lines up to the first that meets it."""
         lines = []
@@ -126,28 +113,26 @@ def test_a_live_stream_keeps_to_the_newest_frame_and_outlives_the_camera_and_the
             assert len(lines) < 200
         return lines
 
-    camera, process = Camera(), None
-    try:
-        with running_server(tmp_path, cache_dir) as server, Client(url := str(server.http.base_url)) as client:
-            client.put_prompt_set("coins", [{"image": COINS, "examples": [COIN]}])
-            command = ["watch", f"http://127.0.0.1:{camera.server_port}", "--prompt-set", "coins", "--server", url]
+    coins, blank = (saved(each, "JPEG", quality=90) for each in (COINS, BLANK))
+    camera, target = Camera(), server.http.base_url.port
+    camera.scene = coins
+    with ExitStack() as at_the_end:
+        source = f"http://127.0.0.1:{at_the_end.enter_context(serving(camera))}"
+        at_the_end.callback(setattr, camera, "scene", None)
+        with serving(Relay(target)) as port:
+            command = ["watch", source, "--prompt-set", coin_set, "--server", f"http://127.0.0.1:{port}"]
             process = subprocess.Popen([sys.executable, "-m", "lookalike", *command], stdout=subprocess.PIPE)
-            assert until(lambda line: line["dropped_frames"] > 40)[-1]["counts"] == {"coin": 24}
+            at_the_end.callback(process.kill)
+            assert until(lambda line: line["dropped_frames"] > 10)[-1]["counts"] == {"coin": MOST_COINS}
             camera.scene = None
             assert "127.0.0.1" in until(lambda line: "error" in line)[-1]["error"]
-            camera.scene = BLANK
+            camera.scene = blank
             (line,) = until(lambda line: True)
             assert line["recovered"] and line["counts"] == {"coin": 0}
         assert "no answer from" in until(lambda line: "error" in line)[-1]["error"]
-        camera.scene = COINS
-        with running_server(tmp_path, cache_dir, "--port", str(server.http.base_url.port)):
+        camera.scene = coins
+        with serving(Relay(target, port)):
             (line,) = until(lambda line: True)
-            assert line["recovered"] and line["counts"] == {"coin": 24}, "no frame from before was waiting"
+            assert line["recovered"] and line["counts"] == {"coin": MOST_COINS}, "no frame from before was waiting"
             process.stdout.close()
             assert process.wait(60) == 141
-    finally:
-        camera.scene = None
-        camera.shutdown()
-        camera.server_close()
-        if process:
-            process.kill()

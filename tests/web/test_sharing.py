@@ -7,6 +7,7 @@ import sys
 from urllib.parse import quote
 
 from harness import COIN, encoded, picture, running_server, saved
+from most_coins import MOST_COINS
 from PIL import ImageOps
 from playwright.sync_api import expect
 
@@ -133,6 +134,6 @@ def test_the_key_is_asked_for_and_is_in_no_url_code_or_storage(visit, cache_dir,
         user.drag(COIN["box"])
         curl, python = user.code("curl"), user.code("Python")
         picture("coins").save(tmp_path / "coins.png")
-        assert json.loads(run("curl", curl, tmp_path, **key))["counts"] == {"object": 24}
-        assert run("Python", python, tmp_path, **key) == "{'object': 24}\n"
+        counts = json.loads(run("curl", curl, tmp_path, **key))["counts"]
+        assert counts == {"object": MOST_COINS} and run("Python", python, tmp_path, **key) == f"{counts}\n"
     assert "sesame" not in str([curl, python, user.urls, user.page.context.storage_state(), user.page.content()])
