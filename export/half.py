@@ -5,6 +5,7 @@ The rule is PyTorch's autocast: residual sums, norms, boxes and scores stay floa
 
 import onnx
 import onnx_ir as ir
+from onnx_ir.passes.common import RemoveUnusedNodesPass
 
 from lookalike.export.plugin_graph import PLUGIN
 
@@ -25,13 +26,24 @@ def in_half(graph: onnx.ModelProto) -> onnx.ModelProto:
             wanted = FLOAT if is_coordinate else dtype
             if value.dtype != wanted:
                 if value not in casts:
-                    casts[value] = ir.Value(name=f"{value.name}/cast", type=ir.TensorType(wanted), shape=value.shape)
-                    model.graph.insert_before(node, ir.node("Cast", [value], {"to": wanted}, outputs=[casts[value]]))
+                    casts[value] = _converted(value, wanted, model.graph, node)
                 node.replace_input_with(index, casts[value])
         for output in node.outputs:
             if output.dtype == FLOAT:
                 output.type = ir.TensorType(dtype)
+    RemoveUnusedNodesPass()(model)
     return ir.to_proto(model)
+
+
+def _converted(value: ir.Value, dtype: ir.DataType, graph: ir.Graph, first_reader: ir.Node) -> ir.Value:
+    """Weights are converted here: TensorRT's parser takes a convolution with a computed kernel for a dynamic one."""
+    converted = ir.Value(name=f"{value.name}/cast", type=ir.TensorType(dtype), shape=value.shape)
+    if value.const_value is None:
+        graph.insert_before(first_reader, ir.node("Cast", [value], {"to": dtype}, outputs=[converted]))
+    else:
+        converted.const_value = ir.tensor(value.const_value.numpy().astype(dtype.numpy()), name=converted.name)
+        graph.register_initializer(converted)
+    return converted
 
 
 def _runs_in_half(node: ir.Node, floats: list[ir.Value]) -> bool:

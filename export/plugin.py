@@ -52,7 +52,7 @@ class DeformableAttention(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneB
         return self
 
     def get_fields_to_serialize(self) -> Any:
-        return trt.PluginFieldCollection([])
+        return CREATOR.field_names  # a new collection would need converting, which fails on a thread of TensorRT's own
 
     def clone(self) -> "DeformableAttention":
         return DeformableAttention()

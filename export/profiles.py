@@ -1,6 +1,7 @@
 """The input shapes that TensorRT engines are built for. Imports no TensorRT."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import torch
@@ -47,9 +48,14 @@ def _shapes(
     sides = [round(side * config.image_side / config.size_step) * config.size_step for side in (height, width)]
     if stage == "features":
         return {"rgb": (batch, *sides, 3)}
-    with torch.device("meta"):
-        maps = FeaturesStage(DetrVip(config).eval())(torch.empty(batch, *sides, 3))
-    shapes: dict[str, Shape] = {name: tuple(x.shape) for name, x in zip(feature_names(config), maps, strict=True)}
+    shapes = _map_shapes(config, batch, *sides)
     if stage == "prompts":
         return shapes | {"boxes": (batch, count, boxes, 4), "valid": (batch, count, boxes)}
     return shapes | {"prompts": (batch, count, config.prompt_width), "valid": (batch, count), "present": (batch, count)}
+
+
+@cache
+def _map_shapes(config: DetrVipConfig, batch: int, height: int, width: int) -> dict[str, Shape]:
+    with torch.device("meta"):
+        maps = FeaturesStage(DetrVip(config).eval())(torch.empty(batch, height, width, 3))
+    return {name: tuple(x.shape) for name, x in zip(feature_names(config), maps, strict=True)}

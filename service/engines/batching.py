@@ -47,9 +47,8 @@ class Batcher(Generic[Item, Result]):
                 self._in_flight.popleft()()
         finally:
             with self._lock:
-                batch = [first, *(call for call in self._waiting if call is not first and call.kind == first.kind)][
-                    :most
-                ]
+                alike = [call for call in self._waiting if call is not first and call.kind == first.kind]
+                batch = [first, *alike[: most - 1]]
                 taken = {call.reply for call in batch}
                 self._waiting = [call for call in self._waiting if call.reply not in taken]
             self._start(batch)
