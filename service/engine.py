@@ -1,6 +1,7 @@
 """What the service asks of the network, whatever runs it: three stages, for one image. Arrays in, arrays out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -54,24 +55,31 @@ def open_engine(settings: Settings, model: Model) -> Engine:
         from lookalike.service.engines.cpu import CpuEngine
 
         return CpuEngine.open(settings, model)
-    try:
+    with _naming_the_extra(settings):
         from lookalike.service.engines.backends import open_batched_engine
 
         return open_batched_engine(settings, model)
-    except ModuleNotFoundError as error:
-        extra = "tensorrt" if settings.backend == "tensorrt" else "gpu"
-        raise OSError(
-            f"{settings.backend} on {settings.device} needs {error.name}. In the checkout: pip install '.[{extra}]'"
-        ) from error
 
 
 def open_jpeg_reducer(settings: Settings) -> Callable[[bytes, Image.Image], Image.Image | None] | None:
     """For `read_picture`. Call it after `open_engine`, which explains a missing GPU."""
     if not settings.gpu_jpeg:
         return None
-    from lookalike.service.engines.gpu_jpeg import gpu_reducer
+    with _naming_the_extra(settings):
+        from lookalike.service.engines.gpu_jpeg import JpegReducer
 
-    return gpu_reducer()
+    return JpegReducer(settings.device)
+
+
+@contextmanager
+def _naming_the_extra(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        extra = "tensorrt" if settings.backend == "tensorrt" else "gpu"
+        raise OSError(
+            f"{settings.backend} on {settings.device} needs {error.name}. In the checkout: pip install '.[{extra}]'"
+        ) from error
 
 
 def box_inputs(boxes_G4: np.ndarray) -> dict[str, np.ndarray]:

@@ -2,28 +2,29 @@
 
 import io
 import logging
-from collections.abc import Callable
 
-import torch
 import torch.nn.functional as F
 from PIL import Image, JpegImagePlugin
+from torchcodec.decoders import decode_jpeg
 
 from lookalike.service.engines.cuda_graphs import NOT_RECORDING
 
 log = logging.getLogger(__name__)
 
-SCAN_START, IMAGE_END = b"\xff\xda", b"\xff\xd9"
+SCAN_START, IMAGE_END, EXIF_START = b"\xff\xda", b"\xff\xd9", b"Exif\0\0"
 
 
 class JpegReducer:
     """Stands in for Pillow's reduced decoding, to within a few grey levels."""
 
-    def __init__(self, decode: Callable[[bytes], torch.Tensor]) -> None:
-        """`decode` gives [3, H, W] uint8, as stored: neither turned nor colour-managed."""
-        self._decode = decode
+    def __init__(self, device: str) -> None:
+        self._device = device
+        file = io.BytesIO()
+        Image.new("RGB", (64, 64)).save(file, "JPEG")
+        decode_jpeg(file.getvalue(), device=device)  # so that a decoder that cannot work stops the start
 
     def __call__(self, data: bytes, image: Image.Image) -> Image.Image | None:
-        """`image` is `data`, opened and drafted but not loaded. None leaves it to Pillow."""
+        """`image` is `data`, opened and drafted but not loaded. The result is as stored. None leaves it to Pillow."""
         if not isinstance(image, JpegImagePlugin.JpegImageFile) or not _is_plain(data, image):
             return None
         reduction = image.decoderconfig[0] if image.decoderconfig else 1
@@ -31,7 +32,8 @@ class JpegReducer:
             return None
         try:
             with NOT_RECORDING:
-                rgb_3HW = F.avg_pool2d(self._decode(data).half(), reduction, ceil_mode=True)
+                rgb_3HW = decode_jpeg(_without_exif(data, image), device=self._device)
+                rgb_3HW = F.avg_pool2d(rgb_3HW.half(), reduction, ceil_mode=True)
                 return Image.fromarray(rgb_3HW.round().byte().permute(1, 2, 0).contiguous().cpu().numpy())
         except RuntimeError as error:
             log.warning("The GPU could not decode a JPEG file, so the CPU will try: %s", error)
@@ -45,13 +47,9 @@ def _is_plain(data: bytes, image: JpegImagePlugin.JpegImageFile) -> bool:
     return is_ycbcr and is_whole and not image.info.get("progressive") and JpegImagePlugin.get_sampling(image) >= 0
 
 
-def gpu_reducer() -> JpegReducer:
-    from torchcodec.decoders import decode_jpeg
-
-    def decode(data: bytes) -> torch.Tensor:
-        return decode_jpeg(data, device="cuda")
-
-    file = io.BytesIO()
-    Image.new("RGB", (64, 64)).save(file, "JPEG")
-    decode(file.getvalue())  # so that a decoder that cannot work stops the start
-    return JpegReducer(decode)
+def _without_exif(data: bytes, image: JpegImagePlugin.JpegImageFile) -> bytes:
+    """Or the decoder would turn the picture, and `read_picture` would turn it again."""
+    for _, segment in image.applist:
+        if segment.startswith(EXIF_START):
+            data = data.replace(segment, bytes(len(segment)), 1)
+    return data
