@@ -98,7 +98,7 @@ def _disagreements(detector: Detector, suspects: Sequence[Suspect], stored: Clas
         return
     labels_K = sorted(label for label, each in members.items() if len(each) > 1)
     most = min(max(REFERENCES // len(labels_K), 3), REFERENCES_PER_CLASS)
-    references = [members[label][:: max(len(members[label]) // most, 1)][:most] for label in labels_K]
+    references = [_spread(members[label], most) for label in labels_K]
     references_RV = np.concatenate(references)
     held_KC = np.arange(most) < np.array([len(each) for each in references])[:, None]
 
@@ -112,6 +112,11 @@ def _disagreements(detector: Detector, suspects: Sequence[Suspect], stored: Clas
             likeness_KC[own, likeness_KC[own] > SAME_EXAMPLE_LIKENESS] = np.nan
             if problem := _disagreement(-np.sort(-likeness_KC)[:, :2], own, labels_K):
                 yield index, problem
+
+
+def _spread(vectors_NV: np.ndarray, most: int) -> np.ndarray:
+    """From the oldest to the newest."""
+    return vectors_NV[np.linspace(0, len(vectors_NV) - 1, min(len(vectors_NV), most)).round().astype(int)]
 
 
 def _disagreement(nearest_K2: np.ndarray, own: int, labels_K: Sequence[str]) -> str | None:

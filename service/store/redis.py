@@ -7,8 +7,7 @@ A set is one hash, so that one WATCH guards it and one DEL removes it. Its key h
     image:<sha256>               a source image
     vector:<id>:<fingerprint>    an example or an interaction as one model encodes it
 
-Format 2 adds interactions and thresholds to the head. A head without them is written just as format 1 had it, and the
-store's format goes up only with the first that has some. So replicas of both releases can serve during an upgrade.
+Format 2 adds interactions and thresholds to the head. A head of format 1 is read as one with neither.
 """
 
 import hashlib
@@ -270,11 +269,7 @@ def _put_next_version(pipe: Client, head: _Head, fields: Mapping[str, bytes]) ->
     prompt_set.thresholds = thresholds_in_use(prompt_set)
     counts = {"example_count": len(prompt_set.examples), "interaction_count": len(prompt_set.interactions)}
     summary = PromptSetSummary(name=prompt_set.name, version=prompt_set.version, **counts)
-    pipe.hset(
-        key, mapping={**fields, "head": head.model_dump_json(exclude_defaults=True), "revision": uuid.uuid4().hex}
-    )
-    pipe.hset(INDEX_KEY, key, summary.model_dump_json(exclude_defaults=True))
-    pipe.setnx(FORMAT_KEY, 1)
-    if prompt_set.interactions or prompt_set.thresholds:
-        pipe.set(FORMAT_KEY, FORMAT_VERSION)
+    pipe.hset(key, mapping={**fields, "head": head.model_dump_json(), "revision": uuid.uuid4().hex})
+    pipe.hset(INDEX_KEY, key, summary.model_dump_json())
+    pipe.set(FORMAT_KEY, FORMAT_VERSION)
     return prompt_set

@@ -70,21 +70,11 @@ def test_an_interaction_has_its_own_models_embedding_and_keeps_its_image(store):
     assert store.delete_example("set", "ride").interactions == [] and store.image("set", photo.sha256) is None
 
 
-def test_redis_stays_at_format_1_until_a_set_needs_more(spare_redis):
+def test_a_write_raises_the_format_of_redis_so_that_no_earlier_release_drops_what_it_does_not_know(spare_redis):
     url, client = spare_redis
     load_redis_fixture(client, 1)
-    store, key = redis.RedisStore(url), client.hkeys(redis.INDEX_KEY)[0]
-
-    def fields():
-        head, summary = json.loads(client.hget(key, "head")), json.loads(client.hget(redis.INDEX_KEY, key))
-        return client.get(redis.FORMAT_KEY), set(head), set(head["prompt_set"]), set(summary)
-
-    before = fields()
-    store.write("fixture", records.Change([image(b"more", "c")], replace=False))
-    assert fields() == before, "a replica of the release before can still read and change the set"
-    store.put_thresholds("fixture", {"c": 0.5})
-    put(store, "another", image(b"plain", "d"))
-    assert client.get(redis.FORMAT_KEY) == b"2", "and now it refuses to, rather than drop what it does not know"
+    changed = redis.RedisStore(url).put_thresholds("fixture", {"Münze": 0.5})
+    assert len(changed.examples) == 2 and int(client.get(redis.FORMAT_KEY)) == redis.FORMAT_VERSION
 
 
 def test_an_image_goes_with_its_last_example(store):
@@ -178,14 +168,14 @@ def test_each_redis_format_is_read_and_encoded_again(redis_server, replica, vers
     assert_is_the_fixture(api.get("fixture"), version)
     assert {"name": "fixture", "version": 1, "example_count": 2, "interaction_count": version - 1} in api.list()
     file = api.export("fixture")
-    api.import_file("fresh", file)
+    api.import_file(f"fresh {version}", file)
+    names = "fixture", f"fresh {version}"
     photo = base64.b64decode(json.loads(file)["images"][0]["image"])
-    again, fresh = (api.detect(photo, prompt_set=name, threshold=0) for name in ("fixture", "fresh"))
+    again, fresh = (api.detect(photo, prompt_set=name, threshold=0) for name in names)
     assert again == fresh and again["detections"]
-    again, fresh = (api.interactions(photo, prompt_set=name, threshold=0, **ASKED) for name in ("fixture", "fresh"))
+    again, fresh = (api.interactions(photo, prompt_set=name, threshold=0, **ASKED) for name in names)
     assert again == fresh and again["interactions"]
-    for name in ("fixture", "fresh"):
-        api.delete(name)
+    api.delete("fixture")
 
 
 @versions(set_files)
