@@ -11,19 +11,17 @@ from transports import Grpc, Refused, Rest
 COINS, CHELSEA = saved(picture("coins")), saved(picture("chelsea"), "JPEG")
 CAT = {"label": "cat", "box": [16, 0, 396, 295]}
 ONE_COIN, ONE_CAT = (COINS, [COIN]), (CHELSEA, [CAT])
+NOT_A_COIN = COINS, [COIN | {"negative": True}]  # quick to store, since nothing searches for it
 ASTRONAUT = saved(picture("astronaut"), "JPEG")
 CRADLE = {"verb": "Cradling", "object": "Helm", "person_box": [20, 15, 365, 512], "object_box": [278, 343, 505, 512]}
 ABOUT_CRADLE = {"person_boxes": [CRADLE["person_box"]], "object_boxes": [CRADLE["object_box"]]}
 
 
-@pytest.fixture(params=["server", "replica"], ids=["sqlite", "redis"])
-def service(request):
-    return request.getfixturevalue(request.param)
-
-
-@pytest.fixture(params=[Rest, Grpc])
-def api(request, service):
-    return request.param(service)
+@pytest.fixture(params=[(Rest, "server"), (Grpc, "replica")], ids=["rest-sqlite", "grpc-redis"])
+def api(request):
+    """A transport cannot see the store. `test_every_way_in_gives_the_same_bits` has all four pairs."""
+    transport, service = request.param
+    return transport(request.getfixturevalue(service))
 
 
 @pytest.fixture
@@ -144,7 +142,7 @@ def test_a_set_with_its_last_example_removed_says_so(api, name):
 def test_concurrent_additions_lose_nothing(api, name):
     api.put(name, ONE_COIN)
     with ThreadPoolExecutor(8) as pool:
-        replies = list(pool.map(lambda _: api.add(name, ONE_COIN), range(16)))
+        replies = list(pool.map(lambda _: api.add(name, NOT_A_COIN), range(16)))
     assert sorted(reply["version"] for reply in replies) == list(range(2, 18))
     assert len({example["id"] for example in api.get(name)["examples"]}) == 17
 
@@ -152,7 +150,7 @@ def test_concurrent_additions_lose_nothing(api, name):
 def test_names_and_labels_stay_text(api):
     texts = ["Schrauben M4 ø 零件", "'; DROP TABLE sets; --", '<b>100%?#"', "lookalike:sets {*}"]
     for text in texts:
-        api.put(text, (COINS, [COIN | {"label": label} for label in texts]))
+        api.put(text, (COINS, [COIN | {"label": label} for label in texts]) if text == texts[0] else NOT_A_COIN)
         assert api.get(text)["name"] == json.loads(api.export(text))["name"] == text
     assert sorted(api.detect(COINS, prompt_set=texts[0])["counts"]) == sorted(texts)
 

@@ -102,8 +102,7 @@ def test_every_declared_method_is_served(channel):
 
 
 def test_an_image_above_grpcs_usual_4_mb_is_accepted(stub):
-    bitmap = saved(picture("astronaut").resize((1600, 1600)), "BMP")
-    assert stub.Detect(lookalike_pb2.DetectRequest(image=bitmap, examples=[COIN])).width == 1600
+    assert stub.Detect(lookalike_pb2.DetectRequest(image=PNG + bytes(8_000_000), examples=[COIN])).width == 384
 
 
 @pytest.mark.parametrize(
