@@ -51,7 +51,8 @@ def _unpack_debian_packages(folder):
         Path(scratch, "lists", "partial").mkdir(parents=True)
         apt = ["apt-get", "-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
         _run(*apt, "update")
-        plan = _run(*apt, "install", "--simulate", "--no-install-recommends", "chromium")
+        wanted = ["--reinstall", "chromium", "chromium-common"]  # they may be installed, but not on PATH
+        plan = _run(*apt, "install", "--simulate", "--no-install-recommends", *wanted)
         _run(*apt, "download", *re.findall(r"^Inst (\S+)", plan, re.MULTILINE), cwd=scratch)
         for package in Path(scratch).glob("*.deb"):
             _run("dpkg-deb", "--extract", package, folder)
