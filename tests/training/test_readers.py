@@ -61,6 +61,7 @@ LAYOUTS = {
     "CVAT": {"annotations/instances_default.json": COCO, f"images/default/{PHOTO}": None},
     "Roboflow COCO": {"train/_annotations.coco.json": COCO, "valid/_annotations.coco.json": "", f"train/{PHOTO}": None},
     "backslashes": {"result.json": changed("images", file_name=f"images\\{PHOTO}"), f"images/{PHOTO}": None},
+    "macOS": {"a.json": changed("images", file_name="cafe\u0301 1.jpg"), f"images/{PHOTO}": None},
     "LVIS v1": {"lvis.json": changed("images", file_name="", coco_url=f"x/val2017/{PHOTO}"), f"val2017/{PHOTO}": None},
     "Ultralytics": {
         "data.yaml": "path: C:\\elsewhere\ntrain: images\\train\nnames:\n  0: no\n  1: écrou\n",
@@ -75,7 +76,8 @@ LAYOUTS = {
     },
     "a list of images": LIST | {"data.yaml": "train: a.txt\nnames: [no, écrou]", "a.txt": f"./images/{PHOTO}\n\n"},
     "Label Studio YOLO": LIST | {"notes.json": {}},
-    "labelImg": {PHOTO: None, "café 1.txt": YOLO, "classes.txt": "no\nécrou\n\n"},
+    "labelImg": {PHOTO: None, "café 1.txt": YOLO, "classes.txt": "no\n\nécrou\n\n"},
+    "supervision": LIST | {"data.yaml": "nc: 2\nnames: [no, écrou]"},
     "ODVG": {"od.jsonl": json.dumps(ODVG | {"detection": {"instances": INSTANCES}}) + "\n\n", PHOTO: None},
 }
 

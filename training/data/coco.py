@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import FiniteFloat, NonNegativeFloat, PositiveInt, TypeAdapter
 
-from lookalike.training.data.image_files import image_folder
+from lookalike.training.data.image_files import image_folder, stored_path
 from lookalike.training.data.labels import Box, LabelledSet, class_name, labelled_image, relative_path
 from lookalike.training.problems import raise_together, reading
 
@@ -60,7 +60,7 @@ def read_coco(path: Path, images_dir: Path | None = None) -> LabelledSet:
         file = TypeAdapter(CocoFile).validate_python(json.loads(path.read_bytes()))
         raise_together(_broken_references(file))
         folder = images_dir or image_folder(path, [image.name for image in file.images])
-        paths = [folder / image.name for image in file.images]
+        paths = [stored_path(folder / image.name) for image in file.images]
 
     names = {category.id: class_name(category.name) for category in file.categories}
     objects: dict[tuple[Id, bool], list[tuple[str, Box]]] = defaultdict(list)

@@ -1,6 +1,7 @@
 """Finding the images that labels name, and checking them before any time is spent on training."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,7 +23,19 @@ def image_folder(labels: Path, names: Sequence[Path]) -> Path:
         for root in (labels.parent, labels.absolute().parent.parent)
         for below in ("", "images", f"images/{split}", split, "data")
     ]
-    return max(folders, key=lambda folder: sum((folder / name).is_file() for name in names[:50]))
+    return max(folders, key=lambda folder: sum(stored_path(folder / name).is_file() for name in names[:50]))
+
+
+def stored_path(path: Path) -> Path:
+    """Labels from macOS or Windows may differ from the file in how accents are stored, or in the extension's case."""
+    if path.is_file():
+        return path
+    spellings = (
+        path.with_name(unicodedata.normalize(form, path.stem) + suffix)
+        for form in ("NFC", "NFD")
+        for suffix in (path.suffix.lower(), path.suffix.upper())
+    )
+    return next(filter(Path.is_file, spellings), path)
 
 
 def measure_images(paths: Sequence[Path]) -> list[tuple[int, int]]:

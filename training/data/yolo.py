@@ -37,7 +37,7 @@ def read_yolo(path: Path, split: Split) -> LabelledSet:
             description = Description.model_validate(yaml.load(path.read_bytes(), yaml.BaseLoader))
             places = _places(path, description, split)
         else:
-            description = Description(names=path.read_text("utf-8-sig").strip().splitlines())
+            description = Description(names=list(filter(class_name, path.read_text("utf-8-sig").splitlines())))
             root = path.absolute().parent.parent if path.parent.name.lower() == "labels" else path.parent
             places = [next((each for each in root.iterdir() if each.name.lower() == "images"), root)]
     numbered = description.names.items() if isinstance(description.names, dict) else enumerate(description.names)
@@ -62,6 +62,8 @@ def read_yolo(path: Path, split: Split) -> LabelledSet:
 
 def _places(path: Path, description: Description, split: Split) -> list[Path]:
     entries = description.train if split == "train" else description.val or description.test
+    if split == "train" and not (entries or description.val or description.test):
+        entries = "images"  # supervision writes the names alone
     if not entries:
         raise ValueError(f"it has no {'train' if split == 'train' else 'val or test'} entry")
     places = []
@@ -125,7 +127,7 @@ def _read_boxes(path: Path, names: Mapping[int, str], has_keypoints: bool) -> li
         if line.strip():
             with reading(f"{path}, line {number}"):
                 index, *values = map(float, line.split())
-                if index not in names:
+                if index not in names or not names[int(index)]:
                     raise ValueError(f"class {index:g} has no name; there are {len(names)}, counted from 0")
                 objects.append((names[int(index)], _box(values[:4] if has_keypoints else values)))
     return objects
