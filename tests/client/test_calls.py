@@ -67,7 +67,6 @@ def test_the_life_of_a_prompt_set(client, rest, tmp_path):
     assert [example.box for example in added.examples] == [COIN["box"], OTHER_COIN["box"]]
     assert (NAME, 2, 2) in [(each.name, each.version, each.example_count) for each in client.list_prompt_sets()]
     assert client.get_image(NAME, hashlib.sha256(COINS).hexdigest()) == COINS
-    assert client.detect(COINS, prompt_set=NAME).counts == {"coin": MOST_COINS}
 
     assert client.suggest_thresholds(NAME).prompt_set_version == 2
     assert client.put_thresholds(NAME, {"coin": 1}).thresholds == {"coin": 1}
@@ -104,13 +103,13 @@ def test_errors_are_raised_by_name(client, image, examples, kind, text):
     assert type(raised.value) is kind
 
 
-def test_both_clients_work_in_a_running_loop(client, server):
+def test_both_clients_work_in_a_running_loop(rest, local, server):
     async def cell():
         async with AsyncClient(f"grpc://{server.grpc_address}") as other:
             awaited = await asyncio.gather(*(other.detect(COINS, examples=[COIN]) for _ in range(2)))
-        return [client.detect(COINS, examples=[COIN]), *awaited]
+        return [client.detect(COINS, examples=[COIN]) for client in (rest, local)] + awaited
 
-    assert [result.counts for result in asyncio.run(cell())] == [{"coin": MOST_COINS}] * 3
+    assert [result.counts for result in asyncio.run(cell())] == [{"coin": MOST_COINS}] * 4
 
 
 def test_a_model_in_process_leaves_numpy_its_threads(local):

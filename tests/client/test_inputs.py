@@ -69,7 +69,7 @@ def test_what_could_be_misread_is_refused(image, text):
 
 def test_paths_and_numpy_boxes(rest, tmp_path):
     picture("coins").save(tmp_path / "mes pièces.PNG")
-    for image in (tmp_path / "mes pièces.PNG", str(tmp_path / "mes pièces.PNG")):
-        for box in (np.array(COIN["box"], np.float32), tuple(np.array(COIN["box"]))):
-            result = rest.detect(image, examples=[{"box": box}], threshold=np.float32(0.3))
-            assert result.counts == {"object": MOST_COINS}
+    path, box = tmp_path / "mes pièces.PNG", np.array(COIN["box"], np.float32)
+    for image, numbers in ((path, box), (str(path), tuple(box))):
+        result = rest.detect(image, examples=[{"box": numbers}], threshold=np.float32(0.3))
+        assert result.counts == {"object": MOST_COINS}

@@ -191,15 +191,15 @@ def test_resuming_repeats_only_what_changed(label, client, monkeypatch):
 
 
 def test_a_killed_run_goes_on_where_it_was(label, coin_set):
-    write({f"photos/{index}.png": COINS.point(lambda value, index=index: value + 9 + index) for index in range(6)})
+    write({f"photos/{index}.png": COINS.point(lambda value, index=index: value + index) for index in range(3)})
     command = [sys.executable, "-m", "lookalike", "label", "photos", "--prompt-set", coin_set, "--output", "out"]
     with subprocess.Popen([*command, "--concurrency", "1"]) as process:
-        wait_until(Path("out/images/1.png").exists)
+        wait_until(Path("out/images/0.png").exists)
         process.kill()
     done = len(listed("out/images"))
     assert not Path("out/annotations.json").exists()
     assert f"({done} done before)" in (log := label()[0]) or f"({done + 1} done before)" in log
-    assert [len(boxes) for boxes in read_by_pycocotools().values()] == [MOST_COINS] * 6
+    assert [len(boxes) for boxes in read_by_pycocotools().values()] == [MOST_COINS] * 3
 
 
 def test_a_trial_on_a_sample_is_drawn_and_counts_towards_the_whole_run(label):

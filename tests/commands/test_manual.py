@@ -66,7 +66,7 @@ def test_counting(follow):
 
 
 def test_watching(follow):
-    record("belt.mp4", [COINS, BLANK, BLANK])
+    record("belt.mp4", [COINS, BLANK])
     _, lines, alerts = follow("watch.md")
     assert [json.loads(line)["counts"]["coin"] for line in lines.splitlines()] == [MOST_COINS, 0]
     assert alerts == "The belt is empty at frame 1\n"

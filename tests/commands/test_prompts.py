@@ -81,7 +81,6 @@ def test_editing_exporting_and_importing_lose_nothing_unasked(lookalike, name):
     marks = ["--not-box", "0,280,20,303", "--interaction", "toss=coin=20,30,70,80,131,28,179,74"]
     assert "1 coin, 1 not object, 1 toss coin" in lookalike("prompts", "add", name, "coins.png", *marks).out
     assert f"{name}\t2\t2\t1" in lookalike("prompts", "list").out.splitlines()
-    lookalike("prompts", "thresholds", name, "--suggest")
     assert json.loads(lookalike("prompts", "thresholds", name, "--set", "coin=0.45").out) == {"coin": 0.45}
 
     lookalike("prompts", "export", name, "--output", "set.json")

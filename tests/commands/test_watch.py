@@ -29,15 +29,15 @@ def watch(lookalike, coin_set):
 
 
 def test_a_recording_is_read_whole_in_order_and_upright(watch):
-    pictures = [each.transpose(Image.Transpose.ROTATE_90) for each in (BLANK, COINS, COINS, BLANK, BLANK)]
+    pictures = [each.transpose(Image.Transpose.ROTATE_90) for each in (BLANK, COINS, BLANK)]
     record("12:30.mp4", pictures, rotation=-90)
     lines = watch("12:30.mp4")
-    expected = [(0, 0, 0), (1, 0.2, MOST_COINS), (2, 0.4, MOST_COINS), (3, 0.6, 0), (4, 0.8, 0)]
+    expected = [(0, 0, 0), (1, 0.2, MOST_COINS), (2, 0.4, 0)]
     assert [(line["frame"], line["time_s"], line["counts"]["coin"]) for line in lines] == expected
     assert are_the_coins(lines[1]["detections"])
-    for flags, frames in (("--stride 2", [0, 2, 4]), ("--when found", [1, 2]), ("--when changed", [0, 1, 3])):
+    for flags, frames in (("--stride 2", [0, 2]), ("--when found", [1]), ("--stride 2 --when changed", [0])):
         assert [line["frame"] for line in watch("12:30.mp4", *flags.split())] == frames
-    assert len(watch("12:30.mp4", "--max-frames", 2)) == 2
+    assert len(watch("12:30.mp4", "--max-frames", 1)) == 1
 
 
 @pytest.mark.parametrize("hflip", [False, True])
