@@ -22,9 +22,9 @@ PRODUCT_SIDE = {"cpu": 1536, "cuda": 8192}
 
 
 def median_ms(run: Callable[[], object]) -> float:
-    """Of up to 20 runs after one to warm up, and of two if they are slow."""
+    """Of up to 20 runs after one to warm up, and of one if that is slow."""
     times: list[float] = []
-    while len(times) < 3 or (len(times) <= 20 and sum(times[1:]) < ENOUGH_S):
+    while len(times) <= 20 and sum(times[1:]) < ENOUGH_S:
         start = time.perf_counter()
         run()
         if torch.cuda.is_initialized():
@@ -102,7 +102,7 @@ def grounding_dino(device: str) -> dict[str, float]:
 def ceiling(device: str) -> dict[str, float]:
     """Billions of multiplications and additions a second, on square matrices."""
     side, times_ms = PRODUCT_SIDE[device], {}
-    for dtype in (torch.float32, torch.float16 if device == "cuda" else torch.bfloat16):
+    for dtype in [torch.float32, torch.float16] if device == "cuda" else [torch.float32]:
         square = torch.randn(side, side, device=device, dtype=dtype)
         times_ms[f"PyTorch {str(dtype).removeprefix('torch.')}"] = median_ms(partial(torch.mm, square, square))
     products = [("MatMul", "float", "float", "f", "f"), ("MatMulInteger", "uint8", "int32", "u1", "i1")]

@@ -1,4 +1,4 @@
-"""The requests that speed.py times. Each part yields rows with one timing for each caller."""
+"""The requests that speed.py times. Each part yields rows with a timing for each caller, or for the first alone."""
 
 import itertools
 import statistics
@@ -94,7 +94,7 @@ class Rest(Caller):
 
     def put(self, name: str, images: Sequence[tuple[bytes, list[dict]]]) -> object:
         body = {"images": [{"image": encoded(file), "examples": examples} for file, examples in images]}
-        return self.server.http.put(f"/v1/prompt-sets/{name}", json=body).raise_for_status().json()
+        return self.server.http.put(f"/v1/prompt-sets/{name}", json=body, timeout=None).raise_for_status().json()
 
 
 class Grpc(Caller):
@@ -134,7 +134,9 @@ def visual_g(callers: Sequence[Caller]) -> Rows:
             x, y = (0.3 + index * 0.618) % 0.75 * width, (0.1 + index * 0.2755) % 0.7 * height
             examples.append({"label": f"class {index}", "box": [x, y, x + 0.25 * width, y + 0.3 * height]})
         images = [(file, examples[index :: len(PHOTOS)]) for index, file in enumerate(callers[0].files[:classes])]
-        callers[0].put("classes", images)
+        once = Timing(elapsed_ms(partial(callers[0].put, "classes", images)), None, 0)
+        if classes > 1:
+            yield f"Registering {classes:,} classes, once", [once]
         timings = [each.on_new_images(partial(each.detect, prompt_set="classes")) for each in callers]
         yield f"Visual-G: a set of {classes:,} on a new image", timings
 
