@@ -81,7 +81,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit would fail again
         sys.exit(READER_LEFT)
     except (OSError, ValueError, ServiceError) as error:
-        sys.exit("\n".join([f"lookalike: {error}", *getattr(error, "__notes__", [])]))
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        sys.exit("\n".join([f"lookalike: {cause}", *getattr(error, "__notes__", [])]))
     except ModuleNotFoundError as error:
         extra = EXTRAS.get(str(error.name), "training")
         sys.exit(f"lookalike: {error}. In the checkout, install this command's extra: pip install '.[{extra}]'")

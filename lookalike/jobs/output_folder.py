@@ -107,7 +107,7 @@ class OutputFolder:
                     self._set_aside(path)
                     self._db.execute(f"DELETE FROM {table} WHERE path = ?", (path,))
         if self._aside.exists():
-            log.info("What was written earlier for images that have changed or gone is now in %s", self._aside)
+            log.info("Files of an earlier run that no longer apply are now in %s", self._aside)
 
     def _set_aside(self, path: str) -> None:
         """Not deleted: the original may be gone, and a label file may have been edited."""

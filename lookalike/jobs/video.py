@@ -61,7 +61,7 @@ class Video:
         self.can_reopen = not self.is_file and source != "-" and ("://" in source or not path.is_fifo())
         if is_number and sys.platform in CAMERAS:
             input_format, pattern, needed = CAMERAS[sys.platform]
-            source, options = pattern.format(source), {**needed, **options}
+            self.name, source, options = f"camera {source}", pattern.format(source), {**needed, **options}
         elif is_number:
             raise VideoError('name the camera: lookalike watch "video=NAME" --input-format dshow')
         elif source == "-":
