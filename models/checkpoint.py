@@ -6,7 +6,7 @@ Reading one runs no code from it and needs no torch.
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -14,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
 from lookalike.models.detr_vip.config import DetrVipConfig, Frozen
+from lookalike.models.inp_cc.config import InpCcConfig
 from lookalike.models.towers.source import tower_weights
 
 FORMAT_VERSION = 1
@@ -23,6 +24,7 @@ TOWER_PREFIX = "trunk.tower."
 
 SHIPPED_DETECTOR = Path(__file__).parent / "weights" / "detr-vip-small"
 """A model folder: `CHECKPOINT_FILE` beside the graphs exported from it."""
+SHIPPED_INTERACTIONS = SHIPPED_DETECTOR.with_name("inp-cc-small")
 CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
@@ -37,7 +39,17 @@ class Header(Frozen):
     config: DetrVipConfig
 
 
-def write_checkpoint(path: Path, header: Header, tensors: Mapping[str, np.ndarray]) -> None:
+class InteractionHeader(Frozen):
+    format_version: int = FORMAT_VERSION
+    architecture: Literal["inp-cc"] = "inp-cc"
+    name: str
+    config: InpCcConfig
+
+
+H = TypeVar("H", Header, InteractionHeader)
+
+
+def write_checkpoint(path: Path, header: Header | InteractionHeader, tensors: Mapping[str, np.ndarray]) -> None:
     """Atomic: `path` holds the old checkpoint or the new one, never a part."""
     partial = path.with_name(path.name + ".partial")
     partial.write_bytes(save(dict(tensors), {HEADER_KEY: header.model_dump_json()}))
@@ -45,17 +57,38 @@ def write_checkpoint(path: Path, header: Header, tensors: Mapping[str, np.ndarra
 
 
 def read_header(path: Path) -> Header:
+    return _read(path, Header, "a model of interactions, not a detector")
+
+
+def read_interaction_header(path: Path) -> InteractionHeader:
+    return _read(path, InteractionHeader, "a detector, not a model of interactions")
+
+
+def holds_interactions(path: Path) -> bool:
+    return _fields(path).get("architecture") == "inp-cc"
+
+
+def _read(path: Path, kind: type[H], otherwise: str) -> H:
+    if holds_interactions(path) != (kind is InteractionHeader):
+        raise CheckpointError(f"{path} holds {otherwise}")
+    try:
+        return kind.model_validate(_fields(path))
+    except ValidationError as error:
+        raise CheckpointError(f"{path} is not a Lookalike checkpoint: {error!r}") from error
+
+
+def _fields(path: Path) -> dict[str, Any]:
     try:
         with safe_open(path, "numpy") as file:
             fields = json.loads((file.metadata() or {})[HEADER_KEY])
-        if fields["format_version"] > FORMAT_VERSION:
-            raise CheckpointError(
-                f"{path} has checkpoint format {fields['format_version']}, and this release reads up to "
-                f"{FORMAT_VERSION}: upgrade Lookalike"
-            )
-        return Header.model_validate(fields)
-    except (SafetensorError, KeyError, json.JSONDecodeError, ValidationError) as error:
+        version = fields["format_version"]
+    except (SafetensorError, KeyError, json.JSONDecodeError) as error:
         raise CheckpointError(f"{path} is not a Lookalike checkpoint: {error!r}") from error
+    if version > FORMAT_VERSION:
+        raise CheckpointError(
+            f"{path} has checkpoint format {version}, and this release reads up to {FORMAT_VERSION}: upgrade Lookalike"
+        )
+    return fields
 
 
 def read_weights(path: Path, backbone_dir: Path | None = None) -> dict[str, np.ndarray]:

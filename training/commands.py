@@ -1,5 +1,6 @@
-"""`lookalike train` and `lookalike eval`. They import nothing of the `training` extra until they run."""
+"""`lookalike train`, `eval` and `import`. They import nothing of the `training` extra until they run."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,16 +11,18 @@ Holdout = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Train(BaseModel):
-    """Fine-tune the shipped detector on your labelled images, or train a new one."""
+    """Fine-tune the shipped detector on your labelled images, or train a new detector or interaction model."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     config: CliPositionalArg[str] = "fine-tune"
-    """A YAML file, or one of fine-tune, small, swin-t, swin-l and vis-gdino."""
+    """A YAML file, or one of fine-tune, small, swin-t, swin-l, vis-gdino, inp-cc-small, inp-cc-hico and inp-cc-swig."""
     output: Path
     """A new folder for the checkpoint and the logs."""
     data: Path | None = None
-    """A COCO, LVIS, YOLO or ODVG folder or label file. Replaces the configuration's data."""
+    """A COCO, LVIS, YOLO or ODVG folder or label file, or a file of interactions. Replaces the configuration's data."""
+    names: Path | None = None
+    """The table that names the ids in a file of interactions. By default, the labels.json beside it."""
     holdout: Holdout | None = None
     """Leave this share of --data out, for `lookalike eval --holdout`."""
     steps: PositiveInt | None = None
@@ -32,23 +35,33 @@ class Train(BaseModel):
     """Continue the run in --output, if there is one."""
 
     def cli_cmd(self) -> None:
-        from lookalike.training.config import load_config, parse_changes
+        from lookalike.training.config import TrainingConfig, load_fields, parse_changes
+        from lookalike.training.interactions.config import InteractionConfig
+        from lookalike.training.problems import reading
 
-        config = load_config(self.config, parse_changes(self.set) | self._changes())
-        from lookalike.training.trainer import train
+        fields = load_fields(self.config, parse_changes(self.set) | self._changes())
+        with reading(self.config):
+            config = (InteractionConfig if "method" in fields else TrainingConfig).model_validate(fields)
+        if isinstance(config, InteractionConfig):
+            from lookalike.training.interactions.trainer import train_interactions
 
-        train(config, self.output, self.resume)
+            train_interactions(config, self.output, self.resume)
+        else:
+            from lookalike.training.trainer import train
+
+            train(config, self.output, self.resume)
 
     def _changes(self) -> dict[str, Any]:
-        if self.holdout and self.data is None:
-            raise ValueError("--holdout needs --data; in a configuration, each source has its own `holdout`")
-        data = self.data and [{"labels": self.data, "holdout": self.holdout}]
+        of_source = {name: value for name in ("holdout", "names") if (value := getattr(self, name))}
+        for name in of_source if self.data is None else []:
+            raise ValueError(f"--{name} needs --data; in a configuration, each source has its own `{name}`")
+        data = self.data and [{"labels": self.data, **of_source}]
         changes = {"data": data, "steps": self.steps, "backbone_dir": self.backbone_dir}
         return {name: value for name, value in changes.items() if value is not None}
 
 
 class Eval(BaseModel):
-    """Score a detector on labelled images, by the Visual-G and Visual-I protocols."""
+    """Score a detector on labelled images, by the Visual-G and Visual-I protocols, or a model of interactions."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 
@@ -74,10 +87,38 @@ class Eval(BaseModel):
     """auto is bfloat16 where the processor has it."""
     output: Path | None = None
     """A new folder for the scores as JSON, and for the t-SNE and similarity plots."""
+    interactions: CliImplicitFlag[bool] = False
+    """DATA is a file of interactions, as of HICO-DET or SWIG-HOI, and --model a folder from `lookalike export`."""
+    names: Path | None = None
+    """The table that names the ids in a file of interactions. By default, the labels.json beside it."""
 
     def cli_cmd(self) -> None:
         if self.output and self.output.exists() and any(self.output.iterdir()):
             raise FileExistsError(f"{self.output} is not empty: name another folder")
+        if self.interactions:
+            self._score_interactions()
+        else:
+            self._score_detector()
+
+    def _score_interactions(self) -> None:
+        from lookalike.service.detector import Detector
+        from lookalike.service.interactions.recogniser import Recogniser
+        from lookalike.service.settings import Settings
+        from lookalike.training.interactions.evaluation import evaluate
+        from lookalike.training.interactions.labels import read_interactions
+
+        labelled = read_interactions(self.data, self.names, self.images)
+        settings = Settings(host="localhost", interaction_model=self.model, backbone_dir=self.backbone_dir)
+        recogniser = Recogniser(settings, Detector(settings))
+        results = evaluate(recogniser, labelled.hold_out(self.holdout)[1] if self.holdout else labelled)
+        for group, (precision, classes) in results.items():
+            print(f"{group:<9} mAP {precision:5.1f} over {classes} classes")
+        if self.output:
+            self.output.mkdir(parents=True, exist_ok=True)
+            scores = {group: {"map": precision, "classes": classes} for group, (precision, classes) in results.items()}
+            (self.output / "scores.json").write_text(json.dumps(scores, indent=1))
+
+    def _score_detector(self) -> None:
         from lookalike.models.detr_vip.storage import load_detector
         from lookalike.training.config import checkpoint_path
         from lookalike.training.evaluation.protocols import Evaluator
@@ -91,3 +132,36 @@ class Eval(BaseModel):
         print(as_table(results))
         if self.output:
             write_report(results, self.model_dump(mode="json"), self.output)
+
+
+class Import(BaseModel):
+    """Convert a checkpoint that INP-CC's authors released, for `lookalike export`."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    method: CliPositionalArg[Literal["inp-cc"]]
+    """Whose checkpoint it is."""
+    file: CliPositionalArg[Path]
+    """Their .pth file. Only its weights are loaded."""
+    output: Path | None = None
+    """The checkpoint to write. By default, FILE with the suffix .safetensors."""
+    descriptions: Path | None = None
+    """Their hico_embeddings_1108.pkl or swig_embeddings_1108.pkl. By default, the one beside FILE."""
+    names: Path | None = None
+    """Their datasets/swig_v1_categories.py, to keep only the classes that SWIG-HOI scores."""
+    clip_weights: str = "openai"
+    """open_clip's tag of the CLIP that they trained on, or its file."""
+
+    def cli_cmd(self) -> None:
+        if not self.file.is_file():
+            raise FileNotFoundError(f"there is no file {self.file}")
+        found = [self.descriptions] if self.descriptions else list(self.file.parent.glob("*_embeddings_1108.pkl"))
+        if len(found) != 1:
+            raise ValueError(
+                "the model's class scores need the authors' description embeddings: name their "
+                "hico_embeddings_1108.pkl or swig_embeddings_1108.pkl with --descriptions"
+            )
+        from lookalike.training.interactions.importer import import_checkpoint
+
+        output = self.output or self.file.with_suffix(".safetensors")
+        import_checkpoint(self.file, output, found[0], self.names, self.clip_weights)

@@ -97,8 +97,8 @@ class Optimiser(Frozen):
     weight_decay: NonNegativeFloat = 1e-4
     clip_norm: PositiveFloat = 0.1
     warmup_steps: NonNegativeInt = 1000
-    decay: Literal["step", "linear"] = "step"
-    """A tenth for the last twelfth of the run, or a straight fall over its last 60%."""
+    decay: Literal["step", "linear", "cosine"] = "step"
+    """A tenth for the last twelfth of the run, a straight fall over its last 60%, or half a cosine to a thousandth."""
 
 
 class TextTower(Frozen):
@@ -109,19 +109,12 @@ class TextTower(Frozen):
     """open_clip only: the tag of pretrained weights, or their file."""
 
 
-class TrainingConfig(Frozen):
+class RunConfig(Frozen):
+    """What a run has, whichever network it trains."""
+
     format_version: Literal[1] = 1
-    preset: Literal["small", "swin-t", "swin-l"] | None = None
-    """Train a new network of this design."""
-    start_from: Literal["shipped"] | Path | None = None
-    """Or continue from this checkpoint or model folder."""
-    network: dict[str, Any] = Field(default_factory=dict)
-    """Fields of `DetrVipConfig` to change, such as `encoder_fusion`, `decoder_fusion` and `gate_threshold`."""
     backbone_dir: Path | None = None
-    """Take the image tower's weights from this folder instead of the hub."""
-    pretrained_swin: bool = True
-    """Off, a new network's Swin starts from random weights."""
-    data: list[Source] = Field(default_factory=list)
+    """Take the frozen towers' weights from this folder instead of the hub."""
     epochs: PositiveInt = 12
     steps: PositiveInt | None = None
     """Replaces `epochs`."""
@@ -132,13 +125,25 @@ class TrainingConfig(Frozen):
     """`auto` is bfloat16 mixed precision where the processor has it."""
     workers: NonNegativeInt = 4
     """Processes that prepare batches, on each rank."""
+    save_every_steps: PositiveInt = 1000
+    optimiser: Optimiser = Optimiser()
+
+
+class TrainingConfig(RunConfig):
+    preset: Literal["small", "swin-t", "swin-l"] | None = None
+    """Train a new network of this design."""
+    start_from: Literal["shipped"] | Path | None = None
+    """Or continue from this checkpoint or model folder."""
+    network: dict[str, Any] = Field(default_factory=dict)
+    """Fields of `DetrVipConfig` to change, such as `encoder_fusion`, `decoder_fusion` and `gate_threshold`."""
+    pretrained_swin: bool = True
+    """Off, a new network's Swin starts from random weights."""
+    data: list[Source] = Field(default_factory=list)
     tower_cache_gb: NonNegativeFloat = 0
     """Memory for a frozen tower's outputs. It only helps with `augmentation.views`."""
-    save_every_steps: PositiveInt = 1000
     augmentation: Augmentation = Augmentation()
     prompting: Prompting = Prompting()
     losses: Losses = Losses()
-    optimiser: Optimiser = Optimiser()
     text: TextTower = TextTower()
 
     @model_validator(mode="after")
@@ -199,16 +204,20 @@ def parse_changes(assignments: Sequence[str]) -> dict[str, Any]:
 
 
 def load_config(name: str | Path, changes: Mapping[str, Any] | None = None) -> TrainingConfig:
-    """`name` is a shipped configuration's or a file's."""
-    fields = _read_fields(str(name), Path(), ())
+    fields = load_fields(name, changes)
     with reading(name):
-        return TrainingConfig.model_validate(_extended(fields, changes or {}))
+        return TrainingConfig.model_validate(fields)
+
+
+def load_fields(name: str | Path, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """`name` is a shipped configuration's or a file's."""
+    return _extended(_read_fields(str(name), Path(), ()), changes or {})
 
 
 def _extended(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """Naming a preset or a checkpoint replaces whichever of the two `base` starts from."""
-    start: dict[str, Any] = {"preset": None, "start_from": None}
-    return merged({**base, **start} if start.keys() & changes.keys() else base, changes)
+    replaced = {"preset", "start_from"} if changes.keys() & {"preset", "start_from"} else set()
+    return merged({key: value for key, value in base.items() if key not in replaced}, changes)
 
 
 def _read_fields(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:

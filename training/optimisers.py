@@ -1,5 +1,6 @@
 """The optimisers and the schedule of their learning rate."""
 
+import math
 from typing import Any
 
 import torch
@@ -14,6 +15,8 @@ SMALLEST_MUON_SIDE = 64
 
 def learning_rate_factor(step: int, steps: int, config: Optimiser) -> float:
     warmup = 0.1 + 0.9 * step / config.warmup_steps if step < config.warmup_steps else 1.0
+    if config.decay == "cosine":
+        return warmup * (0.001 + 0.999 * math.cos(math.pi / 2 * step / steps) ** 2)
     if config.decay == "linear":
         return warmup * min(1.0, (1 - step / steps) / 0.6)
     return warmup * (1.0 if 12 * step < 11 * steps else 0.1)

@@ -2,17 +2,16 @@
 
 import os
 import pickle
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 import yaml
+from torch import nn
 
-from lookalike.models.checkpoint import CHECKPOINT_FILE, TOWER_PREFIX
-from lookalike.models.detr_vip.storage import save_detector
-from lookalike.training.config import TrainingConfig
-from lookalike.training.data.corpus import Corpus
-from lookalike.training.objective import Objective
+from lookalike.models.checkpoint import CHECKPOINT_FILE
+from lookalike.training.config import RunConfig
 from lookalike.training.optimisers import Optimisers
 from lookalike.training.problems import FileError
 from lookalike.training.ranks import rank_count
@@ -33,17 +32,24 @@ class RunFolder:
             raise FileExistsError(f"{path} has a checkpoint but no {STATE_FILE}: name it as start_from of a new run")
         self.path, self.checkpoint, self.logs = path, path / CHECKPOINT_FILE, path / "tensorboard"
 
-    def start(self, config: TrainingConfig) -> None:
+    def start(self, config: RunConfig) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         settings = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
         (self.path / CONFIG_FILE).write_text(settings, "utf-8")
 
-    def save(self, step: int, identity: dict[str, Any], objective: Objective, optimisers: Optimisers) -> None:
+    def save(
+        self,
+        step: int,
+        identity: dict[str, Any],
+        objective: nn.Module,
+        optimisers: Optimisers,
+        frozen: Callable[[str], bool],
+    ) -> None:
         state = {
             "format_version": STATE_VERSION,
             "identity": identity,
             "step": step,
-            "weights": {key: value for key, value in objective.state_dict().items() if not _frozen(key, objective)},
+            "weights": {key: value for key, value in objective.state_dict().items() if not frozen(key)},
             "optimisers": [optimiser.state_dict() for optimiser in optimisers.each],
         }
         partial = self.path / f"{STATE_FILE}.partial"
@@ -52,9 +58,10 @@ class RunFolder:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(self.path / STATE_FILE)
-        save_detector(objective.model, self.checkpoint, self.path.resolve().name)
 
-    def restore(self, identity: dict[str, Any], objective: Objective, optimisers: Optimisers) -> int:
+    def restore(
+        self, identity: dict[str, Any], objective: nn.Module, optimisers: Optimisers, frozen: Callable[[str], bool]
+    ) -> int:
         """The number of steps done, which is 0 if nothing was saved."""
         path = self.path / STATE_FILE
         if not path.exists():
@@ -68,18 +75,14 @@ class RunFolder:
             raise FileError(f"{path} has state format {version}, and this release reads {STATE_VERSION}")
         if changed := [key for key, value in identity.items() if state["identity"].get(key) != value]:
             raise ValueError(f"cannot resume {self.path}, which was started with different {', '.join(changed)}")
-        frozen = {key: value for key, value in objective.state_dict().items() if _frozen(key, objective)}
-        objective.load_state_dict(frozen | state["weights"])
+        kept = {key: value for key, value in objective.state_dict().items() if frozen(key)}
+        objective.load_state_dict(kept | state["weights"])
         for optimiser, saved in zip(optimisers.each, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         return state["step"]
 
 
-def run_identity(config: TrainingConfig, corpus: Corpus) -> dict[str, Any]:
+def run_identity(config: RunConfig, labels: str) -> dict[str, Any]:
     """Everything that must stay the same for a resumed run to be the same run."""
     settings = config.model_dump(mode="json", exclude=FREE_TO_CHANGE)
-    return settings | {"labels": corpus.fingerprint(), "batch size over all ranks": config.batch_size * rank_count()}
-
-
-def _frozen(key: str, objective: Objective) -> bool:
-    return objective.model.config.compact and TOWER_PREFIX in key
+    return settings | {"labels": labels, "batch size over all ranks": config.batch_size * rank_count()}

@@ -1,7 +1,8 @@
-"""Where a frozen tower's weights come from. Imports no torch."""
+"""Where the frozen towers' files come from. Imports no torch."""
 
 import hashlib
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from lookalike.models.detr_vip.config import Dinov2Tower
 
@@ -12,28 +13,52 @@ class TowerError(OSError):
     pass
 
 
+class HubFile(NamedTuple):
+    repository: str
+    revision: str
+    path: str
+    sha256: str
+    """A head is only meaningful on the tower that it was trained on."""
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+
+_MINILM = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
+MINILM_GRAPH = HubFile(*_MINILM, "onnx/model.onnx", "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e")
+MINILM_TOKENS = HubFile(*_MINILM, "tokenizer.json", "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0")
+
+
 def tower_weights(tower: Dinov2Tower, folder: Path | None = None) -> Path:
-    """The tower's weights file in `folder`, or else the hub's, which is downloaded once with a progress bar."""
-    path = _download(tower) if folder is None else folder / WEIGHTS_FILE
+    return hub_file(HubFile(tower.repository, tower.revision, WEIGHTS_FILE, tower.sha256), folder)
+
+
+def hub_file(file: HubFile, folder: Path | None = None) -> Path:
+    """The file of that name in `folder`, or else the hub's, which is downloaded once with a progress bar."""
+    path = _download(file) if folder is None else folder / file.name
     if not path.is_file():
-        raise TowerError(f"{folder} holds no {WEIGHTS_FILE}: copy that file of {tower.repository} into it")
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if digest != tower.sha256:
+        raise TowerError(f"{folder} holds no {file.name}: copy that file of {file.repository} into it")
+    if (digest := file_sha256(path)) != file.sha256:
         raise TowerError(
-            f"{path} is not the {tower.repository} that this model was trained on: "
-            f"its SHA-256 is {digest}, not {tower.sha256}"
+            f"{path} is not the {file.repository} that this model was trained on: "
+            f"its SHA-256 is {digest}, not {file.sha256}"
         )
     return path
 
 
-def _download(tower: Dinov2Tower) -> Path:
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _download(file: HubFile) -> Path:
     from huggingface_hub import hf_hub_download  # slow to import, and only the first start needs it
 
     try:
-        return Path(hf_hub_download(tower.repository, WEIGHTS_FILE, revision=tower.revision))
+        return Path(hf_hub_download(file.repository, file.path, revision=file.revision))
     except OSError as error:
         raise TowerError(
-            f"cannot download {tower.repository} ({error}). To work offline, put its {WEIGHTS_FILE} in a folder "
+            f"cannot download {file.repository} ({error}). To work offline, put its {file.name} in a folder "
             "and name that folder with --backbone-dir"
         ) from error

@@ -29,6 +29,10 @@ class Stream(IntEnum):
     EPOCH, STEP, VIEW, IMAGE, DROPOUT = range(5)
 
 
+def generator(seed: int, stream: Stream, *keys: int) -> np.random.Generator:
+    return np.random.default_rng([seed, stream, *keys])
+
+
 class Images(NamedTuple):
     rgb_BHW3: Tensor
     boxes_BM4: Tensor
@@ -83,7 +87,7 @@ class Batches(Dataset[Batch]):
         return Batch(images, text_mode, self.corpus.sets[self.corpus.set_of[indices[0]]].kind == "grounding")
 
     def generator(self, stream: Stream, *keys: int) -> np.random.Generator:
-        return np.random.default_rng([self.config.seed, stream, *keys])
+        return generator(self.config.seed, stream, *keys)
 
     def size_wh(self, scale: float) -> tuple[int, int]:
         """The network takes no padding, so every image is stretched to the shape of the median one."""

@@ -9,12 +9,12 @@ FOCAL_GAMMA = 2
 IOU_AWARE_GAMMA = 1.5
 
 
-def focal_terms(logits: Tensor) -> tuple[Tensor, Tensor]:
+def focal_terms(logits: Tensor, alpha: float = FOCAL_ALPHA, gamma: float = FOCAL_GAMMA) -> tuple[Tensor, Tensor]:
     """The sigmoid focal loss if the target is 1, and if it is 0."""
     score = logits.sigmoid()
     return (
-        -FOCAL_ALPHA * (1 - score) ** FOCAL_GAMMA * F.logsigmoid(logits),
-        -(1 - FOCAL_ALPHA) * score**FOCAL_GAMMA * F.logsigmoid(-logits),
+        -alpha * (1 - score) ** gamma * F.logsigmoid(logits),
+        -(1 - alpha) * score**gamma * F.logsigmoid(-logits),
     )
 
 

@@ -38,9 +38,14 @@ def matching_cost(prediction: Prediction, targets: Targets) -> Tensor:
 @torch.no_grad()
 def match(prediction: Prediction, targets: Targets) -> Tensor:
     """[B, Q]: the index of each query's box, or -1."""
-    cost_BQM = matching_cost(prediction, targets).nan_to_num().cpu()  # the trainer reports a NaN by its gradient
+    return assign(matching_cost(prediction, targets), targets.prompt_BM >= 0)
+
+
+def assign(cost_BQM: Tensor, valid_BM: Tensor) -> Tensor:
+    """[B, Q]: the index of each query's target, or -1. An image's valid targets come first."""
+    cost_BQM = cost_BQM.nan_to_num().cpu()  # the trainer reports a NaN by its gradient
     box_BQ = torch.full(cost_BQM.shape[:2], -1)
-    for image, count in enumerate((targets.prompt_BM >= 0).sum(1).tolist()):
+    for image, count in enumerate(valid_BM.sum(1).tolist()):
         queries, boxes = linear_sum_assignment(cost_BQM[image, :, :count].numpy())
         box_BQ[image, queries] = torch.from_numpy(boxes)
-    return box_BQ.to(targets.prompt_BM.device)
+    return box_BQ.to(valid_BM.device)

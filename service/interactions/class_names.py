@@ -1,0 +1,38 @@
+"""Class names as prompts for the detector. A `small` interaction model holds a prototype for each of its objects."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from lookalike.service.errors import quoted
+from lookalike.service.interactions.network import ModelFolder
+from lookalike.service.interactions.words import Words
+from lookalike.service.vocabulary import Names
+
+ADVICE = ". It was not looked for: give an example of it"
+
+
+class ClassNames:
+    def __init__(self, folders: Sequence[ModelFolder], detector_sha256: str, words: Words) -> None:
+        """Takes the first of `folders` whose prototypes were made by that detector."""
+        self._names: Names | None = None
+        for folder in folders:
+            design, vocabulary = folder.config.design, folder.config.vocabulary
+            if self._names is None and design.kind == "pairs" and design.detector == detector_sha256:
+                vectors_KF = folder.array("object_words")
+                self._names = Names("object", vocabulary.objects, vocabulary.synonyms, words.vector, vectors_KF)
+                self._prompts = dict(zip(vocabulary.objects, folder.array("prototypes"), strict=True))
+
+    def prompts(self, labels: Iterable[str]) -> tuple[dict[str, np.ndarray], list[str]]:
+        """By label, for those that are known, and warnings."""
+        prompts, warnings = {}, []
+        for label in dict.fromkeys(labels):
+            if self._names is None:
+                warnings.append(f"this detector knows no names, and so not {quoted(label)}{ADVICE}")
+                continue
+            name, known, warning = self._names.look_up(label)
+            if known:
+                prompts[label] = self._prompts[name]
+            if warning:
+                warnings.append(warning if known else warning + ADVICE)
+        return prompts, warnings

@@ -1,0 +1,97 @@
+"""What the recogniser asks of an interaction model, whichever its design, and that model's folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from safetensors import safe_open
+
+from lookalike.export.interactions_stages import INTERACTION_STAGES, bound_interaction_graphs
+from lookalike.export.stages import graph_path
+from lookalike.models.checkpoint import CHECKPOINT_FILE, read_interaction_header
+from lookalike.service.engines.cpu import cpu_session
+from lookalike.service.views import SeenImage
+from lookalike.service.vocabulary import Names
+from lookalike.service.worker import before_network_call
+
+CACHED_CLASSES = 20_000
+
+Asked = tuple[str, str | None]
+"""A verb and an object, as known names or in their base forms. None is an object that is known by example."""
+
+
+class Given(NamedTuple):
+    """Objects that a question is about."""
+
+    boxes_N4: np.ndarray
+    scores_N: np.ndarray
+
+
+class Pairs(NamedTuple):
+    boxes_P24: np.ndarray
+    """The person's and the object's xyxy, as fractions of the image."""
+    confidence_P: np.ndarray
+    """That they interact, already raised to the power gamma."""
+    embeddings_PE: np.ndarray
+    traits_PV: np.ndarray
+    """Of unit length. Pairs are compared with examples by these."""
+    objects_PK: np.ndarray
+    """The probability of each of the vocabulary's objects."""
+    crowded: bool = False
+    """Whether clear people or objects were left out."""
+
+
+class Network(Protocol):
+    verbs: Names
+    objects: Names
+    finds_any_object: bool
+    """Whether it can look for an object by a name that it does not know."""
+
+    def pairs(self, seen: SeenImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
+        """Of the given people and objects, or else of those that it finds. None if there is no pair."""
+
+    def traits(self, seen: SeenImage, boxes_N24: np.ndarray) -> np.ndarray:
+        """[N, V]: of pairs that were drawn as examples."""
+
+    def probabilities(self, pairs: Pairs, classes: Sequence[Asked]) -> np.ndarray:
+        """[P, C]: of each verb, if the pair interacts and has that object. No column depends on another."""
+
+    def objects_of(self, verb: str) -> Sequence[str]:
+        """What "any object" stands for."""
+
+    def distinct(self, boxes_N24: np.ndarray, scores_NC: np.ndarray) -> np.ndarray:
+        """[N, C]: those that pair suppression keeps."""
+
+
+class ModelFolder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.checkpoint = path, path / CHECKPOINT_FILE
+        self._require(self.checkpoint)
+        header = read_interaction_header(self.checkpoint)
+        self.name, self.config = header.name, header.config
+        for stage in INTERACTION_STAGES:
+            self._require(graph_path(path, stage))
+
+    def array(self, name: str) -> np.ndarray:
+        with safe_open(self.checkpoint, "numpy") as file:
+            return file.get_tensor(name).astype(np.float32)
+
+    def _require(self, file: Path) -> None:
+        if not file.is_file():
+            raise FileNotFoundError(f"{self.path} is not a model folder: it has no {file.name}. See `lookalike export`")
+
+
+class Graphs:
+    def __init__(self, folder: ModelFolder, threads: int | None) -> None:
+        graphs = bound_interaction_graphs(folder.path)
+        self._sessions = {stage: cpu_session(graph.SerializeToString(), threads) for stage, graph in graphs.items()}
+
+    def run(self, stage: str, rows: int, *inputs: np.ndarray) -> list[np.ndarray]:
+        before_network_call(stage, rows)
+        session = self._sessions[stage]
+        return session.run(None, {value.name: x for value, x in zip(session.get_inputs(), inputs, strict=True)})
+
+
+def unit(vectors_NV: np.ndarray) -> np.ndarray:
+    return vectors_NV / np.linalg.norm(vectors_NV, axis=-1, keepdims=True).clip(1e-12)

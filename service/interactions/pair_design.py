@@ -1,0 +1,98 @@
+"""Serving the `small` design: the detector finds the boxes, and the network judges each pair. Not thread-safe."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from cachetools import LRUCache
+
+from lookalike.export.interactions_stages import CLASSES, PAIRS
+from lookalike.models.inp_cc.pair_inputs import PLACEMENT, pair_boxes, pair_inputs, possible_pairs
+from lookalike.models.inp_cc.scene import CERTAIN, Boxes, Scene, Survey, scene_of
+from lookalike.models.inp_cc.suppression import distinct_pairs
+from lookalike.models.rescoring.cues import sigmoid
+from lookalike.service.engine import Engine, FeatureMaps
+from lookalike.service.interactions.network import CACHED_CLASSES, Asked, Given, Graphs, ModelFolder, Pairs, unit
+from lookalike.service.interactions.survey import take_survey
+from lookalike.service.interactions.words import Words
+from lookalike.service.views import SeenImage
+from lookalike.service.vocabulary import Names
+
+CACHED_SCENES = 16
+PAIRS_AT_ONCE = 2048
+TRAIT_WEIGHTS = (1.0, 0.7, 0.7, 0.7)
+"""Of a pair's embedding, the person's look, the look round the object, and where the object is."""
+
+Features = Callable[[SeenImage], tuple[Engine, FeatureMaps]]
+
+
+class PairNetwork:
+    finds_any_object = False
+
+    def __init__(self, folder: ModelFolder, features: Features, words: Words) -> None:
+        """`features` are those of the detector that the model was trained on."""
+        self._config, self._features, self._words, self._graphs = folder.config, features, words, Graphs(folder, 1)
+        self._prototypes_KE, self._look_basis = folder.array("prototypes"), folder.array("look_basis")
+        vocabulary, verbs_VF, objects_KF = folder.config.vocabulary, *map(folder.array, ("verb_words", "object_words"))
+        self.verbs = Names("verb", vocabulary.verbs, vocabulary.synonyms, words.vector, verbs_VF)
+        self.objects = Names("object", vocabulary.objects, vocabulary.synonyms, words.vector, objects_KF)
+        self._verb_vectors = dict(zip(vocabulary.verbs, verbs_VF, strict=True))
+        self._object_vectors = dict(zip([*vocabulary.objects, None], [*objects_KF, 0 * objects_KF[0]], strict=True))
+        self._classes = LRUCache[Asked, np.ndarray](CACHED_CLASSES)
+        self._scenes = LRUCache[tuple[str, bool], tuple[Survey, Scene]](CACHED_SCENES)
+        self.distinct = distinct_pairs
+
+    def pairs(self, seen: SeenImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
+        survey, scene = self._look_at(seen, people_given=people_N4 is not None)
+        people, things = scene.people if people_N4 is None else survey.describe(people_N4), scene.objects
+        if objects is not None:
+            scores_N = objects.scores_N.clip(1e-4, sigmoid(np.array(CERTAIN)))
+            things = survey.describe(objects.boxes_N4, np.log(scores_N / (1 - scores_N), dtype=np.float32))
+        pairs_P2 = possible_pairs(people, things, both_given=people_N4 is not None and objects is not None)
+        crowded = (people_N4 is None and scene.more_people) or (objects is None and scene.more_objects)
+        return self._judge(scene, people, things, pairs_P2)._replace(crowded=crowded) if len(pairs_P2) else None
+
+    def traits(self, seen: SeenImage, boxes_N24: np.ndarray) -> np.ndarray:
+        survey, scene = self._look_at(seen, people_given=True)
+        people, things = survey.describe(boxes_N24[:, 0]), survey.describe(boxes_N24[:, 1])
+        return self._judge(scene, people, things, np.arange(len(boxes_N24))[:, None].repeat(2, 1)).traits_PV
+
+    def probabilities(self, pairs: Pairs, classes: Sequence[Asked]) -> np.ndarray:
+        found = {each: self._classes[each] for each in classes if each in self._classes}
+        if missing := [each for each in dict.fromkeys(classes) if each not in found]:
+            known = self._verb_vectors
+            verbs_CF = np.stack([known[verb] if verb in known else self._words.vector(verb) for verb, _ in missing])
+            objects_CF = np.stack([self._object_vectors[thing] for _, thing in missing])
+            (rows,) = self._graphs.run(CLASSES, len(missing), verbs_CF, objects_CF)
+            found |= {each: row.copy() for each, row in zip(missing, rows, strict=True)}
+            self._classes.update(found)
+        classes_CE = np.stack([found[each] for each in classes])
+        return sigmoid(pairs.embeddings_PE @ classes_CE[:, :-1].T + classes_CE[:, -1])
+
+    def objects_of(self, verb: str) -> Sequence[str]:
+        return self._config.vocabulary.objects
+
+    def _look_at(self, seen: SeenImage, *, people_given: bool) -> tuple[Survey, Scene]:
+        if (both := self._scenes.get((seen.sha256, people_given))) is None:
+            survey = take_survey(
+                *self._features(seen), self._prototypes_KE, self._look_basis, people_given=people_given
+            )
+            both = self._scenes[seen.sha256, people_given] = survey, scene_of(survey)
+        return both
+
+    def _judge(self, scene: Scene, people: Boxes, things: Boxes, pairs_P2: np.ndarray) -> Pairs:
+        *shared, _, cues_PC = pair_inputs(scene, people, things, pairs_P2)
+        parts = []
+        for start in range(0, len(pairs_P2), PAIRS_AT_ONCE):
+            own = [array[start : start + PAIRS_AT_ONCE] for array in (pairs_P2, cues_PC)]
+            parts.append(self._graphs.run(PAIRS, len(own[0]), *(array[None] for array in [*shared, *own])))
+        embeddings_PE, confidence_P, logits_PK = (np.concatenate(each, 1)[0] for each in zip(*parts, strict=True))
+        odds_PK = np.exp(logits_PK - logits_PK.max(1, keepdims=True))
+        looks = people.looks_NRA[pairs_P2[:, 0], 0], things.looks_NRA[pairs_P2[:, 1], 1]
+        traits = zip(TRAIT_WEIGHTS, [embeddings_PE, *looks, cues_PC[:, PLACEMENT]], strict=True)
+        return Pairs(
+            pair_boxes(people, things, pairs_P2),
+            sigmoid(confidence_P) ** self._config.gamma,
+            embeddings_PE,
+            unit(np.concatenate([weight * unit(part) for weight, part in traits], 1)),
+            odds_PK / odds_PK.sum(1, keepdims=True),
+        )

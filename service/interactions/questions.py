@@ -1,0 +1,116 @@
+"""From a request's queries, in the caller's words, to what the model is asked."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from lookalike.models.inp_cc.config import Vocabulary
+from lookalike.service.errors import InvalidRequest
+from lookalike.service.interactions.network import Network
+from lookalike.service.interactions.taught import Taught
+from lookalike.service.messages import Query
+from lookalike.service.vocabulary import root
+
+MAX_WORDS = 2_000
+"""Different verbs and objects in one request. Each new one costs a pass of the text tower."""
+MAX_QUESTIONS = 16_000
+"""After each query without an object has become one for every object."""
+
+
+class Verb(NamedTuple):
+    text: str | None
+    """For the model. None if it is known only by example."""
+    sure: bool
+    examples_V: np.ndarray | None = None
+
+
+class Thing(NamedTuple):
+    text: str | None
+    """For the model. None if it is found by example."""
+    sure: bool
+    label: str | None = None
+    """Of its examples."""
+
+
+class Question(NamedTuple):
+    spelt: tuple[str, str]
+    """The verb and the object, for the reply."""
+    verb: Verb
+    thing: Thing
+
+
+class Questions:
+    def __init__(self, network: Network, vocabulary: Vocabulary, taught: Taught, labels: Sequence[str]) -> None:
+        """`labels` are those of the examples of objects, in the request and in its prompt set."""
+        self._network, self._vocabulary, self._taught, self._labels = network, vocabulary, taught, labels
+        self._by_root = {root(label): label for label in labels}
+        self._taught_labels = {root(label): label for label in taught.objects.positives}
+        self._verb_meaning, self._thing = cache(network.verbs.look_up), cache(self._read_object)
+        self.warnings: dict[str, None] = {}
+
+    def of(self, queries: Sequence[Query] | None) -> list[Question]:
+        questions = []
+        for verb, thing in self._defaults() if queries is None else self._expanded(queries):
+            if (found := self._thing(thing)) is not None:
+                questions.append(Question((verb, thing), self._read_verb(verb, thing), found))
+        return questions
+
+    def _defaults(self) -> list[tuple[str, str]]:
+        by_example = [(verb, label) for label in self._labels for verb in self._vocabulary.verbs]
+        named = [each for each in self._vocabulary.classes if not self._labels or root(each[1]) not in self._by_root]
+        return _limited(self._taught.classes or [*named, *by_example])
+
+    def _expanded(self, queries: Sequence[Query]) -> list[tuple[str, str]]:
+        asked = dict.fromkeys((query.verb, query.object) for query in queries)
+        if (count := len({word for each in asked for word in each if word})) > MAX_WORDS:
+            raise InvalidRequest(f"queries: {count:,} different verbs and objects; the limit is {MAX_WORDS:,}")
+        classes: list[tuple[str, str]] = []
+        for verb, thing in asked:
+            classes = _limited(classes)
+            classes += [(verb, each) for each in ([thing] if thing else self._any_object(verb))]
+        return _limited(list(dict.fromkeys(classes)))
+
+    def _any_object(self, verb: str) -> list[str]:
+        meaning = self._verb_meaning(verb)
+        names = self._network.objects_of(meaning.name if meaning.known else verb)
+        if not (own := self._taught_labels | self._by_root):
+            return list(names)
+        return [*own.values(), *(name for name in names if root(name) not in own)]
+
+    def _read_verb(self, verb: str, thing: str) -> Verb:
+        if (examples_V := self._taught.mean_traits(verb, thing)) is not None:
+            return Verb(self._network.verbs.exactly(verb), True, examples_V)
+        name, known, warning = self._verb_meaning(verb)
+        self._warn(warning, "" if known else ". Its scores are guesses, kept under the default threshold")
+        return Verb(name if known else self._network.verbs.base_form(verb), known)
+
+    def _read_object(self, thing: str) -> Thing | None:
+        objects = self._network.objects
+        if self._labels and (label := thing if thing in self._labels else self._by_root.get(root(thing))):
+            return Thing(None, True, label)
+        if self._taught_labels and root(thing) in self._taught_labels and not objects.exactly(thing):
+            return Thing(None, True, self._taught_labels[root(thing)])
+        name, known, warning = objects.look_up(thing)
+        if known:
+            self._warn(warning, "")
+            return Thing(name, True)
+        if self._network.finds_any_object:
+            self._warn(warning, ". Its scores are guesses, kept under the default threshold")
+            return Thing(objects.base_form(thing), False)
+        self._warn(warning, ". It was not looked for: give `examples` with that label, or a prompt set that has it")
+        return None
+
+    def _warn(self, warning: str, consequence: str) -> None:
+        if warning:
+            self.warnings[warning + consequence] = None
+
+
+def _limited(classes: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    if len(classes) > MAX_QUESTIONS:
+        raise InvalidRequest(
+            f"queries: more than {MAX_QUESTIONS:,} combinations of a verb and an object, which is the limit. "
+            "Name the objects, or ask in parts"
+        )
+    return classes

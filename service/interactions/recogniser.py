@@ -1,0 +1,206 @@
+"""Interactions in one image: from a file, words and boxes in pixels to the reply. Not thread-safe."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, SHIPPED_INTERACTIONS
+from lookalike.models.inp_cc.suppression import DUPLICATE_IOU
+from lookalike.models.rescoring.overlap import iou
+from lookalike.models.towers.source import file_sha256
+from lookalike.service.classes import ClassList
+from lookalike.service.detector import DEFAULT_MAX_DETECTIONS, Detector
+from lookalike.service.errors import InvalidRequest
+from lookalike.service.example_checks import capped
+from lookalike.service.geometry import to_fractions, to_pixels
+from lookalike.service.interactions import taught
+from lookalike.service.interactions.class_names import ClassNames
+from lookalike.service.interactions.clip_design import ClipNetwork
+from lookalike.service.interactions.network import Given, ModelFolder, Network, Pairs
+from lookalike.service.interactions.pair_design import PairNetwork
+from lookalike.service.interactions.questions import Question, Questions
+from lookalike.service.interactions.words import Words
+from lookalike.service.messages import (
+    MAX_GIVEN_BOXES,
+    MAX_LABELS_PER_DETECTION,
+    Interaction,
+    InteractionRequest,
+    InteractionResponse,
+    StoredInteraction,
+)
+from lookalike.service.model_cache import digest
+from lookalike.service.settings import Settings
+from lookalike.service.views import SeenImage
+
+VECTOR_FORMAT = 1
+"""Raise this when the parts of an example's vector change: stored interactions are then encoded again."""
+MAX_SCORES = 20_000_000
+"""Pairs times questions, in one request."""
+LEAST_OBJECT_SCORE = 0.05
+GUESS_SHARE = 0.9
+"""A guess scores at most this share of the default threshold."""
+CROWDED = "the image has more people or objects than the model weighs at a time; ask about the rest by their boxes"
+
+
+class Answer(NamedTuple):
+    score: float
+    spelt: tuple[str, str]
+    boxes_24: np.ndarray
+
+
+class Recogniser:
+    def __init__(self, settings: Settings, detector: Detector) -> None:
+        self._detector, self.words = detector, Words(settings)
+        folder = ModelFolder(settings.interaction_model or SHIPPED_INTERACTIONS)
+        self.name, self._config, self.default_threshold = folder.name, folder.config, folder.config.threshold
+        self.fingerprint = digest(file_sha256(folder.checkpoint), detector.fingerprint, f"{VECTOR_FORMAT}")
+        served = file_sha256((settings.model or SHIPPED_DETECTOR) / CHECKPOINT_FILE)
+        self.class_names = ClassNames([folder, ModelFolder(SHIPPED_INTERACTIONS)], served, self.words)
+        design = folder.config.design
+        self.network: Network
+        if design.kind == "clip":
+            self.network = ClipNetwork(folder, settings, self.words)
+        elif design.detector == served:
+            self.network = PairNetwork(folder, lambda seen: (detector.engine, seen.maps), self.words)
+        elif design.detector == file_sha256(SHIPPED_DETECTOR / CHECKPOINT_FILE):
+            # Beside another detector, the shipped one is loaded too, once interactions are first asked for.
+            own = cache(partial(Detector, settings.model_copy(update={"model": None, "feature_cache_bytes": 0})))
+            self.network = PairNetwork(folder, lambda seen: (own().engine, own().see(seen.file).maps), self.words)
+        else:
+            raise ValueError(f"{folder.path} was trained on another detector: name that one with --model")
+
+    def embed_to_store(self, seen: SeenImage, examples: Sequence[StoredInteraction], field: str) -> np.ndarray:
+        sides = [
+            _fractions([getattr(each, side) for each in examples], seen, f"{field}interactions", f".{side}")
+            for side in ("person_box", "object_box")
+        ]
+        things = [taught.object_example(each, each.object) for each in examples]
+        return taught.packed(self.network.traits(seen, np.stack(sides, 1)), self._detector.embed_to_store(seen, things))
+
+    def recognise(self, request: InteractionRequest, stored: ClassList, shown: taught.Taught) -> InteractionResponse:
+        seen, examples = self._detector.see(request.image), request.examples or []
+        people_N4, objects_N4 = (
+            None if boxes is None else np.unique(_fractions(boxes, seen, field), axis=0)
+            for field, boxes in (("person_boxes", request.person_boxes), ("object_boxes", request.object_boxes))
+        )
+        drawn = ClassList.of(examples, self._detector.embed(seen, examples))
+        reader = Questions(self.network, self._config.vocabulary, shown, [*drawn.positives, *stored.positives])
+        by_label = defaultdict[str | None, list[Question]](list)
+        for question in reader.of(request.queries):
+            by_label[question.thing.label].append(question)
+        if (count := len(by_label.keys() - {None})) > MAX_LABELS_PER_DETECTION:
+            limit = MAX_LABELS_PER_DETECTION
+            raise InvalidRequest(f"queries: {count:,} objects would be found by example; the limit is {limit}")
+
+        threshold = self.default_threshold if request.threshold is None else request.threshold
+        limit, answers, warnings = request.max_detections or DEFAULT_MAX_DETECTIONS, list[Answer](), []
+        nothing_given = any(boxes is not None and not len(boxes) for boxes in (people_N4, objects_N4))
+        for label, questions in {} if nothing_given else by_label.items():
+            objects = None if objects_N4 is None else Given(objects_N4, np.ones(len(objects_N4)))
+            if label is not None:
+                sources = drawn, (stored if label in drawn.positives or label in stored.positives else shown.objects)
+                objects = self._by_example(seen, label, sources, objects_N4, warnings)
+            pairs = self.network.pairs(seen, people_N4, objects) if objects is None or len(objects[0]) else None
+            if pairs is not None:
+                exact = people_N4 is not None and objects_N4 is not None
+                answers += self._best(pairs, questions, threshold, limit + 1, exact=exact)
+                warnings += [CROWDED] * pairs.crowded
+        answers.sort(key=lambda answer: (-answer.score, answer.spelt))
+        if len(answers) > limit:
+            warnings.append(f"more interactions were found, and max_detections keeps the best {limit}")
+        truncated, warnings = bool(warnings), list(dict.fromkeys(warnings)) + capped(list(reader.warnings))
+        if seen.has_more_frames:
+            warnings.append("the file has several frames or pages, and only the first was read")
+        return InteractionResponse(
+            width=seen.width,
+            height=seen.height,
+            interactions=[_interaction(answer, seen) for answer in answers[:limit]],
+            truncated=truncated,
+            warnings=warnings,
+            model=self.name,
+            threshold=threshold,
+            prompt_set_version=None,
+        )
+
+    def _by_example(
+        self, seen: SeenImage, label: str, sources: Sequence[ClassList], given_N4: np.ndarray | None, caps: list[str]
+    ) -> Given:
+        """Each label is looked for alone, so that its scores do not depend on what else is asked."""
+        drawn, stored = (_only(label, classes) for classes in sources)
+        (boxes_N4, scores_N, _), crowded = self._detector.find(seen, drawn, stored, LEAST_OBJECT_SCORE)
+        if given_N4 is not None:
+            return Given(given_N4, ((iou(given_N4, boxes_N4) > DUPLICATE_IOU) * scores_N).max(1, initial=0))
+        if crowded or (scores_N[MAX_GIVEN_BOXES:] >= self._detector.default_threshold).any():
+            caps.append(f"there are too many of {label!r} to weigh them all; the limit is {MAX_GIVEN_BOXES}")
+        return Given(boxes_N4[:MAX_GIVEN_BOXES], scores_N[:MAX_GIVEN_BOXES])
+
+    def _scores(self, pairs: Pairs, questions: Sequence[Question]) -> np.ndarray:
+        """[P, C]: that the pair interacts, that this is its object, and that this is what it does."""
+        if (count := len(pairs.boxes_P24)) * len(questions) > MAX_SCORES:
+            raise InvalidRequest(
+                f"{count:,} pairs of boxes and {len(questions):,} queries make too many scores; "
+                f"the limit is {MAX_SCORES:,}"
+            )
+        scores_PC = np.ones((count, len(questions)), np.float32)
+        named = [at for at, each in enumerate(questions) if each.verb.text is not None]
+        if named:
+            asked = [(questions[at].verb.text or "", questions[at].thing.text) for at in named]
+            scores_PC[:, named] = self.network.probabilities(pairs, asked)
+        if shown := [at for at, each in enumerate(questions) if each.verb.examples_V is not None]:
+            like_PC = taught.probabilities(pairs.traits_PV, np.array([questions[at].verb.examples_V for at in shown]))
+            scores_PC[:, shown] = np.where(np.isin(shown, named), (scores_PC[:, shown] + like_PC) / 2, like_PC)
+        index = {thing: at for at, thing in enumerate(self._config.vocabulary.objects)}
+        objects_PK = np.pad(pairs.objects_PK, ((0, 0), (0, 1)), constant_values=1)
+        scores_PC *= objects_PK[:, [index.get(each.thing.text or "", -1) for each in questions]]
+        share_C = [
+            1 if each.verb.sure and each.thing.sure else GUESS_SHARE * self.default_threshold for each in questions
+        ]
+        return scores_PC * pairs.confidence_P[:, None] * np.array(share_C, np.float32)
+
+    def _best(
+        self, pairs: Pairs, questions: Sequence[Question], threshold: float, count: int, *, exact: bool
+    ) -> list[Answer]:
+        """At least `count`, if there are so many. With `exact`, boxes that overlap are still different ones."""
+        scores_PC, tried = self._scores(pairs, questions).astype(float), 2 * count
+        passing_N = np.flatnonzero(scores_PC >= threshold)
+        while True:  # suppression only looks upwards, so it need only see the best
+            best_N = passing_N
+            if tried < len(passing_N):
+                best_N = passing_N[np.argpartition(-scores_PC.ravel()[passing_N], tried)[:tried]]
+            pair_N, question_N, answers = *np.divmod(np.sort(best_N), len(questions)), []
+            for column in np.unique(question_N):
+                rows = pair_N[question_N == column]
+                boxes_M24, scores_M = pairs.boxes_P24[rows], scores_PC[rows, column]
+                order_M = np.argsort(-scores_M, stable=True)
+                if exact:
+                    kept = order_M[np.unique(boxes_M24[order_M], axis=0, return_index=True)[1]]
+                else:
+                    kept = np.flatnonzero(self.network.distinct(boxes_M24, scores_M[:, None]))
+                answers += [Answer(scores_M[row], questions[column].spelt, boxes_M24[row]) for row in kept]
+            if len(answers) >= count or len(best_N) == len(passing_N):
+                return answers
+            tried *= 4
+
+
+def _only(label: str, classes: ClassList) -> ClassList:
+    """With the negatives that apply to it."""
+    negatives = {
+        name: each for name, each in classes.negatives.items() if name == label or name not in classes.positives
+    }
+    positives = {name: each for name, each in classes.positives.items() if name == label}
+    return ClassList(positives, negatives, np.array([each.prototype() for each in positives.values()], np.float32))
+
+
+def _fractions(boxes: Sequence[Sequence[float]], seen: SeenImage, field: str, part: str = "") -> np.ndarray:
+    try:
+        return to_fractions(boxes, seen.width, seen.height, field)
+    except InvalidRequest as error:
+        raise InvalidRequest(str(error).replace("].box:", f"]{part}:", 1)) from None
+
+
+def _interaction(answer: Answer, seen: SeenImage) -> Interaction:
+    (verb, thing), (person_box, object_box) = answer.spelt, to_pixels(answer.boxes_24, seen.width, seen.height)
+    return Interaction(verb=verb, object=thing, score=answer.score, person_box=person_box, object_box=object_box)

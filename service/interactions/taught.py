@@ -1,0 +1,59 @@
+"""Interactions by example: what a prompt set's person-and-object pairs teach."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from lookalike.models.rescoring.cues import sigmoid
+from lookalike.service.classes import ClassList
+from lookalike.service.interactions.network import unit
+from lookalike.service.messages import StoredExample, StoredInteraction
+from lookalike.service.vocabulary import root
+
+SLOPE, EVEN_LIKENESS = 8.0, 0.55
+"""A pair that is this like the examples' mean does what they do with a probability of a half."""
+
+
+def packed(traits_NV: np.ndarray, objects_NV: np.ndarray) -> np.ndarray:
+    """An example's vector: the number of its traits, the traits, and the detector's vector of its object."""
+    return np.concatenate([np.full((len(traits_NV), 1), traits_NV.shape[1]), traits_NV, objects_NV], 1)
+
+
+def object_example(each: StoredInteraction, label: str) -> StoredExample:
+    return StoredExample(id=each.id, label=label, box=each.object_box, negative=False, image_sha256=each.image_sha256)
+
+
+class Taught:
+    def __init__(self, examples: Sequence[StoredInteraction], vectors_NV: np.ndarray) -> None:
+        split = 1 + int(vectors_NV[0, 0]) if examples else 0
+        rows, spelt, labels = defaultdict(list), dict[tuple[str, str], tuple[str, str]](), dict[str, str]()
+        for index, each in enumerate(examples):
+            verb, thing = root(each.verb), root(each.object)
+            spelt.setdefault((verb, thing), (each.verb, each.object))
+            labels.setdefault(thing, each.object)
+            for key in ((verb, thing), (verb, None)):
+                rows[key].append(index)
+        self.classes = list(spelt.values())
+        """As their first examples spell them."""
+        self._means = {key: unit(vectors_NV[indices, 1:split].mean(0)) for key, indices in rows.items()}
+        things = [object_example(each, labels[root(each.object)]) for each in examples]
+        self.objects = ClassList.of(things, vectors_NV[:, split:] if examples else [])
+
+    def mean_traits(self, verb: str, thing: str) -> np.ndarray | None:
+        """[V]: of the verb's examples with that object, or else with any."""
+        if not self._means:
+            return None
+        return self._means.get((root(verb), root(thing)), self._means.get((root(verb), None)))
+
+    @property
+    def nbytes(self) -> int:
+        return self.objects.nbytes + sum(mean_V.nbytes for mean_V in self._means.values())
+
+
+def probabilities(traits_PV: np.ndarray, means_CV: np.ndarray) -> np.ndarray:
+    """[P, C]"""
+    return sigmoid(SLOPE * (traits_PV @ means_CV.T - EVEN_LIKENESS))
+
+
+NOTHING_TAUGHT = Taught([], np.zeros((0, 0), np.float32))

@@ -1,0 +1,1 @@
+"""Training and evaluation of INP-CC. `pair_objective.py` and `clip_objective.py` hold the two designs' methods."""
