@@ -21,6 +21,8 @@ VECTOR_FORMAT = 2
 
 BOX, FIT = slice(-9, -5), slice(-5, None)
 COLOUR_WEIGHT = 0.5
+MAX_FIT_PASSES = 16
+"""For one view. Each label has its own pass of the head, unless there are more labels than this."""
 
 
 class Encoder:
@@ -32,7 +34,7 @@ class Encoder:
     def embed(
         self, seen: SeenImage, examples: Sequence[Example | StoredExample], field: str, *, with_fit: bool
     ) -> np.ndarray:
-        """One vector for each example, a tiny one from a close-up. A fit costs a pass of the head for each label."""
+        """One vector for each example, a tiny one from a close-up. Fits cost passes of the head."""
         boxes_N4 = to_fractions([example.box for example in examples], seen.width, seen.height, f"{field}examples")
         by_zoom = defaultdict(list)
         for index in sorted(range(len(examples)), key=lambda index: examples[index].box):
@@ -44,10 +46,12 @@ class Encoder:
                 batches = defaultdict(list)
                 for index in np.array(indices)[in_view]:
                     batches[examples[index].label, examples[index].negative].append(index)
-                for (_, negative), rows in batches.items():
+                for rows in batches.values():
                     vectors_NV[rows] = self.in_view(view, boxes_N4[rows])
-                    if with_fit and not negative:
-                        vectors_NV[rows, FIT] = self._fits(view, vectors_NV[rows])
+                if with_fit:
+                    classes = [rows for (_, negative), rows in sorted(batches.items()) if not negative]
+                    for start in range(min(len(classes), MAX_FIT_PASSES)):
+                        self._add_fits(view, vectors_NV, classes[start::MAX_FIT_PASSES])
         return vectors_NV
 
     def at_zoom(self, seen: SeenImage, zoom: Zoom, vectors_NV: np.ndarray) -> np.ndarray:
@@ -75,10 +79,12 @@ class Encoder:
         colour_gap_MN3 = a_MV[:, None, self.traits][..., COLOUR] - b_NV[:, self.traits][:, COLOUR]
         return a_MA @ b_NA.T - COLOUR_WEIGHT * np.linalg.norm(colour_gap_MN3, axis=-1)
 
-    def _fits(self, view: View, vectors_NV: np.ndarray) -> np.ndarray:
-        prompt_1E = self.prompts(vectors_NV.mean(0, keepdims=True))
-        logits_Q1, boxes_Q4, _ = self._engine.detect(view.maps, prompt_1E, np.ones(1, bool))
-        return box_fit.measure(vectors_NV[:, BOX], view.tile.whole(boxes_Q4.clip(0, 1)), sigmoid(logits_Q1[:, 0]))
+    def _add_fits(self, view: View, vectors_NV: np.ndarray, classes: Sequence[list[int]]) -> None:
+        prompts_KE = self.prompts(np.stack([vectors_NV[rows].mean(0) for rows in classes]))
+        logits_QK, boxes_Q4, _ = self._engine.detect(view.maps, prompts_KE, np.ones(len(classes), bool))
+        boxes_Q4 = view.tile.whole(boxes_Q4.clip(0, 1))
+        for rows, scores_Q in zip(classes, sigmoid(logits_QK).T, strict=True):
+            vectors_NV[rows, FIT] = box_fit.measure(vectors_NV[rows, BOX], boxes_Q4, scores_Q)
 
     def _by_view(self, seen: SeenImage, zoom: Zoom, boxes_N4: np.ndarray) -> Iterator[tuple[View, np.ndarray]]:
         tiles = seen.pyramid.tiles(zoom)

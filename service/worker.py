@@ -23,7 +23,9 @@ from lookalike.service.errors import CallerLeft
 T = TypeVar("T")
 
 TIME_SLICE_S = 0.5
-"""A job that has had the model this long goes to the back of the queue. An ordinary request is done sooner."""
+"""A job that has had the model this long goes to the back of the queue."""
+FIRST_SLICES = 3
+"""Its first turn is so many slices long, so that an ordinary request queues only once, even on a slow CPU."""
 MAX_HELD_PIXELS = 64_000_000
 """Of all the images that are being cut into tiles, at 4 bytes each. A larger image is cut alone."""
 
@@ -79,7 +81,7 @@ class _Line:
 class _Job:
     def __init__(self, line: _Line, time_slice_s: float) -> None:
         self._line, self._time_slice_s, self._ticket = line, time_slice_s, next(line.tickets)
-        self._abandoned, self._lap_start, self._used_s = False, time.perf_counter(), 0.0
+        self._abandoned, self._lap_start, self._left_s = False, time.perf_counter(), FIRST_SLICES * time_slice_s
         call = current_call.get()
         self._stage_s = call.stage_s if call else defaultdict(float)
 
@@ -98,9 +100,9 @@ class _Job:
 
     def pause_if_due(self) -> None:
         self._stop_if_abandoned()
-        if self._used_s + time.perf_counter() - self._lap_start >= self._time_slice_s:
+        if time.perf_counter() - self._lap_start >= self._left_s:
             self._end_turn()
-            self._ticket, self._used_s = next(self._line.tickets), 0.0
+            self._ticket, self._left_s = next(self._line.tickets), self._time_slice_s
             self._take_turn()
 
     def aside(self, executor: Executor, stage: str, work: Callable[[], T]) -> T:
@@ -155,7 +157,7 @@ class _Job:
     def _end_turn(self) -> None:
         with self._line.changed:
             if self._line.holder is self:
-                self._used_s += self._lap("inference")
+                self._left_s -= self._lap("inference")
                 self._line.holder = None
             self._line.changed.notify_all()  # also if this job only left the line, which may make another the first
 
