@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, CliApp, CliSettingsSource, CliSubCommand, SettingsConfigDict
 
 from lookalike.commands.label import Label
@@ -20,7 +20,7 @@ from lookalike.commands.watch import Watch
 from lookalike.export.commands import Export
 from lookalike.service.errors import ServiceError, describe
 from lookalike.service.settings import Options, Settings
-from lookalike.training.commands import Eval, Train
+from lookalike.training.commands import Eval, Import, Train
 
 INTERRUPTED, READER_LEFT = 130, 141
 """The exit codes that shells give for SIGINT and SIGPIPE."""
@@ -64,6 +64,7 @@ class Lookalike(BaseSettings):
     export: CliSubCommand[Export]
     train: CliSubCommand[Train]
     eval: CliSubCommand[Eval]
+    import_: CliSubCommand[Import] = Field(alias="import")
 
     def cli_cmd(self) -> None:
         CliApp.run_subcommand(self)
