@@ -16,7 +16,7 @@ FLOAT_LAYERS = re.compile(
     tower\.encoder\.layer\.(0\.mlp\.fc[12]|[29]\.mlp\.fc2)\.  # a few huge activations, which one int8 scale cannot span
     | \.(box|calibrate|cue|offset|weight)\.\w | box_position | look_pool  # coordinates and logits
     | to_prompts\.(query|output) | \.(fuse|to_image)\.attention\.(key|value)  # one scale would tie prompts together
-    | prompt_encoder  # likewise
+    | prompt_encoder\.(?!sample\.\d\.attention\.value)  # likewise, but for the layer that reads only the image
     """,
     re.VERBOSE,
 )
