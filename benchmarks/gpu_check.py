@@ -2,7 +2,7 @@
 
     python benchmarks/gpu_check.py --backbone-dir WEIGHTS [--labels DATASET]
 
-WEIGHTS holds model.safetensors of facebook/dinov2-small. Nothing is downloaded. Each part runs in its own process, so
+WEIGHTS holds the towers' files (see docs/export.md). Nothing is downloaded. Each part runs in its own process, so
 that a crash stops no other. The exit code is 0 only if every part that was asked for ran and passed.
 """
 
@@ -26,11 +26,12 @@ from speed_peers import median_ms
 
 from lookalike.export.runners import NoGpu
 from lookalike.export.verify import HALF_TOLERANCE
+from lookalike.models.checkpoint import SHIPPED_INTERACTIONS
 from lookalike.models.detr_vip.config import PRESETS
 from lookalike.models.layers.deformable import sample_with_grids
 from lookalike.service.classes import ClassList
 from lookalike.service.detector import Detector
-from lookalike.service.engine import Engine, open_jpeg_reducer
+from lookalike.service.engine import Engine, open_jpeg_reducer, open_pairs_engine
 from lookalike.service.engines.backends import gpu_name
 from lookalike.service.geometry import input_pixels, input_size_wh
 from lookalike.service.images import read_picture
@@ -92,7 +93,8 @@ def check_backend(given: argparse.Namespace, settings: Settings) -> None:
     from harness import COIN, coins_hit
 
     start, detector = time.perf_counter(), Detector(settings)
-    print(f"  ok: started, and agreed with ONNX Runtime, in {time.perf_counter() - start:.0f} s")
+    open_pairs_engine(settings, SHIPPED_INTERACTIONS)
+    print(f"  ok: both models started, and agreed with ONNX Runtime, in {time.perf_counter() - start:.0f} s")
     reply = detector.detect(DetectRequest(image=saved(picture("coins")), examples=[COIN]), NO_CLASSES)
     require(
         coins_hit(reply.model_dump()["detections"]) == [1] * 24, f"one box finds {reply.counts['coin']} of 24 coins"
@@ -163,8 +165,8 @@ def run_part(given: argparse.Namespace) -> None:
         check_jpeg(Settings(device="cuda", gpu_jpeg=True))
     elif given.part == "service":
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in places(given).items()]
-        parts = ["visual-i", "visual-g", "register", "load", "yoloe", "owlv2", "grounding-dino", "ceiling"]
-        speed = [sys.executable, Path(__file__).with_name("speed.py"), "--device", given.device, "--callers", "32"]
+        parts = ["visual-i", "visual-g", "register", "interactions", "yoloe", "owlv2", "grounding-dino", "ceiling"]
+        speed = [sys.executable, Path(__file__).with_name("speed.py"), "--device", given.device, "--callers", "1", "32"]
         sys.exit(subprocess.run([*speed, *flags, "--only", *parts]).returncode)
     else:
         check_backend(given, Settings(**places(given), **BACKENDS[given.part], device=given.device))

@@ -8,16 +8,16 @@ from pydantic_settings import CliPositionalArg
 
 
 class Export(BaseModel):
-    """Turn a checkpoint into a folder of ONNX graphs for `lookalike serve --model`, checked against PyTorch."""
+    """Turn a checkpoint into a folder of ONNX graphs for `lookalike serve`, checked against PyTorch."""
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     checkpoint: CliPositionalArg[Path]
-    """A checkpoint file, or the folder of a training run."""
+    """A checkpoint file of a detector or of interactions, or the folder of a training run."""
     folder: CliPositionalArg[Path]
     """A new or empty folder."""
     image: list[Path] = []
-    """Photos to check the graphs on, in place of two that come with scikit-image."""
+    """Photos to check a detector's graphs on, in place of two that come with scikit-image."""
     backbone_dir: Path | None = None
     """A folder with the backbone's model.safetensors, in place of the model hub."""
     weights: bool = True
@@ -28,22 +28,39 @@ class Export(BaseModel):
     """Whether --format tensorrt builds them now, into the cache directory. Otherwise the first start does."""
 
     def cli_cmd(self) -> None:
+        from lookalike.export.bind import bound_graphs
         from lookalike.export.folder import add_plugin_graphs, export_folder
+        from lookalike.export.interactions import export_interactions
+        from lookalike.export.interactions_stages import PAIRS, bound_interaction_graphs
+        from lookalike.models.checkpoint import CHECKPOINT_FILE, holds_interactions
 
-        export_folder(self.checkpoint, self.folder, self.image, self.backbone_dir, embed_weights=self.weights)
-        if self.format == "tensorrt":
-            add_plugin_graphs(self.folder, self.backbone_dir)
-            if self.engines:
-                self._build_engines()
+        file = self.checkpoint / CHECKPOINT_FILE if self.checkpoint.is_dir() else self.checkpoint
+        if not (interactions := holds_interactions(file)):
+            export_folder(file, self.folder, self.image, self.backbone_dir, embed_weights=self.weights)
+        elif self.image:
+            raise ValueError(f"--image is for detectors, and {file} holds a model of interactions")
+        else:
+            export_interactions(file, self.folder, embed_weights=self.weights)
+        if self.format == "onnx":
+            return
+        if interactions:
+            add_plugin_graphs(self.folder, {PAIRS: bound_interaction_graphs(self.folder)[PAIRS]})
+        else:
+            add_plugin_graphs(self.folder, bound_graphs(self.folder, self.backbone_dir))
+        if self.engines:
+            self._build_engines(interactions)
 
-    def _build_engines(self) -> None:
-        from lookalike.service.engine import open_engine
+    def _build_engines(self, interactions: bool) -> None:
+        from lookalike.service.engine import open_engine, open_pairs_engine
         from lookalike.service.model_cache import read_model
         from lookalike.service.settings import Settings
 
         settings = Settings(host="localhost", device="cuda", backend="tensorrt", backbone_dir=self.backbone_dir)
         try:
-            open_engine(settings, read_model(self.folder))
+            if interactions:
+                open_pairs_engine(settings, self.folder)
+            else:
+                open_engine(settings, read_model(self.folder))
         except (OSError, ValueError) as error:
             error.add_note(f"{self.folder} was written, but no engine. `serve --backend tensorrt` tries again.")
             raise

@@ -3,7 +3,7 @@
 import logging
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import onnx
 import skimage.data
 from PIL import Image
 
-from lookalike.export.bind import bound_graphs, with_weights
+from lookalike.export.bind import with_weights
 from lookalike.export.half import in_half
 from lookalike.export.plugin_graph import with_plugin
 from lookalike.export.stages import graph_path
@@ -70,8 +70,8 @@ def export_folder(
     log.info("Wrote %s. Run it with `lookalike serve --model`", folder)
 
 
-def add_plugin_graphs(folder: Path, backbone_dir: Path | None = None) -> None:
+def add_plugin_graphs(folder: Path, graphs: Mapping[str, onnx.ModelProto]) -> None:
     """Write what TensorRT builds its engines from, for those who run it themselves. The service derives its own."""
     with new_folder(folder / "tensorrt") as partial:
-        for stage, graph in bound_graphs(folder, backbone_dir).items():
+        for stage, graph in graphs.items():
             onnx.save(in_half(with_plugin(graph)), graph_path(partial, stage))

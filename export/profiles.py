@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
+import onnx
 import torch
 
 from lookalike.export.stages import feature_names
@@ -35,6 +36,15 @@ def shape_ranges(config: DetrVipConfig, stage: str) -> dict[str, Range]:
         _shapes(config, stage, batch=MAX_BATCH, height=1.6, width=1.6, count=64, boxes=2),
     ]
     return {name: Range(*(corner[name] for corner in corners)) for name in corners[0]}
+
+
+def free_ranges(graph: onnx.ModelProto) -> dict[str, Range]:
+    """For an interaction model, whose free axes are the images and then people, objects or pairs."""
+
+    def shape(value: onnx.ValueInfoProto, images: int, count: int) -> Shape:
+        return [images, *(axis.dim_value or count for axis in value.type.tensor_type.shape.dim[1:])]
+
+    return {x.name: Range(shape(x, 1, 1), shape(x, 1, 16), shape(x, 2, 1024)) for x in graph.graph.input}
 
 
 def fits(ranges: Mapping[str, Range], inputs: Mapping[str, torch.Tensor]) -> bool:

@@ -1,6 +1,7 @@
 """The graphs' stages as one function of named tensors, so that runtimes can be swapped, and compared."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 import onnx
 import onnxruntime
@@ -25,18 +26,29 @@ class NoGpu(OSError):
     pass
 
 
+def halve_layers(model: nn.Module) -> None:
+    """Converts them once, where autocast would in every call."""
+    for module in model.modules():
+        if isinstance(module, nn.Linear | nn.Conv2d):
+            module.half()
+
+
+@contextmanager
+def running(device: str, half: bool) -> Iterator[None]:
+    precision = torch.autocast(device, torch.float16, half, cache_enabled=False)
+    with torch.no_grad(), precision, sdpa_kernel(ATTENTION_BACKENDS):
+        yield
+
+
 class TorchRunner:
     def __init__(self, model: DetrVip, *, half: bool = False) -> None:
-        """With `half`, this converts `model`'s layers once, where autocast would in every call."""
+        """With `half`, this converts `model`'s layers."""
         self._model, self._half = model, half
-        for module in model.modules():
-            if half and isinstance(module, nn.Linear | nn.Conv2d):
-                module.half()
+        if half:
+            halve_layers(model)
 
     def __call__(self, stage: str, inputs: Tensors) -> Tensors:
-        device = next(iter(inputs.values())).device
-        precision = torch.autocast(device.type, torch.float16, self._half, cache_enabled=False)
-        with torch.no_grad(), precision, sdpa_kernel(ATTENTION_BACKENDS):
+        with running(next(iter(inputs.values())).device.type, self._half):
             outputs = self._run(stage, inputs)
         return {name: x.float() for name, x in zip(output_names(self._model.config, stage), outputs, strict=True)}
 

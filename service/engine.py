@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -51,7 +52,7 @@ class Engine(Protocol):
 
 def open_engine(settings: Settings, model: Model) -> Engine:
     """Slow the first time, when it prepares the model for this machine."""
-    if (settings.device, settings.backend) == ("cpu", "onnx"):
+    if settings.is_default_backend:
         from lookalike.service.engines.cpu import CpuEngine
 
         return CpuEngine.open(settings, model)
@@ -59,6 +60,16 @@ def open_engine(settings: Settings, model: Model) -> Engine:
         from lookalike.service.engines.backends import open_batched_engine
 
         return open_batched_engine(settings, model)
+
+
+def open_pairs_engine(settings: Settings, folder: Path) -> Callable[..., list[np.ndarray]] | None:
+    """What runs the `pairs` graph of an interaction model's folder, or None for ONNX Runtime on the CPU."""
+    if settings.is_default_backend:
+        return None
+    with _naming_the_extra(settings):
+        from lookalike.service.engines.interactions import PairsEngine
+
+        return PairsEngine(settings, folder)
 
 
 def open_jpeg_reducer(settings: Settings) -> Callable[[bytes, Image.Image], Image.Image | None] | None:
@@ -76,7 +87,7 @@ def _naming_the_extra(settings: Settings) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        extra = "tensorrt" if settings.backend == "tensorrt" else "gpu"
+        extra = "clip" if error.name == "open_clip" else "tensorrt" if settings.backend == "tensorrt" else "gpu"
         raise OSError(
             f"{settings.backend} on {settings.device} needs {error.name}. In the checkout: pip install '.[{extra}]'"
         ) from error

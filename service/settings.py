@@ -61,7 +61,7 @@ class Options(BaseModel):
     interaction_model: Folder | None = None
     """A folder that `lookalike export` wrote from an INP-CC checkpoint, in place of the shipped interaction model."""
     backbone_dir: Folder | None = None
-    """A folder with the backbone's model.safetensors, for a first start without the model hub."""
+    """To start offline: a folder with DINOv2's model.safetensors, and MiniLM's model.onnx and tokenizer.json."""
     device: Literal["cpu", "cuda"] = "cpu"
     """cuda is the first visible NVIDIA GPU. Without one, the service does not start."""
     backend: Literal["auto", "onnx", "torch", "tensorrt"] = "auto"
@@ -106,6 +106,11 @@ class Settings(Options, BaseSettings):
     @property
     def host_names(self) -> list[str]:
         return self.allowed_hosts.lower().replace(",", " ").split()
+
+    @property
+    def is_default_backend(self) -> bool:
+        """The only one that needs no torch."""
+        return (self.device, self.backend) == ("cpu", "onnx")
 
     @model_validator(mode="after")
     def _choose_engine(self) -> Self:

@@ -1,1 +1,1 @@
-"""The implementations of `service.engine.Engine`. Only `cpu` runs without torch."""
+"""The implementations of what `service.engine` opens. Only `cpu` runs without torch."""

@@ -1,6 +1,6 @@
 """The engine of every backend but the default. Feature maps stay on the device, and waiting requests share a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
@@ -68,8 +68,7 @@ class BatchedEngine:
         outputs = self._run(_Item(stage, maps.tensors, padded), rows)
         # Copied, or each result would hold on to the pinned memory of its whole batch.
         arrays = {name: tensor[0].numpy().copy() for name, tensor in outputs.items()}
-        if not all(np.isfinite(array).all() for array in arrays.values()):
-            raise FloatingPointError(f"the {stage} stage overflowed; serve this model with --precision float32")
+        require_finite(stage, arrays.values())
         return arrays
 
     def _run(self, item: _Item, rows: int) -> Tensors:
@@ -100,6 +99,11 @@ class BatchedEngine:
         batch = torch.empty(len(arrays), *arrays[0].shape[1:], dtype=dtype, pin_memory=self._device == "cuda")
         np.concatenate(arrays, out=batch.numpy())
         return batch.to(self._device, non_blocking=True)
+
+
+def require_finite(stage: str, arrays: Iterable[np.ndarray]) -> None:
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise FloatingPointError(f"the {stage} stage overflowed; serve this model with --precision float32")
 
 
 def _power_of_two(count: int) -> int:

@@ -1,17 +1,23 @@
 """The graphs for GPUs, with the shipped weights, on ONNX Runtime's CPU provider. TensorRT itself is never loaded."""
 
+import shutil
+
 import onnx
 import pytest
 
 from lookalike.export.bind import bound_graphs
+from lookalike.export.commands import Export
 from lookalike.export.folder import sample_photos
 from lookalike.export.half import in_half
+from lookalike.export.interactions import stages_of
+from lookalike.export.interactions_stages import PAIRS, bound_interaction_graphs
 from lookalike.export.plugin_graph import PLUGIN, PLUGIN_DOMAIN, with_plugin
-from lookalike.export.profiles import fits, shape_ranges
+from lookalike.export.profiles import fits, free_ranges, shape_ranges
 from lookalike.export.runners import NoGpu, OnnxRunner
 from lookalike.export.verify import HALF_TOLERANCE, ExportMismatch, check, record_cases
-from lookalike.models.checkpoint import SHIPPED_DETECTOR
+from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, SHIPPED_INTERACTIONS
 from lookalike.models.detr_vip.config import PRESETS
+from lookalike.models.inp_cc.storage import load_interactions
 from lookalike.service.geometry import input_size_wh
 
 CONFIG = PRESETS["small"].model_copy(update={"image_side": 196})
@@ -116,6 +122,27 @@ def test_the_shape_profiles_hold_the_self_check_and_ordinary_photos(cases):
     for size_wh, held in {(64, 64): True, (1920, 1080): True, (3000, 4000): True, (9000, 900): False}.items():
         width, height = input_size_wh(*size_wh, PRESETS["small"])
         assert rgb.holds((16, height, width, 3)) == held
+
+
+def test_an_interaction_model_exports_for_tensorrt_and_keeps_its_folder_without_a_gpu(tmp_path, monkeypatch):
+    """The shipped graphs stand in for tracing them again."""
+    folder = tmp_path / "model"
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr(
+        "lookalike.export.interactions.export_interactions",
+        lambda file, to, **_: shutil.copytree(file.parent, to),
+    )
+    with pytest.raises(NoGpu, match="was written, but no engine"):
+        Export(checkpoint=SHIPPED_INTERACTIONS, folder=folder, format="tensorrt").cli_cmd()
+
+    halved = onnx.load(folder / "tensorrt" / "pairs.onnx")
+    onnx.checker.check_model(halved, full_check=True)
+    stage = stages_of(load_interactions(folder / CHECKPOINT_FILE))[PAIRS]
+    reference = OnnxRunner(bound_interaction_graphs(folder))
+    examples = [dict(zip(stage.axes, example, strict=True)) for example in stage.examples]
+    assert all(fits(free_ranges(halved), inputs) for inputs in examples)
+    cases = [(PAIRS, inputs, reference(PAIRS, inputs)) for inputs in examples]
+    assert check(OnnxRunner({PAIRS: halved}), cases, "float32", HALF_TOLERANCE / 2) > 1e-5
 
 
 def test_onnx_runtime_without_its_cuda_provider_is_refused(graphs):

@@ -1,6 +1,5 @@
 """The GPU backends' engine, as far as a CPU can run it: PyTorch on the CPU goes through the same code."""
 
-import io
 import subprocess
 import sys
 import threading
@@ -11,21 +10,27 @@ import pytest
 import torch
 from harness import COIN, coins_hit, picture, saved, wait_until
 from networks import tiny_network
-from PIL import Image
+from PIL import ExifTags, Image
 from pydantic import ValidationError
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from lookalike.export.interactions import stages_of
+from lookalike.export.interactions_stages import PAIRS, bound_interaction_graphs
 from lookalike.export.runners import TorchRunner
 from lookalike.export.verify import HALF_TOLERANCE, ExportMismatch, check, record_cases
-from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR
+from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, SHIPPED_INTERACTIONS
 from lookalike.models.detr_vip.storage import load_detector
+from lookalike.models.inp_cc.storage import load_interactions
 from lookalike.service.classes import ClassList
 from lookalike.service.detector import Detector
-from lookalike.service.engine import open_engine
+from lookalike.service.engine import open_engine, open_pairs_engine
 from lookalike.service.engines import backends
 from lookalike.service.engines.batched import BatchedEngine
 from lookalike.service.engines.batching import Batcher
+from lookalike.service.engines.cpu import cpu_session
 from lookalike.service.engines.gpu_jpeg import JpegReducer
+from lookalike.service.errors import InvalidRequest
+from lookalike.service.images import read_picture
 from lookalike.service.messages import DetectRequest
 from lookalike.service.model_cache import read_model
 from lookalike.service.settings import Settings
@@ -145,6 +150,16 @@ def test_half_precision_drifts_little_and_its_overflow_is_an_error(engine):
         BatchedEngine(half, Settings(), "").encode_prompts(engine.encode_image(rgb("coins")), BOXES)
 
 
+@pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-4), ("float16", 0.1)])
+def test_the_interaction_model_gives_on_pytorch_what_it_gives_on_onnx_runtime(precision, tolerance):
+    stage = stages_of(load_interactions(SHIPPED_INTERACTIONS / CHECKPOINT_FILE))[PAIRS]
+    inputs = {name: x[:1].numpy() for name, x in zip(stage.axes, stage.examples[0], strict=True)}
+    session = cpu_session(bound_interaction_graphs(SHIPPED_INTERACTIONS)[PAIRS].SerializeToString(), 1)
+    engine = open_pairs_engine(Settings(backend="torch", precision=precision), SHIPPED_INTERACTIONS)
+    for found, expected in zip(engine(*inputs.values()), session.run(None, inputs), strict=True):
+        np.testing.assert_allclose(found, expected, atol=tolerance, rtol=tolerance / 10, strict=True)
+
+
 def test_a_backend_that_drifts_does_not_start(monkeypatch):
     def damaged(*arguments):
         network = load_detector(*arguments)
@@ -181,12 +196,12 @@ def test_no_stage_reads_or_writes_host_memory_which_a_cuda_graph_cannot_record(p
 def test_the_engine_key_tells_apart_models_gpus_versions_and_arithmetic():
     model, h100 = small_model(), "H100 (sm_90)"
 
-    def key(model=model, gpu=h100, version="11.4", **settings):
+    def key(model=model.digest, gpu=h100, version="11.4", **settings):
         return backends.engine_key(
             model, Settings(**{"device": "cuda", "backend": "tensorrt"} | settings), gpu, version
         )
 
-    changed = [key(model._replace(digest="other")), key(gpu="L4 (sm_89)"), key(version="11.5")]
+    changed = [key("other"), key(gpu="L4 (sm_89)"), key(version="11.5")]
     changed += [key(precision="float32"), key(backend="torch"), key(backend="onnx"), key(gpu_jpeg=True)]
     assert len({key(), *changed}) == 8 and key(port=1, max_batch=2) == key()
 
@@ -208,19 +223,25 @@ def test_settings_choose_the_backend_and_refuse_what_it_cannot_do():
         Settings(device="cuda", precision="int8")
 
 
-def test_a_jpeg_is_reduced_as_pillow_would_and_unusual_ones_are_left_to_it():
-    """With libjpeg in the place of nvJPEG, which needs a GPU."""
-    reducer = JpegReducer(lambda data: torch.from_numpy(np.array(Image.open(io.BytesIO(data)))).permute(2, 0, 1))
+def test_a_jpeg_is_reduced_and_turned_as_pillow_would_and_unusual_ones_are_left_to_it():
+    """With the same decoder's CPU path in the place of nvJPEG, which needs a GPU."""
+    reducer, taken = JpegReducer("cpu"), []
 
-    def drafted(data, size_wh=(250, 160)):
-        image = Image.open(io.BytesIO(data))
-        image.draft(None, size_wh)
-        return image
+    def reduce_jpeg(data, image):
+        taken.append(reducer(data, image))
+        return taken[-1]
 
-    photo = picture("coffee").resize((1203, 801))
-    data = saved(photo, "JPEG", quality=90)
-    found, expected = (np.asarray(image, int) for image in (reducer(data, drafted(data)), drafted(data)))
-    assert found.shape == expected.shape == (201, 301, 3) and np.abs(found - expected).mean() < 1
-    unusual = [saved(photo.convert(mode), "JPEG") for mode in ("L", "CMYK")] + [saved(photo), data[:-5000]]
-    unusual += [saved(photo, "JPEG", progressive=True), saved(photo, "JPEG", keep_rgb=True)]
-    assert not any(reducer(each, drafted(each)) for each in unusual) and not reducer(data, drafted(data, photo.size))
+    photo, turned = picture("coffee").resize((1203, 801)), Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    data = saved(photo, "JPEG", quality=90, exif=turned)
+    found, expected = (read_picture(data, enough_pixels=40_000, reduce_jpeg=each) for each in (reduce_jpeg, None))
+    assert taken.pop() and found[1:] == expected[1:] and found.pixels.size == expected.pixels.size == (201, 301)
+    assert np.abs(np.asarray(found.pixels, int) - np.asarray(expected.pixels)).mean() < 1
+
+    unusual = [saved(photo.convert(mode), "JPEG") for mode in ("L", "CMYK")] + [saved(photo, "BMP")]
+    for each in [*unusual, saved(photo, "JPEG", progressive=True), saved(photo, "JPEG", keep_rgb=True)]:
+        read_picture(each, enough_pixels=40_000, reduce_jpeg=reduce_jpeg)
+    read_picture(data, reduce_jpeg=reduce_jpeg)
+    with pytest.raises(InvalidRequest, match="truncated"):
+        read_picture(data[:-5000], enough_pixels=40_000, reduce_jpeg=reduce_jpeg)
+    assert taken == [None] * 7
