@@ -60,8 +60,7 @@ def export_interactions(checkpoint: Path, folder: Path, *, embed_weights: bool =
     with new_folder(folder) as partial:
         model = load_interactions(checkpoint)
         weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
-        stages = _pair_stages(model) if isinstance(model, PairInpCc) else _clip_stages(model)
-        for name, stage in stages.items():
+        for name, stage in stages_of(model).items():
             log.info("Tracing the %s graph", name)
             axes = (list(stage.axes.values()),)
             bare = trace(stage.method, (stage.examples[0],), axes, list(stage.axes), stage.outputs)
@@ -72,6 +71,10 @@ def export_interactions(checkpoint: Path, folder: Path, *, embed_weights: bool =
         if isinstance(model, ClipInpCc):
             clip_tokenizer().save(str(partial / TOKENIZER_FILE), pretty=False)
     log.info("Wrote %s. Run it with `lookalike serve --interaction-model`", folder)
+
+
+def stages_of(model: InpCc) -> dict[str, Stage]:
+    return _pair_stages(model) if isinstance(model, PairInpCc) else _clip_stages(model)
 
 
 def _verify(name: str, stage: Stage, graph: onnx.ModelProto) -> None:

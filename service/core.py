@@ -17,7 +17,16 @@ from lookalike.service.cpus import cpu_limit
 from lookalike.service.detector import Detector
 from lookalike.service.errors import InvalidRequest, quoted
 from lookalike.service.example_checks import capped, check_examples, own_scores_in, suspects_of
-from lookalike.service.messages import DetectRequest, DetectResponse, Example, ModelInfo, check_distinct_labels
+from lookalike.service.interactions.recogniser import Recogniser
+from lookalike.service.messages import (
+    DetectRequest,
+    DetectResponse,
+    Example,
+    InteractionRequest,
+    InteractionResponse,
+    ModelInfo,
+    check_distinct_labels,
+)
 from lookalike.service.prompt_sets import NO_SET, LoadedSet, PromptSets
 from lookalike.service.settings import Settings
 from lookalike.service.store.records import Store
@@ -39,16 +48,21 @@ class Service:
 
         store = _open_store(settings)
         self.detector = Detector(settings)
+        self.recogniser = Recogniser(settings, self.detector)
+        self.recogniser.words.prepare()
         self._worker = Worker(settings.max_queued_requests)
-        self.prompt_sets = PromptSets(store, self.detector, self._worker, self.queue)
+        self.prompt_sets = PromptSets(store, self.detector, self.recogniser, self._worker, self.queue)
         self._warm_up()
         self.model = model = ModelInfo(
             name=self.detector.name,
             fingerprint=self.detector.fingerprint,
             threshold=self.detector.default_threshold,
+            interaction_threshold=self.recogniser.default_threshold,
             version=version("lookalike"),
         )
-        metrics.MODEL.info(model.model_dump(exclude={"threshold"}) | {"precision": settings.precision})
+        metrics.MODEL.info(
+            model.model_dump(exclude={"threshold", "interaction_threshold"}) | {"precision": settings.precision}
+        )
 
     async def detect(self, request: DetectRequest) -> DetectResponse:
         with self.queue.hold():
@@ -56,6 +70,12 @@ class Service:
             if not stored.classes.positives and not request.own_labels():
                 raise InvalidRequest(f"prompt_set: {quoted(request.prompt_set)} has no positive example to look for")
             return await self._worker.run(partial(self._detect, request, stored))
+
+    async def interactions(self, request: InteractionRequest) -> InteractionResponse:
+        with self.queue.hold():
+            stored = await self._load(request.prompt_set, [example.label for example in request.examples or []])
+            work = partial(self.recogniser.recognise, request, stored.classes, stored.taught)
+            return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
 
     async def run(self, work: Callable[[], T]) -> T:
         """Any other blocking job, in its turn among the requests."""
@@ -76,7 +96,14 @@ class Service:
         vectors_NV = detector.embed(seen, examples)
         thresholds = stored.thresholds if request.threshold is None else {}
         boxed = request.model_copy(update={"examples": examples})
-        response = detector.detect(boxed, stored.classes, seen=seen, vectors=vectors_NV, thresholds=thresholds)
+        shown = {*stored.classes.positives, *(example.label for example in examples if not example.negative)}
+        named, unknown = self.recogniser.class_names.prompts(
+            name for name in request.classes or [] if name not in shown
+        )
+        warnings += unknown
+        response = detector.detect(
+            boxed, stored.classes, seen=seen, vectors=vectors_NV, thresholds=thresholds, named=named
+        )
         response.prompt_set_version, response.thresholds = stored.version, dict(thresholds)
         response.click_boxes = [example.box for example in clicked]
 

@@ -244,6 +244,8 @@ class ModelInfo(Message):
     """Of the detector's weights and precision. Results can be compared while this and `version` stay the same."""
     threshold: float
     """The default for detection."""
+    interaction_threshold: float
+    """The default for interactions."""
     version: str
     """Of Lookalike."""
 

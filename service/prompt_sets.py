@@ -8,7 +8,6 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
-import numpy as np
 from cachetools import LRUCache
 
 from lookalike.service import suggestions
@@ -17,7 +16,9 @@ from lookalike.service.classes import ClassList
 from lookalike.service.detector import Detector
 from lookalike.service.errors import NotFound, Overloaded, StoreUnavailable, quoted
 from lookalike.service.example_checks import capped, check_examples
-from lookalike.service.messages import ExampleImage, PromptSet, PromptSetList, StoredInteraction, SuggestedThresholds
+from lookalike.service.interactions.recogniser import Recogniser
+from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
+from lookalike.service.messages import ExampleImage, PromptSet, PromptSetList, SuggestedThresholds
 from lookalike.service.metrics import count_lookup
 from lookalike.service.set_encoding import SetEncoder, by_image, vectors_of
 from lookalike.service.set_files import SetFile, write_set_file
@@ -38,21 +39,20 @@ class LoadedSet(NamedTuple):
     version: int | None
     classes: ClassList
     thresholds: dict[str, float]
-    interactions: list[StoredInteraction]
-    interaction_vectors_NV: np.ndarray
+    taught: Taught
 
     @property
     def nbytes(self) -> int:
-        return self.classes.nbytes + self.interaction_vectors_NV.nbytes + 1024 * (1 + len(self.interactions))
+        return self.classes.nbytes + self.taught.nbytes + 1024
 
 
-NO_SET = LoadedSet(None, ClassList.of([], []), {}, [], np.zeros((0, 0), np.float32))
+NO_SET = LoadedSet(None, ClassList.of([], []), {}, NOTHING_TAUGHT)
 
 
 class PromptSets:
-    def __init__(self, store: Store, detector: Detector, worker: Worker, queue: Budget) -> None:
+    def __init__(self, store: Store, detector: Detector, recogniser: Recogniser, worker: Worker, queue: Budget) -> None:
         self._store, self._detector, self._worker, self._queue = store, detector, worker, queue
-        self._encoder = SetEncoder(detector)
+        self._encoder = SetEncoder(detector, recogniser)
         # Threads of its own, so that a store that hangs holds up no request that does without it.
         self._store_threads = ThreadPoolExecutor(STORE_THREADS, thread_name_prefix="store")
         self._store_calls, self._exports = Budget("store_calls", MAX_STORE_CALLS), Budget("exports", MAX_EXPORTS)
@@ -148,7 +148,7 @@ class PromptSets:
     async def _encoded_snapshot(self, name: str) -> Snapshot:
         while True:  # again if examples were added meanwhile, by a replica with another model
             snapshot = await self._stored(partial(self._store.snapshot, name, *self._encoder.fingerprints))
-            missing = [mark for mark in snapshot.prompt_set.examples if mark.id not in snapshot.embeddings]
+            missing = [mark for mark in marks(snapshot.prompt_set) if mark.id not in snapshot.embeddings]
             if not missing:
                 return snapshot
             for sha256, drawn in by_image(missing).items():
@@ -178,5 +178,5 @@ def _classes(snapshot: Snapshot, without_image: str | None = None) -> ClassList:
 
 def _assemble(snapshot: Snapshot) -> LoadedSet:
     held = snapshot.prompt_set
-    vectors_NV = NO_SET.interaction_vectors_NV
-    return LoadedSet(held.version, _classes(snapshot), held.thresholds, held.interactions, vectors_NV)
+    taught = Taught(held.interactions, vectors_of(held.interactions, snapshot.embeddings))
+    return LoadedSet(held.version, _classes(snapshot), held.thresholds, taught)

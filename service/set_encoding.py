@@ -10,6 +10,7 @@ import numpy as np
 from lookalike.service.clicks import read_clicks
 from lookalike.service.detector import Detector
 from lookalike.service.example_checks import Suspect, suspects_of
+from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.messages import ExampleImage, Message, StoredExample, StoredInteraction
 from lookalike.service.store.records import Mark, NewImage
 from lookalike.service.views import SeenImage
@@ -28,9 +29,9 @@ class Encoded(NamedTuple):
 class SetEncoder:
     """Its methods run as jobs of the worker."""
 
-    def __init__(self, detector: Detector) -> None:
-        self._detector = detector
-        self.fingerprints = (detector.fingerprint,)
+    def __init__(self, detector: Detector, recogniser: Recogniser) -> None:
+        self._detector, self._recogniser = detector, recogniser
+        self.fingerprints = (detector.fingerprint, recogniser.fingerprint)
 
     def new_image(self, image: ExampleImage, field: str) -> Encoded:
         seen = self._detector.see(image.image, field)
@@ -58,6 +59,9 @@ class SetEncoder:
         if examples := [mark for mark in marks if isinstance(mark, StoredExample)]:
             vectors_NV = self._detector.embed_to_store(seen, examples, field)
             embeddings[self._detector.fingerprint] = _to_blobs(examples, vectors_NV)
+        if interactions := [mark for mark in marks if isinstance(mark, StoredInteraction)]:
+            vectors_NV = self._recogniser.embed_to_store(seen, interactions, field)
+            embeddings[self._recogniser.fingerprint] = _to_blobs(interactions, vectors_NV)
         return embeddings
 
 

@@ -28,6 +28,6 @@ def distinct_pairs(boxes_N24: np.ndarray, scores_NC: np.ndarray) -> np.ndarray:
 
 
 def distinct_on_either_side(boxes_N24: np.ndarray, scores_NC: np.ndarray) -> np.ndarray:
-    """[N, C]: the authors' rule. People and objects are suppressed apart, and a pair stays if either of its boxes does."""
+    """[N, C]: the authors' rule. People and objects are suppressed apart, and a pair stays if either box does."""
     people_NC, objects_NC = (survivors(iou(b, b) > DUPLICATE_IOU, scores_NC) for b in boxes_N24.swapaxes(0, 1))
     return people_NC | objects_NC

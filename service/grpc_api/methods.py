@@ -40,7 +40,7 @@ def unary_methods(service: Service) -> dict[str, Method]:
     return {
         "Detect": Method(lambda fields: (DetectRequest.parse(fields),), service.detect, needs_model=True),
         "DetectInteractions": Method(
-            lambda fields: (InteractionRequest.parse(fields),), lambda r: service.interactions(r), needs_model=True
+            lambda fields: (InteractionRequest.parse(fields),), service.interactions, needs_model=True
         ),
         "GetModel": Method(lambda _: (), model),
         "ListPromptSets": Method(lambda _: (), sets.list_all),

@@ -34,7 +34,7 @@ class ClipNetwork:
         design, vocabulary = folder.config.design, folder.config.vocabulary
         assert isinstance(design, ClipDesign)
         self._design, self._gamma, self._max_pixels = design, folder.config.gamma, settings.max_image_pixels
-        self._graphs = Graphs(folder, settings.threads)
+        self._graphs = Graphs(folder, settings, settings.threads)
         self._tokenizer = Tokenizer.from_str((folder.path / TOKENIZER_FILE).read_text("utf-8"))
         self.verbs = Names("verb", vocabulary.verbs, vocabulary.synonyms, words.vector)
         self.objects = Names("object", vocabulary.objects, vocabulary.synonyms, words.vector)

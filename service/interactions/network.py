@@ -7,10 +7,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from safetensors import safe_open
 
-from lookalike.export.interactions_stages import INTERACTION_STAGES, bound_interaction_graphs
+from lookalike.export.interactions_stages import INTERACTION_STAGES, PAIRS, bound_interaction_graphs
 from lookalike.export.stages import graph_path
 from lookalike.models.checkpoint import CHECKPOINT_FILE, read_interaction_header
+from lookalike.service.engine import open_pairs_engine
 from lookalike.service.engines.cpu import cpu_session
+from lookalike.service.settings import Settings
 from lookalike.service.views import SeenImage
 from lookalike.service.vocabulary import Names
 from lookalike.service.worker import before_network_call
@@ -83,12 +85,17 @@ class ModelFolder:
 
 
 class Graphs:
-    def __init__(self, folder: ModelFolder, threads: int | None) -> None:
-        graphs = bound_interaction_graphs(folder.path)
-        self._sessions = {stage: cpu_session(graph.SerializeToString(), threads) for stage, graph in graphs.items()}
+    def __init__(self, folder: ModelFolder, settings: Settings, threads: int | None) -> None:
+        """`threads` are for the CPU, which runs the words' graph whatever the backend."""
+        self._pairs, self._sessions = open_pairs_engine(settings, folder.path), {}
+        for stage, graph in bound_interaction_graphs(folder.path).items():
+            if stage != PAIRS or self._pairs is None:
+                self._sessions[stage] = cpu_session(graph.SerializeToString(), threads)
 
     def run(self, stage: str, rows: int, *inputs: np.ndarray) -> list[np.ndarray]:
         before_network_call(stage, rows)
+        if stage == PAIRS and self._pairs is not None:
+            return self._pairs(*inputs)
         session = self._sessions[stage]
         return session.run(None, {value.name: x for value, x in zip(session.get_inputs(), inputs, strict=True)})
 

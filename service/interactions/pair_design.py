@@ -14,6 +14,7 @@ from lookalike.service.engine import Engine, FeatureMaps
 from lookalike.service.interactions.network import CACHED_CLASSES, Asked, Given, Graphs, ModelFolder, Pairs, unit
 from lookalike.service.interactions.survey import take_survey
 from lookalike.service.interactions.words import Words
+from lookalike.service.settings import Settings
 from lookalike.service.views import SeenImage
 from lookalike.service.vocabulary import Names
 
@@ -28,9 +29,10 @@ Features = Callable[[SeenImage], tuple[Engine, FeatureMaps]]
 class PairNetwork:
     finds_any_object = False
 
-    def __init__(self, folder: ModelFolder, features: Features, words: Words) -> None:
+    def __init__(self, folder: ModelFolder, settings: Settings, features: Features, words: Words) -> None:
         """`features` are those of the detector that the model was trained on."""
-        self._config, self._features, self._words, self._graphs = folder.config, features, words, Graphs(folder, 1)
+        self._config, self._features, self._words = folder.config, features, words
+        self._graphs = Graphs(folder, settings, threads=1)  # they are tiny
         self._prototypes_KE, self._look_basis = folder.array("prototypes"), folder.array("look_basis")
         vocabulary, verbs_VF, objects_KF = folder.config.vocabulary, *map(folder.array, ("verb_words", "object_words"))
         self.verbs = Names("verb", vocabulary.verbs, vocabulary.synonyms, words.vector, verbs_VF)

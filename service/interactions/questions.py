@@ -52,7 +52,7 @@ class Questions:
 
     def of(self, queries: Sequence[Query] | None) -> list[Question]:
         questions = []
-        for verb, thing in self._defaults() if queries is None else self._expanded(queries):
+        for verb, thing in self._expanded(queries) if queries else self._defaults():
             if (found := self._thing(thing)) is not None:
                 questions.append(Question((verb, thing), self._read_verb(verb, thing), found))
         return questions

@@ -64,11 +64,13 @@ class Recogniser:
         if design.kind == "clip":
             self.network = ClipNetwork(folder, settings, self.words)
         elif design.detector == served:
-            self.network = PairNetwork(folder, lambda seen: (detector.engine, seen.maps), self.words)
+            self.network = PairNetwork(folder, settings, lambda seen: (detector.engine, seen.maps), self.words)
         elif design.detector == file_sha256(SHIPPED_DETECTOR / CHECKPOINT_FILE):
             # Beside another detector, the shipped one is loaded too, once interactions are first asked for.
             own = cache(partial(Detector, settings.model_copy(update={"model": None, "feature_cache_bytes": 0})))
-            self.network = PairNetwork(folder, lambda seen: (own().engine, own().see(seen.file).maps), self.words)
+            self.network = PairNetwork(
+                folder, settings, lambda seen: (own().engine, own().see(seen.file).maps), self.words
+            )
         else:
             raise ValueError(f"{folder.path} was trained on another detector: name that one with --model")
 
