@@ -24,12 +24,12 @@ def draw_detections(file: bytes, result: DetectResponse) -> Image.Image:
     colours = {label: class_colour(index) for index, label in enumerate(sorted(result.counts))}
     for detection in reversed(result.detections):
         canvas.box(detection.box, colours[detection.label])
-        score, width = f"{detection.score:.2f}", detection.box[2] - detection.box[0]
-        if len(result.detections) <= MAX_SCORES and canvas.font.getlength(score) < width:
-            canvas.caption(detection.box[0], detection.box[1] - canvas.line_height, score, colours[detection.label])
-    commonest = sorted(result.counts.items(), key=lambda pair: -pair[1])[:MAX_LEGEND_LINES]
-    for line, (label, count) in enumerate(commonest):
-        canvas.caption(0, line * canvas.line_height, f"{label}: {count}{'+' * result.truncated}", colours[label])
+    for label, count in sorted(result.counts.items(), key=lambda pair: -pair[1])[:MAX_LEGEND_LINES]:
+        canvas.caption(0, 0, f"{label}: {count}{'+' * result.truncated}", colours[label])
+    for detection in result.detections if len(result.detections) <= MAX_SCORES else []:
+        score, (x1, y1, x2, _) = f"{detection.score:.2f}", detection.box
+        if canvas.font.getlength(score) < x2 - x1:
+            canvas.caption(x1, y1 - canvas.line_height, score, colours[detection.label])
     return canvas.image
 
 
@@ -38,13 +38,14 @@ def draw_interactions(file: bytes, result: InteractionResponse) -> Image.Image:
     captions = defaultdict(list)
     for each in result.interactions:
         captions[tuple(each.person_box), tuple(each.object_box)].append(f"{each.verb} {each.object} {each.score:.2f}")
-    for index, (pair, lines) in reversed(list(enumerate(captions.items()))):
+    for index, pair in reversed(list(enumerate(captions))):
         colour, centres = class_colour(index), [((x1 + x2) / 2, (y1 + y2) / 2) for x1, y1, x2, y2 in pair]
         for box in pair:
             canvas.box(box, colour)
         canvas.pen.line(centres, colour, canvas.stroke)
-        for line, text in enumerate(lines):
-            canvas.caption(centres[1][0], centres[1][1] + line * canvas.line_height, text, colour)
+    for index, ((person_box, _), lines) in enumerate(captions.items()):
+        for text in lines:
+            canvas.caption(person_box[0], person_box[1] - canvas.line_height, text, class_colour(index))
     return canvas.image
 
 
@@ -56,15 +57,24 @@ class _Canvas:
         self.pen, self.stroke = ImageDraw.Draw(self.image), max(2, max(width, height) // 800)
         self.line_height = max(13, max(width, height) // 50)
         self.font = ImageFont.load_default(0.85 * self.line_height)
+        self._captions: list[tuple[float, float, float]] = []
+        """The left, right and top of each."""
 
     def box(self, box: Sequence[float], colour: Colour) -> None:
         self.pen.rectangle(box, outline=colour, width=self.stroke)
 
     def caption(self, x: float, y: float, text: str, colour: Colour) -> None:
+        """Moves down past earlier captions, and is left out if there is no room."""
         # Pillow's own font has no accents.
         text = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
         width = self.font.getlength(text) + 2 * self.stroke
         x, y = max(0, min(x, self.image.width - width)), max(0, min(y, self.image.height - self.line_height))
+        for left, right, top in sorted(self._captions, key=lambda caption: caption[2]):
+            if x < right and left < x + width and top - self.line_height < y < top + self.line_height:
+                y = top + self.line_height
+        if y > self.image.height - self.line_height:
+            return
+        self._captions.append((x, x + width, y))
         self.pen.rectangle((x, y, x + width, y + self.line_height), fill=colour)
         self.pen.text((x + self.stroke, y), text, "black", self.font)
 

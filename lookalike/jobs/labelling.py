@@ -169,6 +169,8 @@ class _Run:
             if isinstance(error, Fault | TooLarge) or str(error).startswith(("image", "region")):
                 raise _BadFile(str(error).removeprefix("image: ")) from error
             raise  # the prompt is at fault, so every file would fail
+        if not result.counts:  # and every image would be labelled as empty
+            raise ValueError("; ".join(["there is nothing to look for", *result.warnings]))
         if result.prompt_set_version != self._set_version:
             raise ValueError(f"the prompt set {self._options.prompt_set!r} changed during the run; start it again")
         return result

@@ -13,6 +13,7 @@ from itertools import islice
 from typing import Any
 
 from lookalike.client.blocking import Client
+from lookalike.commands.options import warn
 from lookalike.commands.watch import Watch
 from lookalike.jobs.video import Frame, Video, VideoError
 from lookalike.service.errors import Overloaded, ServiceError
@@ -52,9 +53,12 @@ def _answer(frame: Frame, client: Client, options: Watch) -> Line:
 
 def _worth_printing(lines: Iterator[Line], when: str) -> Iterator[Line]:
     """An error is always printed, and so is the first result after it."""
-    last_counts = None
+    last_counts, has_warned = None, False
     for line in lines:
         counts = line.get("counts")
+        if line.get("warnings") and not has_warned:  # or a misspelt name would pass for a quiet scene
+            warn(line["warnings"])
+            has_warned = True
         wanted = {"always": True, "found": any((counts or {}).values()), "changed": counts != last_counts}[when]
         if wanted or "error" in line or "recovered" in line:
             yield line

@@ -209,6 +209,12 @@ def test_a_trial_on_a_sample_is_drawn_and_counts_towards_the_whole_run(label):
     assert label()[1] == 1 and counts() == {"a.png": MOST_COINS, "b.png": 0, "c.png": 0}
 
 
+def test_a_name_that_the_model_does_not_know_labels_nothing(lookalike):
+    write({"photos/a.png": COINS})
+    assert "zorblax" in lookalike("label", "photos", "--class", "zorblax", "--output", "out", code=1).log
+    assert not Path("out/annotations.json").exists()
+
+
 def test_nobodys_work_is_overwritten_unasked(label):
     write({"photos/a.png": COINS, "out/labels/a.txt": b"mine"})
     log, sent = label("--format", "yolo", code=1)

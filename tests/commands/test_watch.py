@@ -64,6 +64,8 @@ def test_interactions_in_a_recording(lookalike):
     line = json.loads(lookalike("watch", "a.mp4", "--query", "hold", "--threshold", 0).out)
     assert {each["verb"] for each in line["interactions"]} == {"hold"}
     assert sum(line["counts"].values()) == len(line["interactions"])
+    outcome = lookalike("watch", "a.mp4", "--query", "zorblax", "--when", "found")
+    assert "zorblax" in outcome.log and not outcome.out
 
 
 def test_mistakes_are_named_and_passwords_are_not(lookalike, coin_set, monkeypatch):

@@ -1,6 +1,5 @@
 import csv
 import json
-from contextlib import ExitStack
 
 import chromium
 import pytest
@@ -111,20 +110,31 @@ def browser():
         yield launched
 
 
+def new_visitor(browser, **options):
+    return Visitor(browser.new_page(permissions=["clipboard-read"], reduced_motion="reduce", **options))
+
+
+@pytest.fixture(scope="module")
+def at_a_desk(browser):
+    """Loading the page again is far quicker than opening a new window, and the page stores nothing."""
+    return new_visitor(browser, viewport={"width": 1100, "height": 720})
+
+
 @pytest.fixture
-def visit(browser):
+def visit(browser, at_a_desk):
     """Every visit also proves that the page raises nothing, breaks no policy and calls no other address."""
     visits = []
-    with ExitStack() as contexts:
 
-        def start(server, **options):
-            context = contexts.enter_context(browser.new_context(permissions=["clipboard-read"], **options))
-            visitor, url = Visitor(context.new_page()), str(server.http.base_url.join("/"))
-            visits.append((visitor, url))
-            visitor.page.goto(url)
-            return visitor
+    def start(server, **options):
+        visitor, url = new_visitor(browser, **options) if options else at_a_desk, str(server.http.base_url.join("/"))
+        visitor.page.unroute_all()
+        visitor.urls.clear()
+        visitor.faults.clear()
+        visitor.page.goto(url)
+        visits.append((visitor, url))
+        return visitor
 
-        yield start
+    yield start
     for visitor, url in visits:
         assert visitor.faults == []
         assert all(each.removeprefix("blob:").startswith(url) for each in visitor.urls)

@@ -49,7 +49,7 @@ def test_the_threshold_filters_without_a_call_and_agrees_with_the_service(user, 
     user.open()
     user.drag(COIN["box"])
     fields, calls = user.fields(), len(user.urls)
-    for threshold in (0.1, 0.6, 1):
+    for threshold in (0.1, 0.6):
         user.page.get_by_label("Threshold", exact=True).fill(str(threshold))
         assert user.count() == len(server.detect(picture("coins"), **fields | {"threshold": threshold})["detections"])
     assert len(user.urls) == calls

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from urllib.parse import quote
 
+import pytest
 from harness import COIN, encoded, picture, running_server, saved
 from most_coins import MOST_COINS
 from PIL import ImageOps
@@ -14,6 +15,7 @@ from playwright.sync_api import expect
 LABEL = """=1+1,"<img src=x onerror=alert(1)>" '$(touch x)' \\é🪙"""
 NAME = "@<b>a?b#c%2F&;type=x'"
 FILE = """-it's "a",b;c $HOME.png"""
+PERSON, HELMET = [20, 15, 365, 505], [275, 345, 505, 505]
 
 
 def run(language, code, folder, **variables):
@@ -118,6 +120,31 @@ def test_a_set_is_used_tuned_edited_exported_imported_and_deleted(user, server):
     user.press("Delete")
     expect(user.page.locator("#set-name")).to_be_empty()
     assert stored(server, "managed")["status"] == 404
+
+
+def test_an_interaction_is_asked_for_taught_and_saved(user, server):
+    user.open({"astronaut.jpg": saved(picture("astronaut"), "JPEG")})
+    user.press("Interactions")
+    user.page.get_by_label("Verb", exact=True).first.fill("zorblax")
+    user.keys("Enter")
+    user.sees("zorblax", "#warnings")
+    user.press("Remove zorblax anything")
+    user.drag(PERSON)
+    user.press("Object")
+    user.drag(HELMET)
+    assert user.fields()["object_boxes"] == [pytest.approx(HELMET, abs=1)]
+
+    user.press("Teach an interaction")
+    user.page.locator("#teach-dialog").get_by_label("Verb").fill("pose with")
+    user.page.locator("#teach-dialog").get_by_label("Object").fill("helmet")
+    user.keys("Enter")
+    user.save_as("posing")
+    user.sees("pose with helmet", "#interactions")
+    user.settle()
+    best = user.rows("boxes")[0]
+    assert (best["verb"], best["object"]) == ("pose with", "helmet")
+    assert float(best["object_x1"]) == pytest.approx(HELMET[0], abs=40)
+    server.http.delete("/v1/prompt-sets/posing").raise_for_status()
 
 
 def test_the_key_is_asked_for_and_is_in_no_url_code_or_storage(visit, cache_dir, tmp_path):
