@@ -45,8 +45,8 @@ def read_clicks(
     detector: Detector, seen: SeenImage, clicks: Sequence[Click], field: str = ""
 ) -> tuple[list[Example], list[str]]:
     """An example for each click, which no other click affects, and warnings."""
-    points_N2 = _points(clicks, seen, field)
-    guesses = [Guess()] * len(clicks)
+    points_N2, point_of = np.unique(_points(clicks, seen, field), axis=0, return_inverse=True)
+    guesses = [Guess()] * len(points_N2)
     closest = max(seen.pyramid.native_level, LEAST_CLOSEST_LEVEL)
     for level in (*range(0, closest, LEVELS_PER_CLOSE_UP), closest):
         unsure = [index for index, guess in enumerate(guesses) if not guess.is_sure]
@@ -56,12 +56,12 @@ def read_clicks(
         with closing(detector.viewer.views(seen, list(dict.fromkeys(tiles.values())))) as views:
             for view in views:
                 for index in (index for index, tile in tiles.items() if tile == view.tile):
-                    guesses[index] = max(
-                        guesses[index], _guess(detector, view, points_N2[index]), key=lambda g: g.merit
-                    )
+                    closer = _guess(detector, view, points_N2[index])
+                    guesses[index] = max(guesses[index], closer, key=lambda guess: guess.merit)
 
     examples, warnings = [], []
-    for index, (click, guess) in enumerate(zip(clicks, guesses, strict=True)):
+    for index, click in enumerate(clicks):
+        guess = guesses[point_of[index]]
         if not guess.merit:
             raise InvalidRequest(f"{field}clicks[{index}].point: no object was found at {click.point}; draw a box")
         (box,) = to_pixels(guess.box_4[None], seen.width, seen.height)
@@ -106,9 +106,8 @@ def _guess(detector: Detector, view: View, point_2: np.ndarray) -> Guess:
     boxes_Q4 = boxes_Q4.clip(0, 1)
     edges_4 = np.array([0, 0, 1, 1])
     cut_Q = ((np.abs(boxes_Q4 - edges_4) < EDGE_SHARE) & ~np.isclose(tile.window, edges_4)).any(1)
-    kept_Q = ((boxes_Q4[:, :2] <= point_2) & (point_2 <= boxes_Q4[:, 2:]) & (boxes_Q4[:, :2] < boxes_Q4[:, 2:])).all(
-        1
-    ) & ~cut_Q
+    near_Q2, far_Q2 = boxes_Q4[:, :2], boxes_Q4[:, 2:]
+    kept_Q = ((near_Q2 <= point_2) & (point_2 <= far_Q2) & (near_Q2 < far_Q2)).all(1) & ~cut_Q
     if not kept_Q.any():
         return Guess()
     boxes_Q4, scores_Q = boxes_Q4[kept_Q], sigmoid(logits_QK[kept_Q].max(1))

@@ -16,8 +16,10 @@ GRPC_STATUS = {
     415: "INVALID_ARGUMENT",
     422: "INVALID_ARGUMENT",
     429: "RESOURCE_EXHAUSTED",
+    500: "INTERNAL",
     503: "UNAVAILABLE",
 }
+STREAMS = {"detect": ("DetectStream", "Frame"), "interactions": ("DetectInteractionsStream", "InteractionFrame")}
 
 
 class Refused(Exception):
@@ -92,6 +94,17 @@ class Grpc:
     def interactions(self, image, **fields):
         reply = self._call("DetectInteractions", "InteractionRequest", image=image, **fields)
         return {"prompt_set_version": None} | as_json(reply)
+
+    def stream(self, call, image, **fields):
+        """One frame through the stream of `call`, which is "detect" or "interactions"."""
+        method, frame_type = STREAMS[call]
+        frame = getattr(lookalike_pb2, frame_type)(frame_id=5, request={"image": image, **fields})
+        with grpc.insecure_channel(self._address) as channel:
+            (result,) = getattr(lookalike_pb2_grpc.LookalikeStub(channel), method)(iter([frame]), timeout=120)
+        assert result.frame_id == 5
+        if result.HasField("error"):
+            raise Refused(result.error.code, result.error.detail, {})
+        return {"prompt_set_version": None} | as_json(result.response)
 
     def model(self):
         return as_json(self._call("GetModel", "GetModelRequest"))

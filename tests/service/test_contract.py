@@ -3,6 +3,7 @@
 import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from harness import COIN, picture, saved
@@ -131,6 +132,13 @@ def test_interactions_are_stored_exported_used_and_deleted(api, name):
     assert api.delete_example(name, taught["id"]) == made | {"version": 2, "interactions": []}
 
 
+def test_class_names_are_looked_for_beside_a_set_and_an_unknown_one_is_named(api, name):
+    api.put(name, ONE_COIN)
+    reply = api.detect(CHELSEA, prompt_set=name, classes=["Cats", "sprocket"])
+    assert reply["counts"].keys() == {"Cats", "coin"} and reply["detections"][0]["label"] == "Cats"
+    assert ["'sprocket'" in warning for warning in reply["warnings"]] == [True]
+
+
 def test_a_set_with_its_last_example_removed_says_so(api, name):
     (example,) = api.put(name, ONE_COIN)["examples"]
     assert api.delete_example(name, example["id"])["examples"] == []
@@ -176,35 +184,45 @@ def test_a_file_that_cannot_be_imported_changes_nothing(api, name):
 def test_every_way_in_gives_the_same_bits(server, replica, name):
     apis = [transport(service) for transport in (Rest, Grpc) for service in (server, replica)]
     for api in apis[:2]:
-        api.put(name, ONE_COIN)
+        api.put(name, ONE_COIN, (ASTRONAUT, {"interactions": [CRADLE]}))
     clicked = {"clicks": [{"label": "coin", "point": [155, 51]}], "classes": ["cat"], "region": [0, 0, 384, 90]}
-    for fields in ({"examples": [COIN]}, {"prompt_set": name, "max_detections": 40}, clicked):
-        first, *others = (api.detect(COINS, threshold=0, **fields) for api in apis)
-        assert first["detections"] and others == [first] * 3
-    for fields in (ABOUT_CRADLE, {"queries": [{"verb": "Holding"}]}):
-        first, *others = (api.interactions(ASTRONAUT, threshold=0, max_detections=9, **fields) for api in apis)
-        assert first["interactions"] and others == [first] * 3
+    for call, found, image, fields in [
+        ("detect", "detections", COINS, {"examples": [COIN], "prompt_set": name, "max_detections": 40}),
+        ("detect", "detections", COINS, clicked),
+        ("interactions", "interactions", ASTRONAUT, {"prompt_set": name, **ABOUT_CRADLE}),
+        ("interactions", "interactions", ASTRONAUT, {"queries": [{"verb": "Holding"}], "max_detections": 9}),
+    ]:
+        first, *others = (getattr(api, call)(image, threshold=0, **fields) for api in apis)
+        streams = apis[2:] if "prompt_set" in fields else []
+        others += [api.stream(call, image, threshold=0, **fields) for api in streams]
+        assert first[found] and others == [first] * len(others)
     assert [api.interactions(ASTRONAUT, threshold=0, person_boxes=[])["interactions"] for api in apis] == [[]] * 4
     assert [api.model() for api in apis] == [apis[0].model()] * 4
 
 
 @pytest.mark.parametrize(
-    "fields",
+    ("call", "fields"),
     [
-        {"image": COINS, "examples": [COIN | {"box": [50.0, 50.0, 10.0, 10.0]}]},
-        {"image": COINS, "prompt_set": "never made"},
-        {"image": COINS},
-        {"image": b"", "examples": [COIN]},
-        {"image": b"%PDF-1.7", "examples": [COIN]},
-        {"image": COINS, "examples": [COIN], "max_detections": 0},
-        {"image": COINS, "examples": [COIN], "region": [0.0, 0.0, 9.0]},
-        {"image": COINS, "clicks": [{"point": [900.0, 9.0]}]},
-        {"image": COINS, "classes": [" "]},
+        ("detect", {"examples": [COIN | {"box": [50.0, 50.0, 10.0, 10.0]}]}),
+        ("detect", {"prompt_set": "never made"}),
+        ("detect", {}),
+        ("detect", {"image": b"", "examples": [COIN]}),
+        ("detect", {"image": b"%PDF-1.7", "examples": [COIN]}),
+        ("detect", {"examples": [COIN], "max_detections": 0}),
+        ("detect", {"examples": [COIN], "region": [0.0, 0.0, 9.0]}),
+        ("detect", {"clicks": [{"point": [900.0, 9.0]}]}),
+        ("detect", {"classes": [" "]}),
+        ("interactions", {"image": b"%PDF-1.7"}),
+        ("interactions", {"prompt_set": "never made"}),
+        ("interactions", {"queries": [{"verb": " "}]}),
+        ("interactions", {"person_boxes": [[900.0, 0.0, 950.0, 50.0]]}),
     ],
+    ids=lambda value: str(value)[:40],
 )
-def test_both_transports_word_an_error_alike(server, fields):
-    with pytest.raises(Refused) as by_rest:
-        Rest(server).detect(**fields)
-    with pytest.raises(Refused) as by_grpc:
-        Grpc(server).detect(**fields)
-    assert str(by_rest.value) == str(by_grpc.value)
+def test_both_transports_and_the_stream_word_an_error_alike(server, call, fields):
+    errors = set()
+    for send in (getattr(Rest(server), call), getattr(Grpc(server), call), partial(Grpc(server).stream, call)):
+        with pytest.raises(Refused, match=r"^(INVALID_ARGUMENT|NOT_FOUND)") as caught:
+            send(**{"image": COINS} | fields)
+        errors.add(str(caught.value))
+    assert len(errors) == 1

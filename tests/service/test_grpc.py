@@ -10,7 +10,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from harness import COIN, picture, saved, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
-from transports import Grpc, Refused, Rest, as_json
+from transports import Grpc, Refused, as_json
 
 from lookalike.proto import generate, lookalike_pb2, lookalike_pb2_grpc
 from lookalike.service.errors import InvalidRequest
@@ -54,15 +54,6 @@ def test_a_bad_frame_fails_alone(stub):
     for result in stub.DetectStream(in_step()):
         results.append((result.frame_id, result.error.code, result.response.width, result.dropped_frames))
     assert results == [(7, "INVALID_ARGUMENT", 0, 0), (8, "INVALID_ARGUMENT", 0, 0), (9, "", 384, 0)]
-
-
-def test_interactions_have_a_stream_too(server, stub):
-    fields = {"person_boxes": [[0, 0, 90, 300]], "object_boxes": [COIN["box"]], "threshold": 0, "max_detections": 3}
-    (result,) = stub.DetectInteractionsStream(
-        iter([lookalike_pb2.InteractionFrame(frame_id=5, request={"image": PNG, **fields})])
-    )
-    assert result.frame_id == 5 and len(result.response.interactions) == 3
-    assert {"prompt_set_version": None} | as_json(result.response) == Rest(server).interactions(PNG, **fields)
 
 
 @pytest.mark.parametrize(

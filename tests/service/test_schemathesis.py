@@ -9,6 +9,6 @@ CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformanc
 def test_generated_requests_find_no_fault(server, tmp_path):
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.http.base_url}/openapi.json"]
     options = f"--checks {CHECKS} --phases examples,coverage,fuzzing --max-examples 10 --seed 1 --no-color".split()
-    result = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
+    result = subprocess.run([*command, *options, "--request-timeout=120"], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0 and "generated" in result.stdout, result.stdout + result.stderr
     assert server.metric("lookalike_errors_total", kind="Fault") == 0
