@@ -41,21 +41,17 @@ def test_a_detection_is_the_one_that_the_server_gives(client, server):
     assert result.truncated and sum(coins_hit(result.model_dump()["detections"])[:12]) == 10
 
 
-def test_a_click_becomes_an_example(client):
-    result = client.detect(COINS, clicks=[{"label": "coin", "point": np.array([155, 51])}])
+def test_a_click_becomes_an_example(grpc):
+    result = grpc.detect(COINS, clicks=[{"label": "coin", "point": np.array([155, 51])}])
     assert result.counts == {"coin": MOST_COINS} and np.allclose(result.click_boxes, [COIN["box"]], atol=5)
 
 
-def test_class_names_and_interactions(client):
-    astronaut = saved(picture("astronaut"), "JPEG")
-    result = client.detect(astronaut, classes=["person", "zzyzx"])
-    assert result.counts["person"] >= 1 and "zzyzx" in " ".join(result.warnings)
-
-    person, helmet = [20, 15, 365, 511], [275, 345, 505, 511]
-    asked = {"queries": [{"verb": "hold", "object": "cup"}], "object_boxes": np.array([helmet]), "threshold": 0}
-    (found,) = client.interactions(astronaut, person_boxes=[person], **asked).interactions
-    assert (found.verb, found.object, found.person_box, found.object_box) == ("hold", "cup", person, helmet)
-    assert client.interactions(astronaut, person_boxes=[], **asked).interactions == []
+def test_interactions_between_given_boxes(client):
+    person, thing = [20, 15, 300, 300], [275, 145, 380, 300]
+    asked = {"queries": [{"verb": "hold", "object": "cup"}], "object_boxes": np.array([thing]), "threshold": 0}
+    (found,) = client.interactions(COINS, person_boxes=[person], **asked).interactions
+    assert (found.verb, found.object, found.person_box, found.object_box) == ("hold", "cup", person, thing)
+    assert client.interactions(COINS, person_boxes=[], **asked).interactions == []
 
 
 def test_the_life_of_a_prompt_set(client, rest, tmp_path):

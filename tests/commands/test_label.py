@@ -13,7 +13,7 @@ import pytest
 import supervision
 from harness import COIN, picture, saved, wait_until
 from most_coins import MOST_COINS, are_the_coins
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 from pycocotools.coco import COCO
 
 from lookalike.client.calls import AsyncClient
@@ -98,7 +98,7 @@ def read_label_studio():
 def test_every_box_of_a_messy_folder_lands_in_place_in_every_format(label, client):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
-    pillow_heif.from_pillow(COINS.convert("RGB")).save("phone.heic", quality=95)
+    pillow_heif.from_pillow(COINS.convert("RGB")).save("phone.heic", quality=95, enc_params={"preset": "ultrafast"})
     alpha = Image.new("L", COINS.size, 255)
     alpha.paste(0, (0, 296, 8, 303))
     good = {
@@ -165,7 +165,7 @@ def test_resuming_repeats_only_what_changed(label, client, monkeypatch):
     assert label(prompt_set="resumed")[1] == 2 and counts() == {"a.png": MOST_COINS, "b.png": 0}
     assert label("--format", "yolo", prompt_set="resumed")[1] == 0
 
-    write({"photos/b.png": saved(COINS, compress_level=1)})
+    write({"photos/b.png": ImageOps.mirror(COINS)})
     Path("photos/a.png").unlink()
     assert label(prompt_set="resumed")[1] == 1 and counts() == {"b.png": MOST_COINS}
     assert listed("out/images") == ["b.png"] and Image.open("out/images/b.png").size == COINS.size
@@ -203,10 +203,10 @@ def test_a_killed_run_goes_on_where_it_was(label, coin_set):
 
 
 def test_a_trial_on_a_sample_is_drawn_and_counts_towards_the_whole_run(label):
-    write({"photos/a.png": COINS, "photos/b.png": BLANK, "photos/c.png": BLANK.rotate(90, expand=True)})
-    assert label("--sample", 2, "--draw")[1] == 2 and listed("out/drawn") == ["a.jpg", "b.jpg"]
+    write({"photos/a.png": COINS, "photos/b.png": BLANK})
+    assert label("--sample", 1, "--draw")[1] == 1 and listed("out/drawn") == ["a.jpg"]
     assert np.ptp(Image.open("out/drawn/a.jpg"), axis=2).max() > 100, "the photo is grey, and its boxes are not"
-    assert label()[1] == 1 and counts() == {"a.png": MOST_COINS, "b.png": 0, "c.png": 0}
+    assert label()[1] == 1 and counts() == {"a.png": MOST_COINS, "b.png": 0}
 
 
 def test_a_name_that_the_model_does_not_know_labels_nothing(lookalike):

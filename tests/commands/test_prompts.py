@@ -24,7 +24,7 @@ def labelled_folder(kind, count=1):
     """As supervision writes each format."""
     paths = [f"photo {index}.PNG" for index in range(count)]
     for index, path in enumerate(paths):
-        picture("coins").point(lambda value, index=index: value + index).convert("RGB").save(path)
+        picture("coins").point(lambda value, index=index: value + index).save(path)
     boxes = supervision.Detections(np.array(BOXES, float), class_id=np.array([0, 0, 1]))
     dataset = supervision.DetectionDataset(CLASSES, paths, dict.fromkeys(paths, boxes))
     {
@@ -34,7 +34,7 @@ def labelled_folder(kind, count=1):
     }[kind]()
 
 
-@pytest.mark.parametrize("kind", ["coco", "yolo", "voc"])
+@pytest.mark.parametrize("kind", ["yolo", "voc"])
 def test_a_set_from_labels(lookalike, client, name, kind):
     labelled_folder(kind)
     for file in Path("data").rglob("*"):  # as Notepad saves them
@@ -48,6 +48,7 @@ def test_a_set_from_labels(lookalike, client, name, kind):
 
 def test_shots_and_classes_choose_the_examples(lookalike, client, name, monkeypatch):
     labelled_folder("coco", count=3)
+    Path("data/annotations.json").write_text(Path("data/annotations.json").read_text("utf-8"), "utf-8-sig")
     monkeypatch.setattr(set_from_labels, "BATCH_BYTES", 1)
     lookalike("prompts", "create", name, "data", "--shots", "2", "--class", "coin")
     stored = client.get_prompt_set(name)

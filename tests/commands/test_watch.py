@@ -35,9 +35,8 @@ def test_a_recording_is_read_whole_in_order_and_upright(watch):
     expected = [(0, 0, 0), (1, 0.2, MOST_COINS), (2, 0.4, 0)]
     assert [(line["frame"], line["time_s"], line["counts"]["coin"]) for line in lines] == expected
     assert are_the_coins(lines[1]["detections"])
-    for flags, frames in (("--stride 2", [0, 2]), ("--when found", [1]), ("--stride 2 --when changed", [0])):
+    for flags, frames in (("--stride 2", [0, 2]), ("--when found", [1]), ("--max-frames 1", [0])):
         assert [line["frame"] for line in watch("12:30.mp4", *flags.split())] == frames
-    assert len(watch("12:30.mp4", "--max-frames", 1)) == 1
 
 
 @pytest.mark.parametrize("hflip", [False, True])

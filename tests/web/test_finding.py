@@ -102,11 +102,11 @@ def test_a_refused_click_is_taken_back(user):
 
 
 def test_a_class_is_found_by_its_name_or_else_the_page_says_so(user):
-    user.open({"cat.png": saved(picture("chelsea"))})
-    user.add_class("cat")
+    user.open({"astronaut.jpg": saved(picture("astronaut"), "JPEG")})
+    user.add_class("person")
     user.add_class("zorblax")
     user.sees("zorblax", "#warnings")
-    assert user.results()[0]["counts"]["cat"] >= 1
+    assert user.results()[0]["counts"]["person"] >= 1
 
 
 def test_the_keyboard_alone_draws_picks_and_removes(user):
