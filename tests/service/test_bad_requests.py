@@ -98,6 +98,11 @@ def test_a_bad_body_is_named(server, body, status, cause):
     assert_problem(server.http.post("/v1/detect", content=body), status, cause)
 
 
+def test_a_write_of_too_many_images_is_refused(server):
+    reply = server.http.put("/v1/prompt-sets/long", json={"images": [GOOD | {"image": "AAAA"}] * 257})
+    assert_problem(reply, 422, "images", "256")
+
+
 def test_a_bad_form_is_named(server):
     post = server.http.post
     assert_problem(post("/v1/detect", files={"image": PNG}, data={"examples": "1,2,3,4"}), 422, "examples is not valid")
