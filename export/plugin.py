@@ -18,7 +18,7 @@ class DeformableAttention(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneB
 
     def __init__(self) -> None:
         for base in DeformableAttention.__bases__:
-            base.__init__(self)  # type: ignore[misc]
+            base.__init__(self)
         self.plugin_name, self.plugin_version, self.plugin_namespace = PLUGIN, "1", ""
         self.num_outputs = 1
 

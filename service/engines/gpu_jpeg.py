@@ -32,7 +32,7 @@ class JpegReducer:
             return None
         try:
             with NOT_RECORDING:
-                rgb_3HW = decode_jpeg(_without_exif(data, image), device=self._device)
+                (rgb_3HW,) = decode_jpeg([_without_exif(data, image)], device=self._device)
                 rgb_3HW = F.avg_pool2d(rgb_3HW.half(), reduction, ceil_mode=True)
                 return Image.fromarray(rgb_3HW.round().byte().permute(1, 2, 0).contiguous().cpu().numpy())
         except RuntimeError as error:
