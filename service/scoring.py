@@ -107,8 +107,8 @@ class Scorer:
             assert target.examples is not None
             vectors_NV = target.examples.vectors_NV
             vectors_NV = vectors_NV[:: math.ceil(len(vectors_NV) / MAX_EXEMPLARS)]
-            drawn_M4 = one.view.tile.local(target.drawn_M4)
-            classes.append(Exemplars(vectors_NV[:, look], vectors_NV[:, traits], target.prototype_V[look], drawn_M4))
+            drawn = one.view.tile.local(target.drawn_M4), bool(one.view.tile.holds(target.drawn_M4).any())
+            classes.append(Exemplars(vectors_NV[:, look], vectors_NV[:, traits], target.prototype_V[look], *drawn))
         queries = Queries(logits_QK, boxes_Q4, look_QA, one.view.traits.measure(boxes_Q4))
         return pair_cues(queries, classes, one.query_P, one.class_P)
 

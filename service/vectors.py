@@ -16,7 +16,7 @@ from lookalike.service.messages import Example, StoredExample
 from lookalike.service.tiles import Zoom, centres_inside
 from lookalike.service.views import SeenImage, View, Viewer
 
-VECTOR_FORMAT = 2
+VECTOR_FORMAT = 3
 """Raise this when a vector's parts, or the pixels they come from, change: stored examples are then encoded again."""
 
 BOX, FIT = slice(-9, -5), slice(-5, None)

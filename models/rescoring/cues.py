@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.models.rescoring.overlap import areas, intersections, iou
-from lookalike.models.rescoring.traits import ASPECT, COLOUR, CONTRAST, SCALE
+from lookalike.models.rescoring.traits import ASPECT, COLOUR, CONTRAST, SCALE, SKETCH
 
 Cues = dict[str, np.ndarray]
 
@@ -23,7 +23,8 @@ class Exemplars(NamedTuple):
     traits_NR: np.ndarray
     prototype_A: np.ndarray
     drawn_M4: np.ndarray
-    """The boxes of those that were drawn on this very image."""
+    """The boxes of those that were drawn on this very image, which may reach beyond this view of it."""
+    drawn_in_view: bool
 
 
 class Queries(NamedTuple):
@@ -51,6 +52,7 @@ def pair_cues(queries: Queries, classes: Sequence[Exemplars], query_P: np.ndarra
     by_class = [_against_examples(queries, exemplars) for exemplars in classes]
     tables = {name: np.stack([each[name] for each in by_class], 1)[query_P] for name in by_class[0]}
     cues |= {name: table_PK[~other_PK] for name, table_PK in tables.items()}
+    cues["on_other_example"] = np.where(other_PK, tables["on_example"], 0).max(1)
     rival_PK = other_PK & (tables["likeness"] > np.maximum(cues["likeness"] - RIVAL_MARGIN, RIVAL_LIKENESS)[:, None])
     cues["has_rival"] = rival_PK.any(1)
     for name, table_PK in tables.items():
@@ -70,7 +72,7 @@ def pair_cues(queries: Queries, classes: Sequence[Exemplars], query_P: np.ndarra
 
 def _against_examples(queries: Queries, exemplars: Exemplars) -> Cues:
     """[Q] for each. Higher is more alike."""
-    traits_QR, traits_NR = queries.traits_QR, exemplars.traits_NR
+    traits_QR, traits_NR = queries.traits_QR[:, : SKETCH.start], exemplars.traits_NR[:, : SKETCH.start]
     variance_R = (traits_NR.var(0) * len(traits_NR) + 2 * USUAL_SPREAD**2) / (len(traits_NR) + 1)
     surprise_QR = (traits_QR - traits_NR.mean(0)) ** 2 / variance_R
     colour_gap_QN = sum((traits_QR[:, at, None] - traits_NR[:, at]) ** 2 for at in range(COLOUR.start, COLOUR.stop))
@@ -79,6 +81,7 @@ def _against_examples(queries: Queries, exemplars: Exemplars) -> Cues:
         "likeness": queries.look_QA @ exemplars.prototype_A / np.linalg.norm(exemplars.prototype_A),
         "nearest_likeness": (queries.look_QA @ exemplars.look_NA.T).max(1),
         "nearest_colour": -np.log(np.sqrt(np.min(colour_gap_QN, 1)) + 0.03),
+        "nearest_sketch": (queries.traits_QR[:, SKETCH] @ exemplars.traits_NR[:, SKETCH].T).max(1),
         "on_example": iou(exemplars.drawn_M4, queries.boxes_Q4).max(0, initial=0),
         **{f"usual_{name}": -np.log1p(surprise_QR[:, part].sum(1)) for name, part in parts.items()},
     }
@@ -88,6 +91,7 @@ def _of_class(exemplars: Exemplars) -> dict[str, float]:
     scale_N = exemplars.traits_NR[:, SCALE]
     return {
         "drawn": float(len(exemplars.drawn_M4) > 0),
+        "drawn_in_view": float(exemplars.drawn_in_view),
         "log_examples": np.log(len(scale_N)),
         "agreement": float(np.linalg.norm(exemplars.prototype_A)),
         "class_scale": scale_N.mean(),

@@ -11,8 +11,10 @@ from lookalike.models.rescoring.network import CUE_LIMIT, Rescorer
 from lookalike.training.rescoring.episodes import Episode
 
 HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 64, 1500, 1024, 1e-2, 0.3
-TRUST = 0.6
+TRUST = 0.7
 """The share of the fitted correction that is applied. On sets left out of the fit, the whole of it overshoots."""
+LEAST_NOISE, NOISE_PER_SHIFT = 0.2, 1.5
+"""Each cue is fitted under noise, the more as its mean differs between sets, so that it cannot tell the set."""
 OBJECTS_OF_A_SMALL_SET = 60
 """Sets weigh about the same however many objects they have, unless they have hardly more than this."""
 
@@ -34,17 +36,22 @@ def fit(sets: Sequence[Sequence[Episode]], weights: Sequence[float]) -> Rescorer
 
     # Most pairs are plainly wrong. The others are drawn more often, and their loss is scaled back to match.
     interest_P = logit_P.sigmoid() + worth_P + 0.01
-    share_P = interest_P / interest_P.sum()
+    share_P = weight_P * interest_P / (weight_P @ interest_P)
     mean_C = share_P @ cues_PC
     deviation_C = (share_P @ (cues_PC - mean_C) ** 2).sqrt() + 1e-3
     standard_PC = ((cues_PC - mean_C) / deviation_C).clamp(-CUE_LIMIT, CUE_LIMIT)
+    sizes = [len(worth) for worth in worth_by_set]
+    means = [
+        share @ cues / share.sum() for share, cues in zip(share_P.split(sizes), standard_PC.split(sizes), strict=True)
+    ]
+    noise_C = (LEAST_NOISE**2 + NOISE_PER_SHIFT**2 * torch.stack(means).var(0, correction=0)).sqrt()
 
     torch.manual_seed(0)
     network = nn.Sequential(nn.Linear(len(names), HIDDEN), nn.SiLU(), nn.Linear(HIDDEN, 1))
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, total_steps=STEPS)
-    for rows in torch.multinomial(weight_P * interest_P, STEPS * BATCH, replacement=True).view(STEPS, BATCH):
-        logits = logit_P[rows] + network(standard_PC[rows])[:, 0]
+    for rows in torch.multinomial(share_P, STEPS * BATCH, replacement=True).view(STEPS, BATCH):
+        logits = logit_P[rows] + network(standard_PC[rows] + noise_C * torch.randn(BATCH, len(names)))[:, 0]
         optimiser.zero_grad()
         F.binary_cross_entropy_with_logits(logits, worth_P[rows], 1 / interest_P[rows]).backward()
         optimiser.step()
