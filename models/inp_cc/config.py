@@ -39,12 +39,12 @@ class PairDesign(Frozen):
     look_width: PositiveInt = 128
     """The principal components of the detector's `look` that are kept."""
     word_width: PositiveInt = 384
-    width: PositiveInt = 96
+    width: PositiveInt = 64
     heads: PositiveInt = 4
     layers: PositiveInt = 1
     embedding_width: PositiveInt = 64
     dropout: Fraction = 0.1
-    look_dropout: Fraction = 0.3
+    look_dropout: Fraction = 0.5
 
 
 class ClipDesign(Frozen):
@@ -84,7 +84,7 @@ class InpCcConfig(Frozen):
     vocabulary: Vocabulary = Vocabulary()
     gamma: NonNegativeFloat = 2
     """A score is the class's probability times the pair's confidence to this power."""
-    threshold: Fraction = 0.2
+    threshold: Fraction = 0.3
     """The default of requests."""
 
 

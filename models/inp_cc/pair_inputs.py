@@ -88,7 +88,7 @@ def _rivalry(scene: Scene, people: Boxes, objects: Boxes) -> np.ndarray:
 
     other_object_OM = iou(scene.objects.boxes_N4, objects.boxes_N4) < 0.5
     alike_OM = other_object_OM * sigmoid(scene.objects.evidence_NK)[:, class_M]
-    alike_NM = np.array([(of_O[:, None] * alike_OM).max(0, initial=0) for of_O in claims(people, scene.objects)])
+    alike_NM = (claims(people, scene.objects)[..., None] * alike_OM).max(1, initial=0)
     person_NM, object_NM = own_NM * sigmoid(people.sureness_N)[:, None], own_NM * sigmoid(objects.sureness_N)
     odds = [np.log((own + 0.05) / (other + 0.05)) for own, other in ((person_NM, rival_NM), (object_NM, alike_NM))]
     return np.stack([3 * person_NM, 3 * rival_NM, 3 * object_NM, 3 * alike_NM, *odds], -1)

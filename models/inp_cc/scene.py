@@ -12,7 +12,8 @@ from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.overlap import areas, intersections, iou
 
 MAX_PEOPLE, MAX_OBJECTS = 16, 48
-LEAST_PERSON_SCORE = 0.12
+SOMEONE_SCORE, LEAST_PERSON_SCORE = 0.4, 0.12
+"""An image has people if one is as clear as the first. Fainter ones then count too."""
 SAME_BOX_IOU = 0.6
 NO_EVIDENCE, CERTAIN = -6.0, 1.5
 """Logits: of a class where the detector has no box, and of a box that the caller vouches for."""
@@ -80,9 +81,13 @@ class Scene(NamedTuple):
     more_objects: bool
 
 
+def shows_someone(person_logits: np.ndarray) -> bool:
+    return bool((sigmoid(person_logits) >= SOMEONE_SCORE).any())
+
+
 def scene_of(survey: Survey) -> Scene:
     person_Q, object_Q = survey.logits_QK[:, 0], survey.logits_QK[:, 1:].max(1)
-    likely = np.flatnonzero(sigmoid(person_Q) >= LEAST_PERSON_SCORE)
+    likely = np.flatnonzero((sigmoid(person_Q) >= LEAST_PERSON_SCORE) & shows_someone(person_Q))
     people_N4, person_N = _distinct(survey.boxes_Q4[likely], person_Q[likely])
     # Size counts, so that in a crowd the few in front are kept.
     kept, other_people = np.split(np.argsort(-person_N - 0.25 * np.log(areas(people_N4)), stable=True), [MAX_PEOPLE])

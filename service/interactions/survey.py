@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from lookalike.models.inp_cc.scene import LEAST_PERSON_SCORE, NO_EVIDENCE, Survey
-from lookalike.models.rescoring.cues import sigmoid
+from lookalike.models.inp_cc.scene import NO_EVIDENCE, Survey, shows_someone
 from lookalike.models.rescoring.overlap import areas
 from lookalike.service.engine import Engine, FeatureMaps
 
@@ -18,7 +17,7 @@ def take_survey(
         boxes.append(found.boxes_Q4.clip(0, 1))
         logits.append(np.full((len(found.boxes_Q4), count), NO_EVIDENCE, np.float32))
         logits[-1][:, classes] = found.logits_QK
-        if not people_given and sigmoid(logits[0].max()) < LEAST_PERSON_SCORE:
+        if not people_given and not shows_someone(logits[0]):
             break
     boxes_Q4, logits_QK = np.concatenate(boxes), np.concatenate(logits)
     inside_Q = areas(boxes_Q4) > 1e-6

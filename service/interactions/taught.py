@@ -11,7 +11,7 @@ from lookalike.service.interactions.network import unit
 from lookalike.service.messages import StoredExample, StoredInteraction
 from lookalike.service.vocabulary import root
 
-SLOPE, EVEN_LIKENESS = 8.0, 0.55
+SLOPE, EVEN_LIKENESS = 15.0, 0.75
 """A pair that is this like the examples' mean does what they do with a probability of a half."""
 
 

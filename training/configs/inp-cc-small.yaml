@@ -1,15 +1,15 @@
 # Interactions on the shipped detector's frozen features, in minutes on a CPU once its passes are cached.
 method: inp-cc
 preset: small
-epochs: 8
+epochs: 12
 batch_size: 16
 workers: 0
 calibration:
   clusters: 16
-losses: {classes: 1, confidence: 1, objects: 1, l1: 0}
+losses: {classes: 1, confidence: 1, objects: 1}
 optimiser:
-  learning_rate: 2.0e-3
-  weight_decay: 0.1
+  learning_rate: 4.0e-3
+  weight_decay: 0.3
   clip_norm: 5
   warmup_steps: 20
   decay: cosine
@@ -19,6 +19,11 @@ network:
       grab: hold
       grip: hold
       grasp: hold
+      hold up: hold
+      stare at: look at
+      sip: drink from
+      chop: cut
+      cut up: cut
       sit: sit on
       sit in: sit on
       ride on: ride
@@ -47,6 +52,9 @@ network:
       man: person
       woman: person
       child: person
+      puppy: dog
+      kitten: cat
+      pony: horse
       bike: bicycle
       automobile: car
       motorbike: motorcycle
@@ -69,6 +77,9 @@ network:
       racquet: tennis racket
       tennis racquet: tennis racket
       mug: cup
+      coffee cup: cup
+      water bottle: bottle
+      wine bottle: bottle
       hotdog: hot dog
       doughnut: donut
       sofa: couch

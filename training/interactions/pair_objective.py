@@ -34,14 +34,17 @@ class PairObjective(nn.Module):
         target_BP = (0.5 + (overlap_BP - 0.5) / 0.3).clamp(0, 1)
         confidence = F.binary_cross_entropy_with_logits(confidence_BP, target_BP, weight_BP, reduction="sum")
         objects = F.cross_entropy(object_logits_BPK[true_BP], object_BP[true_BP], reduction="sum")
-        classes = self._class_loss(embeddings_BPE[true_BP], object_BP[true_BP], verbs_BPV[true_BP], batch.classes_C2)
+        of_true = (x[true_BP] for x in (embeddings_BPE, object_logits_BPK, object_BP, verbs_BPV))
+        classes = self._class_loss(batch.classes_C2, *of_true)
         return {
             "classes": self.weights.classes * classes / count,
             "confidence": self.weights.confidence * confidence / count,
             "objects": self.weights.objects * objects / count,
         }
 
-    def _class_loss(self, embeddings_NE: Tensor, object_N: Tensor, verbs_NV: Tensor, classes_C2: Tensor) -> Tensor:
+    def _class_loss(
+        self, classes_C2: Tensor, embeddings_NE: Tensor, object_logits_NK: Tensor, object_N: Tensor, verbs_NV: Tensor
+    ) -> Tensor:
         """Each true pair is judged on every verb with its own object, and with any, and on the step's other classes."""
         model, verb_count = self.model, verbs_NV.shape[1]
         verbs_VF, objects_KF = (self._noisy(words) for words in (model.verb_words, model.object_words))
@@ -55,8 +58,10 @@ class PairObjective(nn.Module):
         own_NV = (grid_OVE[own_N] @ embeddings_NE[..., None])[..., 0]
         own = F.binary_cross_entropy_with_logits(own_NV, target_NV, self.seen_KV[object_N].float(), reduction="sum")
         anything = F.binary_cross_entropy_with_logits(embeddings_NE @ grid_OVE[-1].T, target_NV, reduction="sum")
-        others = (F.softplus(embeddings_NE @ listed_CE.T) * (object_N[:, None] != classes_C2[:, 1])).sum()
-        return own + (anything + others * self.weights.l1) / 2
+        # A verb's logit takes its object for granted, so another object's class is judged by the product of the two.
+        listed_NC = (embeddings_NE @ listed_CE.T).sigmoid() * object_logits_NK.softmax(-1)[:, classes_C2[:, 1]]
+        others = -(torch.log1p(-listed_NC.clamp(max=0.999)) * (object_N[:, None] != classes_C2[:, 1])).sum()
+        return own + anything / 2 + others
 
     def _noisy(self, words_CF: Tensor) -> Tensor:
         return words_CF + WORD_NOISE * torch.randn_like(words_CF) / words_CF.shape[1] ** 0.5

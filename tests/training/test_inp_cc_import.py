@@ -1,0 +1,104 @@
+"""The paper's design against its authors' network: imported, exported and served."""
+
+import json
+import os
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from harness import picture, saved
+from interaction_models import AUTHORS, CLASSES, authors_files, tiny_clip_checkpoint
+
+from lookalike.cli import main
+from lookalike.export.interactions import export_interactions
+from lookalike.models.checkpoint import CheckpointError, read_header
+from lookalike.models.inp_cc.clip_inputs import cropped, squashed
+from lookalike.models.inp_cc.storage import load_interactions
+from lookalike.service.classes import ClassList
+from lookalike.service.detector import Detector
+from lookalike.service.interactions.recogniser import Recogniser
+from lookalike.service.interactions.taught import NOTHING_TAUGHT
+from lookalike.service.messages import InteractionRequest
+from lookalike.service.settings import Settings
+from lookalike.training.interactions.array_files import read_named_vectors
+from lookalike.training.interactions.clip_objective import set_losses
+from lookalike.training.interactions.config import Losses
+from lookalike.training.problems import FileError
+
+THEIRS = json.loads(AUTHORS.read_text())
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    return tiny_clip_checkpoint(tmp_path_factory.mktemp("imported") / "tiny.safetensors")
+
+
+@torch.no_grad()
+def test_the_imported_network_gives_the_authors_outputs_and_losses(checkpoint):
+    model = load_interactions(checkpoint)
+    queries = model(*(torch.from_numpy(view(picture("chelsea"), model.design))[None] for view in (squashed, cropped)))
+    logits = queries.embeddings_BPE @ (model.class_texts + model.class_descriptions).T
+    np.testing.assert_allclose(logits[0], THEIRS["logits"], atol=1e-3)
+    np.testing.assert_allclose(queries.boxes_BP24[0].flatten(1), THEIRS["boxes"], atol=1e-4)
+    np.testing.assert_allclose(queries.confidence_BP[0], THEIRS["confidence"], atol=1e-4)
+
+    person, first, second = [0.3, 0.4, 0.2, 0.3], [0.6, 0.5, 0.3, 0.2], [0.5, 0.7, 0.1, 0.2]
+    pairs = torch.tensor([[[person, first], [person, second]]])
+    losses = set_losses(queries, logits, pairs, torch.tensor([[0, 1]]), Losses())
+    assert {name: value.item() for name, value in losses.items()} == pytest.approx(THEIRS["losses"], abs=1e-3)
+    with pytest.raises(CheckpointError, match="interactions, not a detector"):
+        read_header(checkpoint)
+
+
+def test_served_it_gives_the_authors_results_whatever_else_is_asked(checkpoint, cache_dir, tmp_path):
+    export_interactions(checkpoint, tmp_path / "model")
+    settings = Settings(interaction_model=tmp_path / "model", cache_dir=cache_dir)
+    recogniser = Recogniser(settings, Detector(settings))
+
+    def ask(**fields):
+        request = InteractionRequest(image=saved(picture("chelsea")), threshold=1e-4, **fields)
+        return recogniser.recognise(request, ClassList.of([], []), NOTHING_TAUGHT)
+
+    found, names = ask().interactions, [name.replace("_", " ") for name in CLASSES]
+    rows = [[names.index(f"{x.verb} {x.object}"), x.score, *x.person_box, *x.object_box] for x in found]
+    assert np.shape(rows) == np.shape(THEIRS["results"])
+    assert (np.abs(np.subtract(rows, THEIRS["results"])) <= [0, 1e-4, *[0.02] * 8]).all()
+
+    best = found[0]
+    queries = [{"verb": best.verb.upper(), "object": best.object}, {"verb": "hold", "object": "telescope"}]
+    mixed = ask(queries=queries, person_boxes=[best.person_box])
+    assert (mixed.interactions[0].verb, mixed.interactions[0].score) == (best.verb.upper(), pytest.approx(best.score))
+    assert all(each.person_box == best.person_box for each in mixed.interactions)
+    assert "does not know the object 'telescope'" in mixed.warnings[0]
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = str(path)
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
+def test_neither_file_can_run_code(tmp_path):
+    checkpoint, descriptions, _ = authors_files(tmp_path, {"gate_weight": []})
+    torch.save({"model": Trap(tmp_path / "ran")}, checkpoint)
+    with pytest.raises(SystemExit, match="not a PyTorch file of weights alone"):
+        main(["import", "inp-cc", str(checkpoint)])
+    descriptions.write_bytes(pickle.dumps({"ride horse": Trap(tmp_path / "ran")}))
+    with pytest.raises(FileError, match="expected a pickled dictionary"):
+        read_named_vectors(descriptions)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("protocol", [3, 4, 5])
+@pytest.mark.parametrize("kind", [np.float32, np.float64, list])
+def test_vectors_are_read_from_a_pickle_without_loading_it(tmp_path, protocol, kind):
+    table = np.arange(12.0).reshape(3, 4)
+    vectors = dict(
+        zip(["ride horse", "eat crêpe", "sit_on bed"], table.tolist() if kind is list else kind(table), strict=True)
+    )
+    (tmp_path / "vectors.pkl").write_bytes(pickle.dumps(vectors, protocol))
+    read = read_named_vectors(tmp_path / "vectors.pkl")
+    assert list(read) == list(vectors) and np.array_equal(list(read.values()), table)
