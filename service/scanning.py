@@ -6,9 +6,10 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.overlap import intersections
 from lookalike.service.scoring import Pass, Scorer, Target
-from lookalike.service.tiles import Pyramid, Tile, Zoom
+from lookalike.service.tiles import TINY_PIXELS, Pyramid, Tile, Zoom
 from lookalike.service.vectors import BOX, Encoder
 from lookalike.service.views import SeenImage, Viewer
 
@@ -18,8 +19,10 @@ SEVERAL_OBJECTS = 5
 """So many confident boxes tell the size of the objects, whatever that of the examples."""
 MANY_OBJECTS = 30
 """A view with so many confident boxes is a scene to count, which is worth more time."""
-CROWDED_SHARE = 0.5
-"""Once this share of a pass's queries are confident, objects are probably going without one."""
+BLURRED_CROWD_SCORE = 0.08
+"""Objects too tiny and close to be told apart give no confident box, but most of the queries score this much."""
+CROWDED_SCORE = 0.2
+"""Once most of a pass's queries score this much, objects are probably going without one."""
 
 
 class Scan(NamedTuple, Generic[T]):
@@ -62,6 +65,9 @@ class Scanner:
         zooms = [example_zoom(pyramid, target) for target in first.targets]
         if len(sides_N2 := first.confident_sides()) >= SEVERAL_OBJECTS:
             zooms.append(pyramid.zoom_for(np.median(sides_N2, 0), many=len(sides_N2) >= MANY_OBJECTS))
+        for target, score in zip(first.targets, sigmoid(np.median(first.candidates.logits_QK, 0)), strict=True):
+            if score >= BLURRED_CROWD_SCORE and (sides_2 := _usual_sides(target)) is not None:
+                zooms += [pyramid.zoom_for(sides_2, many=True)] if pyramid.mean_side(sides_2) < TINY_PIXELS else []
         if _is_crowded(first):
             zooms.append(_closer(pyramid, Zoom(), _example_sides(first.targets, first)))
         return Zoom.enough_for(zooms)
@@ -74,11 +80,17 @@ class Scanner:
 
 
 def example_zoom(pyramid: Pyramid, target: Target) -> Zoom:
-    """Stored examples are taken to fill the same share of this image as of their own."""
-    if not pyramid.native_level or not (examples := target.drawn or target.stored):
+    if not pyramid.native_level or (sides_2 := _usual_sides(target)) is None:
         return Zoom()
+    return pyramid.zoom_for(sides_2)
+
+
+def _usual_sides(target: Target) -> np.ndarray | None:
+    """Stored examples are taken to fill the same share of this image as of their own."""
+    if not (examples := target.drawn or target.stored):
+        return None
     boxes_N4 = examples.vectors_NV[:, BOX]
-    return pyramid.zoom_for(np.median(boxes_N4[:, 2:] - boxes_N4[:, :2], 0))
+    return np.median(boxes_N4[:, 2:] - boxes_N4[:, :2], 0)
 
 
 def _example_sides(targets: Sequence[Target], first: Pass) -> np.ndarray:
@@ -92,4 +104,4 @@ def _closer(pyramid: Pyramid, zoom: Zoom, sides_2: np.ndarray) -> Zoom:
 
 
 def _is_crowded(one: Pass) -> bool:
-    return len(one.confident_sides()) >= CROWDED_SHARE * len(one.candidates.boxes_Q4)
+    return bool(sigmoid(np.median(one.candidates.logits_QK.max(1))) >= CROWDED_SCORE)

@@ -77,9 +77,13 @@ class Pyramid(NamedTuple):
         """The last level that adds detail from the file."""
         return max(0, math.floor(math.log(math.prod(self.file_wh) / math.prod(self.base_wh), STEP) / 2 + 0.25))
 
+    def mean_side(self, sides_2: np.ndarray) -> float:
+        """In pixels of level 0."""
+        return math.sqrt((sides_2 * self.base_wh).prod())
+
     def zoom_for(self, sides_2: np.ndarray, *, many: bool = False) -> Zoom:
         """For objects whose width and height are about `sides_2`, as fractions of the image."""
-        size = math.sqrt((sides_2 * self.base_wh).prod())
+        size = self.mean_side(sides_2)
         level = round(math.log(GOOD_PIXELS / size, STEP)) if many or size < TINY_PIXELS else 0
         return self.closest(level, sides_2, many=many)
 

@@ -1,0 +1,82 @@
+"""Tiny objects, crowds and regions, with the shipped weights."""
+
+import numpy as np
+import pytest
+from harness import COIN, COIN_CENTRES, encoded, picture, saved
+from PIL import Image
+
+COINS = picture("coins")
+PATCHES = [(30, 40), (300, 300), (860, 560)]
+"""Where half-size copies of the coins lie on the large photo. The second is across the seams."""
+
+
+def hits(reply, centres, within):
+    """For each of `centres`, how many detections are centred on it."""
+    boxes = np.array([detection["box"] for detection in reply["detections"]])
+    return (np.abs((boxes[:, None, :2] + boxes[:, None, 2:]) / 2 - centres).max(-1) < within).sum(0)
+
+
+@pytest.fixture(scope="module")
+def large():
+    """The file, an example on it, and the centres of its 72 coins, each about 23 pixels wide."""
+    photo = picture("brick").resize((1100, 760)).point(lambda value: 40 + value // 4)
+    for corner in PATCHES:
+        photo.paste(COINS.reduce(2), corner)
+    example = {"label": "coin", "box": (np.array(COIN["box"]) / 2 + PATCHES[0] * 2).tolist()}
+    return saved(photo), example, np.concatenate([np.array(COIN_CENTRES) / 2 + corner for corner in PATCHES])
+
+
+def test_tiny_objects_are_found_once_and_empty_tiles_give_nothing(server, large):
+    file, example, centres = large
+    reply = server.detect(file, examples=[example])
+    found = hits(reply, centres, 5)
+    assert found.max() == 1 and 68 <= found.sum() == reply["counts"]["coin"] and not reply["truncated"]
+
+
+def test_a_prompt_set_of_tiny_objects_zooms_too(server, large):
+    file, example, centres = large
+    server.http.put("/v1/prompt-sets/tiny", json={"images": [{"image": encoded(file), "examples": [example]}]})
+    assert hits(server.detect(file, prompt_set="tiny"), centres, 5).sum() >= 64
+
+
+def test_a_region_keeps_the_objects_centred_in_it_though_the_example_is_outside(server, large):
+    file, example, _ = large
+    everything = server.detect(file, examples=[example])["detections"]
+    reply = server.detect(file, examples=[example], region=[800, 500, 1100, 760])
+    assert len(reply["detections"]) >= 20
+    inside = [detection for detection in everything if detection["box"][0] > 800]
+    assert [found["score"] for found in reply["detections"]] == [found["score"] for found in inside]
+
+
+def test_a_region_outside_the_image_is_refused(server):
+    body = {"image": encoded(COINS), "examples": [COIN], "region": [400, 0, 500, 100]}
+    reply = server.http.post("/v1/detect", json=body)
+    assert reply.status_code == 422 and reply.json()["detail"].startswith("region: [400.0, 0.0, 500.0, 100.0] lies out")
+
+
+def test_more_objects_than_queries_are_counted(server):
+    crowd = Image.fromarray(np.tile(np.asarray(COINS)[15:, 10:], (4, 4)))
+    centres = [(x - 10 + 374 * i, y - 15 + 288 * j) for x, y in COIN_CENTRES for i in range(4) for j in range(4)]
+    reply = server.detect(crowd, examples=[{"label": "coin", "box": [121, 13, 169, 59]}])
+    found = hits(reply, centres, 10)
+    assert found.max() == 1 and 0.95 * 384 <= found.sum() == reply["counts"]["coin"] and not reply["truncated"]
+
+
+def test_a_blurred_crowd_is_zoomed_into_and_reported_if_that_does_not_thin_it_out(server):
+    crowd = Image.fromarray(np.tile(np.asarray(COINS.crop((128, 24, 182, 78)).resize((11, 11))), (32, 32)))
+    reply = server.detect(
+        crowd, examples=[{"label": "coin", "box": [110.5, 110.5, 120.5, 120.5]}], region=[0, 0, 250, 99]
+    )
+    assert reply["counts"]["coin"] > 80 and reply["truncated"] and "crowded" in reply["warnings"][0]
+
+
+def test_boxes_come_back_as_loose_as_the_examples_were_drawn(server):
+    found = [detection["box"] for detection in server.detect(COINS, examples=[COIN])["detections"]]
+    widths = {}
+    for margin in (0, 4):
+        examples = [{"box": np.add(box, [-margin, -margin, margin, margin]).tolist()} for box in found[::2]]
+        body = {"images": [{"image": encoded(COINS), "examples": examples}]}
+        server.http.put("/v1/prompt-sets/margins", json=body).raise_for_status()
+        detections = server.detect(COINS.transpose(Image.Transpose.FLIP_LEFT_RIGHT), prompt_set="margins")["detections"]
+        widths[margin] = np.median([detection["box"][2] - detection["box"][0] for detection in detections])
+    assert 5 < widths[4] - widths[0] < 10
