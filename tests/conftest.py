@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from harness import running_server
 from hypothesis import settings
@@ -6,17 +8,21 @@ from redis_server import RedisServer
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+# Each core runs test files of its own, and threads that wait for each other would only spin.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 
 @pytest.fixture(scope="session")
-def cache_dir(tmp_path_factory):
-    """Shared, so that the model is prepared once."""
-    return tmp_path_factory.mktemp("cache")
+def cache_dir(tmp_path_factory, worker_id):
+    """Shared by all workers, so that the model is prepared once."""
+    base = tmp_path_factory.getbasetemp()
+    return (base if worker_id == "master" else base.parent) / "cache"
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, cache_dir):
-    """The shipped model with default settings."""
-    with running_server(tmp_path_factory.mktemp("server"), cache_dir) as started:
+    """The shipped model with default settings but one thread."""
+    with running_server(tmp_path_factory.mktemp("server"), cache_dir, "--threads", "1") as started:
         yield started
 
 
@@ -29,5 +35,6 @@ def redis_server(tmp_path_factory):
 @pytest.fixture(scope="session")
 def replica(tmp_path_factory, cache_dir, redis_server):
     """Like `server`, with its prompt sets in `redis_server`."""
-    with running_server(tmp_path_factory.mktemp("replica"), cache_dir, "--redis-url", redis_server.url) as started:
+    flags = "--threads", "1", "--redis-url", redis_server.url
+    with running_server(tmp_path_factory.mktemp("replica"), cache_dir, *flags) as started:
         yield started
