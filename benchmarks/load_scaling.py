@@ -9,7 +9,7 @@ from functools import partial
 import httpx
 from load_setup import EXAMPLES, RedisServer, Server, encoded, options, picture, scratch, serving
 
-from lookalike.service.store.records import NewImage, Store
+from lookalike.service.store.records import Change, NewImage, Store
 from lookalike.service.store.redis import RedisStore
 from lookalike.service.store.sqlite import SqliteStore
 
@@ -51,8 +51,9 @@ def by_sets(server: Server, store: Store) -> None:
     for count in SETS:
         start, stored = time.monotonic(), len(store.summaries())
         for index in range(stored, count):
-            copy = NewImage(data, [example.model_copy(update={"id": str(index)})], [bytes(4096)])
-            store.write(f"set {index}", [copy], "another model", replace=True)
+            marks = [example.model_copy(update={"id": str(index)})]
+            copy = NewImage(data, example.image_sha256, marks, [], {"another model": {str(index): bytes(4096)}})
+            store.write(f"set {index}", Change([copy], replace=True))
         fill_ms = 1000 * (time.monotonic() - start) / (count - stored)
         times = ", ".join(f"{name} {median_ms(call, 7)}" for name, call in calls.items())
         print(f"{type(store).__name__}, {count} sets, ms: {times}, each write while filling {fill_ms:.1f}")
