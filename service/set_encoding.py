@@ -16,6 +16,7 @@ from lookalike.service.store.records import Mark, NewImage
 from lookalike.service.views import SeenImage
 
 M = TypeVar("M", bound=Mark)
+S = TypeVar("S", bound=Message)
 
 STORED_FLOAT = np.dtype("<f4")
 
@@ -37,7 +38,7 @@ class SetEncoder:
         seen = self._detector.see(image.image, field)
         clicked, warnings = read_clicks(self._detector, seen, image.clicks, field)
 
-        def stored(kind: type[M], given: Sequence[Message]) -> list[M]:
+        def stored(kind: type[S], given: Sequence[Message]) -> list[S]:
             return [kind.parse({"id": uuid.uuid4().hex, "image_sha256": seen.sha256, **dict(each)}) for each in given]
 
         examples = stored(StoredExample, [*image.examples, *clicked])

@@ -60,7 +60,7 @@ class Names:
         vectors_NF: np.ndarray | None = None,
     ) -> None:
         """`kind` is "verb" or "object". `vectors_NF` saves embedding the names."""
-        self._kind, self._names, self._embed, self._given_NF = kind, names, embed, vectors_NF
+        self._kind, self._names, self._embed, self._vectors_NF = kind, names, embed, vectors_NF
         spellings = {other: name for other, name in synonyms.items() if name in names} | {name: name for name in names}
         self._by_spelling = {plain(spelling): name for spelling, name in spellings.items()}
 
@@ -71,6 +71,8 @@ class Names:
     def look_up(self, text: str) -> Meaning:
         if name := self.exactly(text):
             return Meaning(name, True)
+        if self._vectors_NF is None:  # not a cached_property, whose lock would be held while other jobs have the turn
+            self._vectors_NF = np.stack([self._embed(self.base_form(name)) for name in self._names])
         likeness_N = self._vectors_NF @ self._embed(self.base_form(text))
         name = self._names[likeness_N.argmax()]
         if likeness_N.max() >= SAME_MEANING:
@@ -84,9 +86,3 @@ class Names:
     @cached_property
     def _by_root(self) -> dict[str, str]:
         return {root(spelling): name for spelling, name in self._by_spelling.items()}
-
-    @cached_property
-    def _vectors_NF(self) -> np.ndarray:
-        if self._given_NF is not None:
-            return self._given_NF
-        return np.stack([self._embed(self.base_form(name)) for name in self._names])

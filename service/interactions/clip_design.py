@@ -63,8 +63,10 @@ class ClipNetwork:
                 kept_P &= overlap_PN.max(1) >= DUPLICATE_IOU
                 boxes_P24[:, side] = given.boxes_N4[overlap_PN.argmax(1)]
                 confidence_P = confidence_P * given.scores_N[overlap_PN.argmax(1)]
-        moved = pairs._replace(boxes_P24=boxes_P24, confidence_P=confidence_P)
-        return Pairs(*(array[kept_P] for array in moved[:-1])) if kept_P.any() else None
+        if not kept_P.any():
+            return None
+        embeddings_PE = pairs.embeddings_PE[kept_P]
+        return Pairs(boxes_P24[kept_P], confidence_P[kept_P], embeddings_PE, embeddings_PE, pairs.objects_PK[kept_P])
 
     def traits(self, seen: SeenImage, boxes_N24: np.ndarray) -> np.ndarray:
         pairs = self._find(seen)

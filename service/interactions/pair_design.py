@@ -19,7 +19,7 @@ from lookalike.service.views import SeenImage
 from lookalike.service.vocabulary import Names
 
 CACHED_SCENES = 16
-PAIRS_AT_ONCE = 2048
+PAIRS_AT_ONCE = 1024
 TRAIT_WEIGHTS = (1.0, 0.7, 0.7, 0.7)
 """Of a pair's embedding, the person's look, the look round the object, and where the object is."""
 

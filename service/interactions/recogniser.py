@@ -98,7 +98,7 @@ class Recogniser:
             raise InvalidRequest(f"queries: {count:,} objects would be found by example; the limit is {limit}")
 
         threshold = self.default_threshold if request.threshold is None else request.threshold
-        limit, answers, warnings = request.max_detections or DEFAULT_MAX_DETECTIONS, list[Answer](), []
+        limit, answers, warnings = request.max_detections or DEFAULT_MAX_DETECTIONS, list[Answer](), list[str]()
         nothing_given = any(boxes is not None and not len(boxes) for boxes in (people_N4, objects_N4))
         for label, questions in {} if nothing_given else by_label.items():
             objects = None if objects_N4 is None else Given(objects_N4, np.ones(len(objects_N4)))
@@ -114,6 +114,8 @@ class Recogniser:
         if len(answers) > limit:
             warnings.append(f"more interactions were found, and max_detections keeps the best {limit}")
         truncated, warnings = bool(warnings), list(dict.fromkeys(warnings)) + capped(list(reader.warnings))
+        if drawn.negatives and by_label.keys() <= {None}:
+            warnings.append("the negative examples were not used: they apply only to objects that are found by example")
         if seen.has_more_frames:
             warnings.append("the file has several frames or pages, and only the first was read")
         return InteractionResponse(

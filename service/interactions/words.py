@@ -10,7 +10,7 @@ import onnxruntime
 from cachetools import LRUCache
 from tokenizers import Tokenizer
 
-from lookalike.models.towers.source import MINILM_GRAPH, MINILM_TOKENS, TowerError, hub_file
+from lookalike.models.towers.source import MINILM_GRAPH, MINILM_TOKENS, hub_file
 from lookalike.service.engines.cpu import cpu_session
 from lookalike.service.errors import InvalidRequest
 from lookalike.service.metrics import count_lookup
@@ -30,12 +30,14 @@ class Words:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._cache = settings, LRUCache[str, np.ndarray](CACHED_WORDS)
         self._folder = settings.cache_dir / f"words-{MINILM_GRAPH.sha256[:16]}"
+        self._unavailable = False
 
     def prepare(self) -> None:
         """Fetch the files now, so that no request waits for them. Detection does without, so it may start anyway."""
         try:
             self._files()
-        except TowerError as error:
+        except OSError as error:
+            self._unavailable = True
             log.warning("Requests with words outside the model's vocabulary will be refused: %s", error)
 
     def vector(self, text: str) -> np.ndarray:
@@ -52,13 +54,12 @@ class Words:
 
     @cached_property
     def _model(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:
-        try:
-            tokenizer = Tokenizer.from_file(str(self._files() / MINILM_TOKENS.name))
-        except TowerError as error:
-            log.error("%s", error)
+        if self._unavailable:
             raise InvalidRequest(
-                "a word is outside the model's vocabulary, and this service has no text tower; its log has the cause"
-            ) from error
+                "a word is outside the model's vocabulary, and this service could not get the text tower that reads "
+                "such words; its log has the cause"
+            )
+        tokenizer = Tokenizer.from_file(str(self._files() / MINILM_TOKENS.name))
         tokenizer.no_padding()
         return tokenizer, cpu_session(self._folder / MINILM_GRAPH.name, 1)
 

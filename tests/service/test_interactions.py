@@ -5,7 +5,13 @@ import pytest
 from harness import picture, saved
 from transports import Refused, Rest
 
+from lookalike.models.checkpoint import SHIPPED_INTERACTIONS
 from lookalike.models.inp_cc.suppression import distinct_on_either_side, distinct_pairs, pair_overlap
+from lookalike.service.errors import InvalidRequest
+from lookalike.service.interactions.class_names import ClassNames
+from lookalike.service.interactions.network import ModelFolder
+from lookalike.service.interactions.words import Words
+from lookalike.service.settings import Settings
 from lookalike.service.vocabulary import infinitive, root
 
 ASTRONAUT, COFFEE, CHELSEA = (saved(picture(name), "JPEG") for name in ("astronaut", "coffee", "chelsea"))
@@ -119,6 +125,18 @@ def test_detection_takes_class_names_and_does_not_guess_at_unknown_ones(api):
     (warning,) = reply["warnings"]
     assert "not know the object 'lynx', and the nearest that it knows is" in warning
     assert api.detect(CHELSEA, classes=["lynx"], threshold=0)["detections"] == []
+
+
+def test_names_need_their_own_detector_and_only_new_words_need_the_text_tower(tmp_path, caplog):
+    words, folder = Words(Settings(cache_dir=tmp_path, backbone_dir=tmp_path)), ModelFolder(SHIPPED_INTERACTIONS)
+    words.prepare()
+    assert "holds no model.onnx" in caplog.text
+    names = ClassNames([folder], folder.config.design.detector, words)
+    assert list(names.prompts(["Knives"])[0]) == ["Knives"]
+    with pytest.raises(InvalidRequest, match="text tower"):
+        names.prompts(["lynx"])
+    prompts, (warning,) = ClassNames([folder], "another detector's SHA-256", words).prompts(["cat"])
+    assert not prompts and "this detector knows no names" in warning
 
 
 @pytest.mark.parametrize(

@@ -52,9 +52,9 @@ def test_the_papers_design_trains_its_prompts_through_frozen_towers_with_written
     fields = {"extends": "inp-cc-swig", "clip_weights": None, "batch_size": 2, "workers": 0, "precision": "float32"}
     fields |= {"network": {"design": sizes, "prompts": {"pool": 4, "start_std": 1}}, "calibration": models}
     (tmp_path / "run.yaml").write_text(json.dumps(fields | {"optimiser": {"learning_rate": 1e-3}}))
-    main(
-        ["train", str(tmp_path / "run.yaml"), "--data", str(labels), "--steps", "3", "--output", str(tmp_path / "run")]
-    )
+    command = ["train", tmp_path / "run.yaml", "--data", labels, "--steps", 3, "--output", tmp_path / "run", "--resume"]
+    for _ in ("trains", "finds nothing left to do"):
+        main(list(map(str, command)))
 
     written = json.loads((tmp_path / "run" / "descriptions.json").read_text())
     assert written["model_written_by"] == models["writer"] and written["descriptions"]["hold helmet"][0]

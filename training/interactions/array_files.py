@@ -28,7 +28,9 @@ def read_named_vectors(path: Path) -> dict[str, np.ndarray]:
                 blobs.append(bytes(value))
             elif isinstance(value, float) and floats:  # a plain list in place of an array
                 floats[-1].append(value)
-        vectors = [np.frombuffer(blob, *kinds) for blob in blobs] if len(kinds) == 1 else list(map(np.array, floats))
+        vectors = (
+            [np.frombuffer(blob, min(kinds)) for blob in blobs] if len(kinds) == 1 else list(map(np.array, floats))
+        )
         if len(vectors) != len(names) or len({len(vector) for vector in vectors}) != 1 or not len(vectors[0]):
             raise ValueError("expected a pickled dictionary from each class's name to a NumPy vector")
     return {name: vector.astype(np.float32) for name, vector in zip(names, vectors, strict=True)}

@@ -27,8 +27,8 @@ class LabelSets:
         config, own = self.config, sorted(set(true))
         other_C = ~np.isin(np.arange(len(self.cluster_C)), own)
         near_C = np.isin(self.cluster_C, self.cluster_C[own])
-        allowed = {"hard": near_C, "easy": ~near_C, "random": True, "none": False}[config.negatives]
-        negatives = set(rng.permutation(np.flatnonzero(other_C & allowed))[: config.count].tolist())
+        allowed_C = {"hard": near_C, "easy": ~near_C, "random": other_C, "none": ~other_C}[config.negatives]
+        negatives = set(rng.permutation(np.flatnonzero(other_C & allowed_C))[: config.count].tolist())
         if config.related:
             verb_C, object_C = (np.isin(names_C, names_C[own]) for names_C in self._classes_C2.T)
             negatives.update(np.flatnonzero(other_C & (verb_C | object_C)).tolist())

@@ -101,7 +101,7 @@ def import_checkpoint(file: Path, output: Path, descriptions: Path, names: Path 
 
 
 def converted(theirs: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    ours, unknown = {}, []
+    ours, unknown = dict[str, Tensor](), []
     for name, tensor in theirs.items():
         if UNUSED.match(name):
             continue

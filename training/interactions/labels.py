@@ -30,8 +30,8 @@ class InteractionImage:
     """The person and the object of each interaction, as xyxy fractions of the image."""
     classes: tuple[InteractionClass, ...]
 
-    def only(self, kept: Sequence[bool]) -> "InteractionImage":
-        rows = np.flatnonzero(kept)
+    def only(self, kept_M: np.ndarray) -> "InteractionImage":
+        rows = np.flatnonzero(kept_M)
         return replace(self, boxes_M24=self.boxes_M24[rows], classes=tuple(self.classes[row] for row in rows))
 
 
@@ -116,4 +116,4 @@ def _image(record: _Record, path: Path, table: ClassTable) -> InteractionImage:
     boxes_M24 = (pixels_M24.reshape(-1, 2, 4) / np.array([record.width, record.height] * 2, np.float32)).clip(0, 1)
     classes = tuple((table.verbs[link.verb_id], objects[link.object_id][0]) for link in links)
     whole = InteractionImage(labelled_image(path, record.width, record.height, objects), boxes_M24, classes)
-    return whole.only((boxes_M24[..., 2:] > boxes_M24[..., :2]).all((1, 2)).tolist())
+    return whole.only((boxes_M24[..., 2:] - boxes_M24[..., :2]).min((1, 2)) > 0)
