@@ -40,7 +40,7 @@ def input_size_wh(width: int, height: int, config: DetrVipConfig) -> tuple[int, 
 def to_fractions(boxes: Sequence[Sequence[float]], width: int, height: int, field: str) -> np.ndarray:
     """[N, 4]: callers' pixel boxes, clipped to the image. `field` names them in any error: a list, or `region`."""
     pixels_N4 = np.array(boxes, np.float64).reshape(-1, 4)
-    fractions_N4 = (pixels_N4 / [width, height, width, height]).clip(0, 1)
+    fractions_N4 = (pixels_N4 / [width, height, width, height]).clip(0, 1).astype(np.float32)
     problems = {
         f"lies outside the image, which is {width} x {height} pixels when upright": (
             fractions_N4[:, 2:] <= fractions_N4[:, :2]
@@ -58,7 +58,7 @@ def to_fractions(boxes: Sequence[Sequence[float]], width: int, height: int, fiel
             index = int(found_N.argmax())
             name = field if field == "region" else f"{field}[{index}].box"
             raise InvalidRequest(f"{name}: {list(boxes[index])} {problem}")
-    return fractions_N4.astype(np.float32)
+    return fractions_N4
 
 
 def to_pixels(fractions_N4: np.ndarray, width: int, height: int) -> list[list[float]]:

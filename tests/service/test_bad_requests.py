@@ -34,6 +34,7 @@ def assert_problem(reply, status, *words):
         ([10, 10, float("inf"), 50], "finite"),
         ([400, 10, 450, 50], "outside the image, which is 384 x 303"),
         ([-50, -50, 0, 20], "outside"),
+        ([383.999999, 10, 450, 50], "outside"),
         ([0.1, 0.2, 0.5, 0.6], "normalised"),
         ([0, 0, 1, 1], "normalised"),
         ([10, 10, 50], "four numbers"),
