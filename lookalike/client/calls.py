@@ -67,7 +67,8 @@ class Connection:
             from lookalike.client.local import LocalTransport
             from lookalike.service.settings import Settings
 
-            self._transport = LocalTransport(Settings(**settings or {}))
+            # No port is opened, so a LOOKALIKE_HOST that is meant for `serve` must not ask for a key.
+            self._transport = LocalTransport(Settings(**{"host": "localhost", **(settings or {})}))
             return
         if settings:
             raise ValueError(f"{', '.join(settings)}: for a model in this process only; {server} has its own settings")

@@ -6,7 +6,10 @@ from lookalike import Client
 @pytest.fixture(scope="session")
 def local(server, cache_dir):
     """In this process, on the shared server's data directory."""
-    with Client(settings={"data_dir": server.log.parent / "data", "cache_dir": cache_dir}) as client:
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LOOKALIKE_HOST", "0.0.0.0")  # as in the Docker image; no port is opened, so no key is needed
+        client = Client(settings={"data_dir": server.log.parent / "data", "cache_dir": cache_dir})
+    with client:
         yield client
 
 
