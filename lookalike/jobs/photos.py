@@ -19,7 +19,7 @@ from PIL import ExifTags, Image
 
 from lookalike.jobs.output_folder import STATE_FOLDER
 from lookalike.service.images import FORMATS, decode_image
-from lookalike.training.data.yolo import IMAGE_SUFFIXES
+from lookalike.training.data.image_files import IMAGE_SUFFIXES
 
 log = logging.getLogger(__name__)
 

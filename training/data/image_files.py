@@ -1,6 +1,7 @@
 """Finding the images that labels name, and checking them before any time is spent on training."""
 
 import math
+import os
 import unicodedata
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from lookalike.service.images import read_picture
 from lookalike.training.data.labels import LabelledImage
 from lookalike.training.problems import raise_together
 
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp", ".gif"}
 ASPECT_TOLERANCE = 0.02
 
 
@@ -36,6 +38,17 @@ def stored_path(path: Path) -> Path:
         for suffix in (path.suffix.lower(), path.suffix.upper())
     )
     return next(filter(Path.is_file, spellings), path)
+
+
+def files_below(folder: Path, suffixes: set[str]) -> list[Path]:
+    """Hidden files are left out: macOS puts a "._" twin beside every file on a foreign disk."""
+    found = [Path(root, name) for root, _, names in os.walk(folder, followlinks=True) for name in names]
+    return sorted(file for file in found if file.suffix.lower() in suffixes and not file.name.startswith("."))
+
+
+def stem_key(file: Path) -> str:
+    """The same for an image and the label file beside it."""
+    return unicodedata.normalize("NFC", str(file.absolute().with_suffix("")))
 
 
 def measure_images(paths: Sequence[Path]) -> list[tuple[int, int]]:

@@ -7,9 +7,8 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import ElementTree
 from pydantic import BaseModel, FiniteFloat, NonNegativeFloat
 
-from lookalike.training.data.image_files import measure_images
+from lookalike.training.data.image_files import IMAGE_SUFFIXES, files_below, measure_images, stem_key
 from lookalike.training.data.labels import LabelledImage, LabelledSet, class_name, labelled_image, relative_path
-from lookalike.training.data.yolo import IMAGE_SUFFIXES, _files, _stem
 from lookalike.training.problems import FileError, raise_together, reading
 
 IMAGE_FOLDERS = ("jpegimages", "images")
@@ -30,12 +29,12 @@ class VocBox(BaseModel):
 
 def read_voc(path: Path, images_dir: Path | None = None) -> LabelledSet:
     """`path` is one XML file, or a folder with some in it or below it."""
-    files = _files(path, {".xml"}) if path.is_dir() else [path]
+    files = files_below(path, {".xml"}) if path.is_dir() else [path]
     folders = {parent: _image_folders(parent, images_dir) for parent in {file.parent for file in files}}
     by_stem = {
-        _stem(image): image
+        stem_key(image): image
         for folder in {folder for each in folders.values() for folder in each}
-        for image in _files(folder, IMAGE_SUFFIXES)
+        for image in files_below(folder, IMAGE_SUFFIXES)
     }
     images, problems, skipped = [], [], 0
     for file in files:
@@ -75,7 +74,7 @@ def _find_image(file: Path, root: Element, folders: Sequence[Path], by_stem: dic
         for folder in folders:
             if (folder / name).suffix.lower() in IMAGE_SUFFIXES and (folder / name).is_file():
                 return folder / name
-            if found := by_stem.get(_stem(folder / name)):
+            if found := by_stem.get(stem_key(folder / name)):
                 return found
     raise ValueError(f"its image, {named}, is missing")
 

@@ -1,18 +1,15 @@
 """YOLO folders: a text file of boxes for each image, and the class names in a YAML file or in a list."""
 
-import os
-import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import yaml
 from pydantic import BaseModel
 
-from lookalike.training.data.image_files import measure_images
+from lookalike.training.data.image_files import IMAGE_SUFFIXES, files_below, measure_images, stem_key
 from lookalike.training.data.labels import Box, LabelledSet, Split, class_name, labelled_image, relative_path
 from lookalike.training.problems import FileError, raise_together, reading
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp", ".gif"}
 NAME_LISTS = ("classes.txt", "obj.names")
 OVERSHOOT = 0.5
 """How far outside the image a value may lie before it is taken for pixels rather than for a loose box."""
@@ -80,32 +77,22 @@ def _places(path: Path, description: Description, split: Split) -> list[Path]:
 def _images_and_labels(place: Path) -> list[tuple[Path, Path | None]]:
     """The images of a folder or of a file that lists them, each with its label file if it has one."""
     if place.is_dir():
-        images = _files(place, IMAGE_SUFFIXES)
+        images = files_below(place, IMAGE_SUFFIXES)
         folders = {place, _label_folder(place)}
     else:
         with reading(place):
             lines = place.read_text("utf-8-sig").splitlines()
         images = [place.parent / relative_path(line) for line in lines if line.strip()]
         folders = {folder for image in images for folder in (image.parent, _label_folder(image.parent))}
-    labels = {_stem(file): file for folder in folders for file in _files(folder, {".txt"})}
+    labels = {stem_key(file): file for folder in folders for file in files_below(folder, {".txt"})}
     pairs = [
-        (image, labels.get(_stem(_label_folder(image.parent) / image.name)) or labels.get(_stem(image)))
+        (image, labels.get(stem_key(_label_folder(image.parent) / image.name)) or labels.get(stem_key(image)))
         for image in images
     ]
     if place.is_dir() and _label_folder(place) != place.absolute():
-        unused = set(_files(_label_folder(place), {".txt"})) - {file for _, file in pairs}
+        unused = set(files_below(_label_folder(place), {".txt"})) - {file for _, file in pairs}
         raise_together([f"the image for {file} is missing" for file in sorted(unused) if file.name not in NAME_LISTS])
     return pairs
-
-
-def _files(folder: Path, suffixes: set[str]) -> list[Path]:
-    """Hidden files are left out: macOS puts a "._" twin beside every file on a foreign disk."""
-    found = [Path(root, name) for root, _, names in os.walk(folder, followlinks=True) for name in names]
-    return sorted(file for file in found if file.suffix.lower() in suffixes and not file.name.startswith("."))
-
-
-def _stem(file: Path) -> str:
-    return unicodedata.normalize("NFC", str(file.absolute().with_suffix("")))
 
 
 def _label_folder(images: Path) -> Path:
