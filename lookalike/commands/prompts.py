@@ -118,7 +118,7 @@ class Remove(SetCommand, Named):
     """Take one example or interaction out of a set."""
 
     id: CliPositionalArg[str]
-    """As `show` and warnings give it."""
+    """As `show` gives it."""
 
     def run(self, client: "lookalike.Client") -> None:
         print(_summary(client.delete_example(self.name, self.id)))
