@@ -66,6 +66,8 @@ class Names:
 
     def exactly(self, text: str) -> str | None:
         """The name, if `text` is a form of it or of a synonym."""
+        if text in self._names:
+            return text
         return self._by_spelling.get(plain(text)) or self._by_root.get(root(text))
 
     def look_up(self, text: str) -> Meaning:

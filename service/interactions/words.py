@@ -45,7 +45,7 @@ class Words:
         count_lookup("words", hit=text in self._cache)
         if (vector_F := self._cache.get(text)) is None:
             tokenizer, session = self._model
-            ids_1T = np.array([tokenizer.encode(text).ids], np.int64)
+            ids_1T = np.array([tokenizer.encode(text.replace("_", " ")).ids], np.int64)
             before_network_call("words", 1)
             inputs = {"input_ids": ids_1T, "attention_mask": np.ones_like(ids_1T), "token_type_ids": 0 * ids_1T}
             sum_F = session.run(None, inputs)[0][0].sum(0)

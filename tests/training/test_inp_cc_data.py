@@ -28,12 +28,13 @@ HICO_INTERACTIONS = [
 ZERO_SHOT_INTERACTION_IDS = [0]
 """
 SWIG_TABLE = """
-SWIG_CATEGORIES = [{"id": 0, "name": "person"}, {"id": 1, "name": "horse"}]
+SWIG_CATEGORIES = [{"id": 0, "name": "person"}, {"id": 1, "name": "horse"}, {"id": 2, "name": "horse"}]
 SWIG_ACTIONS = [{"id": 0, "name": "riding"}, {"id": 1, "name": "feeding"}, {"id": 2, "name": "painting"}]
 SWIG_INTERACTIONS = [
     {"id": 0, "action_id": 0, "object_id": 1, "frequency": 2, "evaluation": 1},
     {"id": 1, "action_id": 1, "object_id": 1, "frequency": 0, "evaluation": 1},
     {"id": 2, "action_id": 2, "object_id": 1, "frequency": 1, "evaluation": 0},
+    {"id": 3, "action_id": 0, "object_id": 2, "frequency": 1, "evaluation": 0},
 ]
 """
 
@@ -93,7 +94,7 @@ def test_swig_counts_verbs_from_zero_and_scores_only_its_evaluated_classes(tmp_p
 
     data = [{"labels": labels, "names": names}]
     corpus = InteractionCorpus(InteractionConfig(preset="clip-b16", data=data, unseen=["feeding"]))
-    assert [verb for verb, _ in corpus.classes] == ["painting", "riding"] and len(corpus.images) == 2
+    assert [verb for verb, _ in corpus.classes] == ["painting", "riding", "riding"] and len(corpus.images) == 2
     with pytest.raises(ValueError, match="no verb or class 'feding'"):
         InteractionCorpus(InteractionConfig(preset="clip-b16", data=data, unseen=["feding"]))
 

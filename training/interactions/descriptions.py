@@ -37,7 +37,7 @@ def save_descriptions(path: Path, classes: Sequence[InteractionClass], config: C
 
 def embed_descriptions(classes: Sequence[InteractionClass], config: Calibration) -> np.ndarray:
     """[C, F], of unit length: the mean of the encoder's tokens."""
-    texts = [f"{' '.join(c)}: {text}" for c, text in zip(classes, descriptions(classes, config), strict=True)]
+    texts = [f"{words(' '.join(c))}: {text}" for c, text in zip(classes, descriptions(classes, config), strict=True)]
 
     @torch.no_grad()
     def compute() -> np.ndarray:
@@ -59,13 +59,13 @@ def _read(path: Path, classes: Sequence[InteractionClass]) -> list[str]:
         content = content.get("descriptions", content) if isinstance(content, dict) else content
         sentences = TypeAdapter(dict[str, list[str] | str]).validate_python(content)
         texts = {words(name): text if isinstance(text, str) else " ".join(text) for name, text in sentences.items()}
-        names = [" ".join(each) for each in classes]
+        names = [words(" ".join(each)) for each in classes]
         raise_together([f"{name!r} has no description" for name in names if name not in texts])
     return [texts[name] for name in names]
 
 
 def _write(classes: Sequence[InteractionClass], writer: str) -> list[str]:
-    questions = [QUESTION.format(*each) for each in classes]
+    questions = [QUESTION.format(*map(words, each)) for each in classes]
 
     def compute() -> np.ndarray:
         from transformers import AutoModelForSeq2SeqLM, AutoTokenizer  # slow to import

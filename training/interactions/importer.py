@@ -80,15 +80,18 @@ def import_checkpoint(file: Path, output: Path, descriptions: Path, names: Path 
     if output.exists():
         raise FileExistsError(f"{output} exists: name another file")
     theirs, vectors = _read_weights(file), read_named_vectors(descriptions)
-    by_class = {_split(name): vector for name, vector in vectors.items()}
-    classes = list(read_table(names).asked if names else by_class)
+    classes = list(read_table(names).asked if names else map(_split, vectors))
+    by_name = {words(name): vector for name, vector in vectors.items()}
+    keys = [words(" ".join(each)) for each in classes]
+    if not classes:
+        raise FileError(f"{names} is not the class table of HICO-DET or SWIG-HOI")
     with reading(descriptions):
-        raise_together([f"it has no vector of {' '.join(each)!r}" for each in classes if each not in by_class])
+        raise_together([f"it has no vector of {key!r}" for key in keys if key not in by_name])
     with reading(file):
         weights = converted(theirs)
         model = ClipInpCc(_config(weights, classes))
         raise_together(_misfits(weights, model.state_dict()))
-    descriptions_CF = torch.from_numpy(np.stack([by_class[each] for each in classes]))
+    descriptions_CF = torch.from_numpy(np.stack([by_name[key] for key in keys]))
     if descriptions_CF.shape[1] != model.design.description_width:
         raise FileError(f"{descriptions} has vectors of {descriptions_CF.shape[1]} values, which {file} does not take")
     model.tower.load_pretrained(clip_weights)

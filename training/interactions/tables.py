@@ -2,6 +2,7 @@
 
 import ast
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -88,9 +89,14 @@ def _literals(path: Path) -> dict[str, Any]:
 
 
 def _by_id(names: object) -> dict[int, str]:
-    if isinstance(names, dict):
-        return {key: words(name) for key, name in TypeAdapter(dict[int, str]).validate_python(names).items()}
-    return {row.id: words(row.name) for row in TypeAdapter(list[_Named]).validate_python(names)}
+    """SWIG-HOI scores homonyms apart. A name that recurs ends in underscores, which the text towers do not see."""
+    if not isinstance(names, dict):
+        names = {row.id: row.name for row in TypeAdapter(list[_Named]).validate_python(names)}
+    named, uses = {}, Counter[str]()
+    for key, name in TypeAdapter(dict[int, str]).validate_python(names).items():
+        named[key] = words(name) + "_" * uses[words(name)]
+        uses[words(name)] += 1
+    return named
 
 
 def _hico(verbs: dict[int, str], objects: dict[int, str], rows: object, unseen_ids: list[int]) -> ClassTable:
