@@ -11,7 +11,7 @@ from lookalike.service.classes import ClassList
 from lookalike.service.engine import open_engine
 from lookalike.service.geometry import to_fractions, to_pixels
 from lookalike.service.messages import Detection, DetectRequest, DetectResponse, Example, StoredExample
-from lookalike.service.model_cache import read_model
+from lookalike.service.model_cache import digest, read_model
 from lookalike.service.search import EVERYWHERE, Search
 from lookalike.service.settings import Settings
 from lookalike.service.vectors import VECTOR_FORMAT
@@ -25,9 +25,9 @@ class Detector:
         model = read_model(settings.model or SHIPPED_DETECTOR)
         self.name, self.config = model.header.name, model.header.config
         self.engine = open_engine(settings, model)
-        self.fingerprint = f"{self.engine.fingerprint}-{VECTOR_FORMAT}"
         rescorer_file = model.source / RESCORER_FILE
         rescorer = Rescorer.load(rescorer_file) if rescorer_file.exists() else None
+        self.fingerprint = digest(f"{self.engine.fingerprint}-{VECTOR_FORMAT}", *[rescorer_file] * bool(rescorer))
         self.viewer = viewer = Viewer(self.engine, self.config, settings)
         self.search = Search(self.engine, self.config, viewer, rescorer)
         self.see, self.find, self.likeness = viewer.see, self.search.run, self.search.encoder.likeness
@@ -74,8 +74,9 @@ class Detector:
             warnings.append(f"{len(found.scores_N)} objects were found, and max_detections keeps the best {limit}")
         if crowded:
             warnings.append(
-                f"the image is crowded even at the closest zoom, and the model weighs {self.config.queries} boxes at "
-                "a time, so the counts may be too low; send a sharper picture, or send it in parts"
+                "the image is crowded even at the closest zoom that was allowed, and the model weighs "
+                f"{self.config.queries} boxes at a time, so the counts may be too low; send a sharper picture, "
+                "a part of it, or fewer classes"
             )
         if seen.has_more_frames:
             warnings.append("the file has several frames or pages, and only the first was read")

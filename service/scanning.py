@@ -37,12 +37,19 @@ class Scanner:
         self._viewer, self._encoder, self._scorer = viewer, encoder, scorer
 
     def scan(
-        self, seen: SeenImage, targets: Sequence[Target], region_4: np.ndarray, digest: Callable[[Pass], T]
+        self,
+        seen: SeenImage,
+        targets: Sequence[Target],
+        region_4: np.ndarray,
+        digest: Callable[[Pass], T],
+        may_zoom: bool = True,
     ) -> Scan[T]:
         """Only each pass's digest is kept, so that memory does not grow with the tiles' features."""
         first = self._scorer.run(seen.whole, targets)
         whole = {seen.whole.tile: digest(first)}
         zoom = self.first_zoom(seen.pyramid, first)
+        if zoom.level and not may_zoom:
+            return Scan(Zoom(), whole, True)
         while zoom.level:
             tiles = seen.pyramid.tiles(zoom)
             wanted_T = intersections(region_4[None], np.array([tile.window for tile in tiles]))[0] > 0
@@ -70,7 +77,7 @@ class Scanner:
                 zooms += [pyramid.zoom_for(sides_2, many=True)] if pyramid.mean_side(sides_2) < TINY_PIXELS else []
         if _is_crowded(first):
             zooms.append(_closer(pyramid, Zoom(), _example_sides(first.targets, first)))
-        return Zoom.enough_for(zooms)
+        return pyramid.enough_for(zooms)
 
     def _at_zoom(self, seen: SeenImage, zoom: Zoom, target: Target) -> Target:
         if target.drawn is None:
@@ -100,7 +107,7 @@ def _example_sides(targets: Sequence[Target], first: Pass) -> np.ndarray:
 
 
 def _closer(pyramid: Pyramid, zoom: Zoom, sides_2: np.ndarray) -> Zoom:
-    return pyramid.closest(zoom.level + 1, sides_2, many=True)
+    return pyramid.enough_for([zoom, pyramid.closest(zoom.level + 1, sides_2, many=True)])
 
 
 def _is_crowded(one: Pass) -> bool:

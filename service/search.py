@@ -15,12 +15,14 @@ from lookalike.service.engine import Engine
 from lookalike.service.passes import plan_passes
 from lookalike.service.scanning import Scanner, example_zoom
 from lookalike.service.scoring import Pass, Scorer, Target
-from lookalike.service.tiles import centres_inside, whole_image
+from lookalike.service.tiles import MAX_TILES, centres_inside, whole_image
 from lookalike.service.vectors import FIT, Encoder
 from lookalike.service.views import SeenImage, Viewer
 
 LEAST_PRESENCE = 0.05
 """A stored class that the gate scores lower is not looked for. That saves its pass."""
+MAX_VIEWS = 3 * MAX_TILES
+"""Once a request's groups have been looked for in so many tiles, the others get the whole view only."""
 EVERYWHERE = np.array(whole_image((1, 1)).window, np.float32)
 
 Digest = tuple[Detections, dict[str, np.ndarray]]
@@ -44,7 +46,7 @@ class Search:
         named: Mapping[str, np.ndarray] = {},
     ) -> tuple[Detections, bool]:
         """The detections, best first, and whether the image was too crowded for the network to find them all."""
-        labels, parts, crowded = {*drawn.positives, *stored.positives, *named}, [], False
+        labels, parts, crowded, views = {*drawn.positives, *stored.positives, *named}, [], False, 0
         negatives = [*drawn.negatives.items(), *stored.negatives.items()]
         by_name = [Target(label, prompt_E) for label, prompt_E in named.items()]
         by_name = [each for each in by_name if each.label not in drawn.positives and each.label not in stored.positives]
@@ -57,14 +59,14 @@ class Search:
                 for target in targets
             }
             zoom, by_tile, too_many = self.scanner.scan(
-                seen, targets, region_4, partial(self._digest, threshold, against)
+                seen, targets, region_4, partial(self._digest, threshold, against), may_zoom=views < MAX_VIEWS
             )
             claimed = {
                 tile: found.select(seams.claimed(tile, zoom, found.boxes_N4)) for tile, (found, _) in by_tile.items()
             }
             fits = [by_tile[tile][1] for tile in sorted(by_tile) if tile.level == zoom.level]
             parts.append(_as_the_user_draws(seams.join(claimed, Suppression(threshold)), targets, fits))
-            crowded |= too_many
+            crowded, views = crowded or too_many, views + len(by_tile)
         found = Detections.merge(parts)
         return found.select(centres_inside(found.boxes_N4, region_4[None])[:, 0]), crowded
 
@@ -103,8 +105,8 @@ class Search:
         if target.examples is None:
             positive_M = found_MV[:, look] @ target.prototype_V[look] / np.linalg.norm(target.prototype_V[look])
         else:
-            positive_M = self.encoder.likeness(found_MV, target.examples.vectors_NV).max(1)
-        return self.encoder.likeness(found_MV, negatives_NV).max(1) >= positive_M
+            positive_M = self.encoder.nearest(found_MV, target.examples.vectors_NV)
+        return self.encoder.nearest(found_MV, negatives_NV) >= positive_M
 
 
 def targets_of(drawn: ClassList, stored: ClassList) -> list[Target]:

@@ -55,10 +55,6 @@ class Zoom(NamedTuple):
     level: int = 0
     overlap_pixels: int = OVERLAP_PIXELS
 
-    @staticmethod
-    def enough_for(zooms: Iterable["Zoom"]) -> "Zoom":
-        return Zoom(*map(max, zip(Zoom(), *zooms, strict=True)))
-
 
 class Pyramid(NamedTuple):
     """The levels of one image."""
@@ -91,10 +87,16 @@ class Pyramid(NamedTuple):
         """The zoom of `level`, or the closest that the file's detail, the objects' length and `MAX_TILES` allow."""
         for lower in range(min(level, self.native_level + many * LEVELS_BEYOND_NATIVE), 0, -1):
             room_pixels = 1.2 * (sides_2 * self.size_wh(lower)).max()
-            zoom = Zoom(lower, OVERLAP_PIXELS * math.ceil(room_pixels / OVERLAP_PIXELS))
-            if zoom.overlap_pixels <= 2 * OVERLAP_PIXELS and math.prod(map(len, self._spans(zoom))) <= MAX_TILES:
+            zoom = Zoom(lower, OVERLAP_PIXELS * max(1, math.ceil(room_pixels / OVERLAP_PIXELS)))
+            if zoom.overlap_pixels <= 2 * OVERLAP_PIXELS and self._count(zoom) <= MAX_TILES:
                 return zoom
         return Zoom()
+
+    def enough_for(self, zooms: Iterable[Zoom]) -> Zoom:
+        """The closest of `zooms`, with the widest of their overlaps unless that takes too many tiles."""
+        zooms = [Zoom(), *zooms]
+        both = Zoom(*map(max, zip(*zooms, strict=True)))
+        return both if self._count(both) <= MAX_TILES else max(zooms)
 
     def tiles(self, zoom: Zoom) -> list[Tile]:
         if not zoom.level:
@@ -110,6 +112,9 @@ class Pyramid(NamedTuple):
             for y in rows
             for x in columns
         ]
+
+    def _count(self, zoom: Zoom) -> int:
+        return math.prod(map(len, self._spans(zoom)))
 
     def _spans(self, zoom: Zoom) -> list[list["_Span"]]:
         return [_spans(side, zoom.overlap_pixels, self.size_step) for side in self.size_wh(zoom.level)]

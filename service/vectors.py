@@ -79,6 +79,10 @@ class Encoder:
         colour_gap_MN3 = a_MV[:, None, self.traits][..., COLOUR] - b_NV[:, self.traits][:, COLOUR]
         return a_MA @ b_NA.T - COLOUR_WEIGHT * np.linalg.norm(colour_gap_MN3, axis=-1)
 
+    def nearest(self, a_MV: np.ndarray, b_NV: np.ndarray) -> np.ndarray:
+        """[M]: the highest `likeness` to any of `b_NV`, in bounded memory."""
+        return np.max([self.likeness(a_MV, part).max(1) for part in np.array_split(b_NV, 1 + len(b_NV) // 1024)], 0)
+
     def _add_fits(self, view: View, vectors_NV: np.ndarray, classes: Sequence[list[int]]) -> None:
         prompts_KE = self.prompts(np.stack([vectors_NV[rows].mean(0) for rows in classes]))
         logits_QK, boxes_Q4, _ = self._engine.detect(view.maps, prompts_KE, np.ones(len(classes), bool))

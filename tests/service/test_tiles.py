@@ -59,3 +59,12 @@ def test_a_small_file_is_not_enlarged_for_one_tiny_object():
     tiny = np.array([0.01, 0.01])
     assert pyramid_of(640, 480).zoom_for(tiny) == Zoom() != pyramid_of(640, 480).zoom_for(tiny, many=True)
     assert pyramid_of(4000, 3000).zoom_for(tiny).level > 0 == pyramid_of(4000, 3000).zoom_for(10 * tiny).level
+
+
+def test_zooms_that_are_joined_keep_an_overlap_and_the_limit_on_tiles():
+    pyramid = pyramid_of(12_000, 9_000)
+    closest = pyramid.closest(20, np.zeros(2), many=True)
+    assert closest.overlap_pixels == Zoom().overlap_pixels
+    assert pyramid.enough_for([Zoom(2), Zoom(1, 168)]) == Zoom(2, 168)
+    joined = pyramid.enough_for([closest, Zoom(1, 168)])
+    assert joined.level == closest.level and len(pyramid.tiles(joined)) <= MAX_TILES
