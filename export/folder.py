@@ -14,10 +14,10 @@ from PIL import Image
 from lookalike.export.bind import with_weights
 from lookalike.export.half import in_half
 from lookalike.export.plugin_graph import with_plugin
-from lookalike.export.stages import graph_path
+from lookalike.export.stages import STAGES, graph_path
 from lookalike.export.trace import trace_stages
 from lookalike.export.verify import verify
-from lookalike.models.checkpoint import CHECKPOINT_FILE
+from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, read_header
 from lookalike.models.detr_vip.storage import load_detector
 from lookalike.models.rescoring.network import RESCORER_FILE
 from lookalike.service.images import decode_image
@@ -56,9 +56,13 @@ def export_folder(
         photos = [decode_image(file.read_bytes()) for file in photo_files] or sample_photos()
         model = load_detector(checkpoint, backbone_dir)
 
-        log.info("Tracing the graphs, which takes a minute or more")
         weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}
-        bare = trace_stages(model)
+        if embed_weights and model.config == read_header(SHIPPED_DETECTOR / CHECKPOINT_FILE).config:
+            # The shipped graphs hold no weights, so they serve any fine-tuned head.
+            bare = {stage: onnx.load(graph_path(SHIPPED_DETECTOR, stage)) for stage in STAGES}
+        else:
+            log.info("Tracing the graphs, which takes a minute or more")
+            bare = trace_stages(model)
         whole = {stage: with_weights(graph, weights) for stage, graph in bare.items()}
         log.info("The graphs agree with PyTorch within %.1g", verify(model, whole, photos))
 

@@ -110,7 +110,7 @@ class Service:
         if examples:
             own_N = own_scores_in(response, request, vectors_NV, detector.default_threshold)
             warnings += check_examples(detector, suspects_of(examples, len(clicked), vectors_NV, own_N), stored.classes)
-        response.warnings += capped(warnings)
+        response.warnings[:0] = capped(warnings)
         return response
 
     def _warm_up(self) -> None:

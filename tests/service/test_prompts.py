@@ -115,7 +115,8 @@ def test_a_suggested_threshold_keeps_the_objects_that_were_not_boxed(server):
     (warning,) = suggested["warnings"]
     assert warning.startswith("'eye' has no suggestion: it needs examples on two images")
     api.put_thresholds("suggested", suggested["thresholds"])
-    assert coins_hit(api.detect(COINS, prompt_set="suggested")["detections"]).count(1) >= 22
+    found = api.detect(COINS, prompt_set="suggested")["detections"]
+    assert coins_hit([each for each in found if each["label"] == "coin"]) == [1] * 24
 
 
 def test_suggestions_try_a_bounded_number_of_images_and_serve_a_rare_class():

@@ -46,7 +46,7 @@ def test_a_rescorer_learns_to_undo_scores_that_are_all_too_low(coins, tmp_path, 
     write_coco(close_ups([coins], 4, np.random.default_rng(0)), tmp_path / "set")
     trial = run_trial(Detector(Settings(cache_dir=cache_dir)), f"{tmp_path / 'set'}:0.5")
     for episode in trial.episodes:
-        for one in episode.passes:
+        for one in (one for scan in episode.scans for one in scan.values()):
             one.cues["logit"] -= 4
             one.found.scores_N[:] = sigmoid(one.cues["logit"])
     fit_to([trial]).save(tmp_path / "rescorer")
