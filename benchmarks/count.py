@@ -3,11 +3,11 @@
 import io
 import math
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import psutil
 from load_setup import options, peak_resident_bytes, scratch, serving
 from PIL import Image
 
@@ -37,15 +37,16 @@ def mosaic(labelled: LabelledSet, side: int) -> tuple[bytes, np.ndarray]:
 def main() -> None:
     given = options(__doc__, "labels", side=SIDE)
     with scratch() as folder, serving(given, folder) as server:
+        server.http.timeout, process = 900, psutil.Process(server.process.pid)
         for path in given.labels:
             file, boxes = mosaic(read_labels(Path(path), decode=False), given.side)
             examples = [{"box": box} for box in np.random.default_rng(0).permutation(boxes)[:3].tolist()]
-            start = time.perf_counter()
+            start = sum(process.cpu_times()[:2])
             reply = server.detect(file, examples=examples)
             count, size = len(reply["detections"]), np.median(np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(1)))
             print(
                 f"{Path(path).name}: {len(boxes)} objects of {size:.0f} pixels, counted {count} "
-                f"({count / len(boxes) - 1:+.1%}) in {time.perf_counter() - start:.1f} s",
+                f"({count / len(boxes) - 1:+.1%}) in {sum(process.cpu_times()[:2]) - start:.0f} CPU seconds",
                 *reply["warnings"],
             )
             sys.stdout.flush()
