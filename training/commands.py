@@ -20,7 +20,7 @@ class Train(BaseModel):
     output: Path
     """A new folder for the checkpoint and the logs."""
     data: Path | None = None
-    """A COCO, LVIS, YOLO or ODVG folder or label file, or a file of interactions. Replaces the configuration's data."""
+    """A COCO, LVIS, YOLO, VOC or ODVG folder or file, or a file of interactions. Replaces the configuration's data."""
     names: Path | None = None
     """The table that names the ids in a file of interactions. By default, the labels.json beside it."""
     holdout: Holdout | None = None
@@ -66,7 +66,7 @@ class Eval(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     data: CliPositionalArg[Path]
-    """The COCO, LVIS, YOLO or ODVG folder or label file to score on. Of a folder, the validation split is taken."""
+    """The COCO, LVIS, YOLO, VOC or ODVG folder or file to score on. Of a folder, the validation split is taken."""
     support: Path | None = None
     """The labels that Visual-G draws its examples from. By default, the training split of DATA."""
     holdout: Holdout | None = None

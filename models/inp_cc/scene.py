@@ -120,7 +120,7 @@ def covered(a_N4: np.ndarray, b_M4: np.ndarray) -> np.ndarray:
 def _distinct(boxes_Q4: np.ndarray, logits_Q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One box for each cluster of boxes, which is their mean with the surer counting more, and its logit."""
     same_QQ = iou(boxes_Q4, boxes_Q4) > SAME_BOX_IOU
-    kept_Q = survivors(same_QQ, logits_Q[:, None])[:, 0]
+    kept_Q = survivors(same_QQ, logits_Q)
     weights_NQ = same_QQ[kept_Q] * (logits_Q <= logits_Q[kept_Q, None]) * sigmoid(logits_Q) ** 2
     return (weights_NQ @ boxes_Q4 / weights_NQ.sum(1, keepdims=True)).astype(np.float32), logits_Q[kept_Q]
 

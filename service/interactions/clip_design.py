@@ -25,6 +25,8 @@ from lookalike.service.vocabulary import Names
 
 ANY_OBJECT = "object"
 CACHED_IMAGES = 64
+MAX_NEW_CLASSES = 200
+"""Outside the vocabulary, in one request. Each costs a pass of the text tower."""
 
 
 class ClipNetwork:
@@ -74,9 +76,13 @@ class ClipNetwork:
 
     def probabilities(self, pairs: Pairs, classes: Sequence[Asked]) -> np.ndarray:
         """A softmax over the model's own vocabulary, and the class itself if it is new, never over the request's."""
+        new_C = np.array([each not in self._index for each in classes])
+        if (count := new_C.sum()) > MAX_NEW_CLASSES:
+            raise InvalidRequest(
+                f"queries: {count:,} are outside the model's vocabulary; the limit is {MAX_NEW_CLASSES}"
+            )
         total_P1 = np.logaddexp.reduce(pairs.embeddings_PE @ self._classes_CE.T, 1, keepdims=True)
         logits_PC = pairs.embeddings_PE @ np.stack([self._embedding(each) for each in classes]).T
-        new_C = np.array([each not in self._index for each in classes])
         joint_PC = np.exp(logits_PC - np.where(new_C, np.logaddexp(total_P1, logits_PC), total_P1))
         columns = [self._object_index.get(thing or "", -1) for _, thing in classes]
         objects_PC = np.pad(pairs.objects_PK, ((0, 0), (0, 1)), constant_values=1)[:, columns]

@@ -62,8 +62,8 @@ class Network(Protocol):
     def objects_of(self, verb: str) -> Sequence[str]:
         """What "any object" stands for."""
 
-    def distinct(self, boxes_N24: np.ndarray, scores_NC: np.ndarray) -> np.ndarray:
-        """[N, C]: those that pair suppression keeps."""
+    def distinct(self, boxes_N24: np.ndarray, scores_N: np.ndarray) -> np.ndarray:
+        """[N]: those that pair suppression keeps."""
 
 
 class ModelFolder:

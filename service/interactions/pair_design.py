@@ -20,6 +20,8 @@ from lookalike.service.vocabulary import Names
 
 CACHED_SCENES = 16
 PAIRS_AT_ONCE = 1024
+NEW_VERB_POWER = 0.25
+"""Two dozen verbs teach little about others, so a new one's probability counts for less than the pair's."""
 TRAIT_WEIGHTS = (1.0, 0.7, 0.7, 0.7)
 """Of a pair's embedding, the person's look, the look round the object, and where the object is."""
 
@@ -68,7 +70,8 @@ class PairNetwork:
             found |= {each: row.copy() for each, row in zip(missing, rows, strict=True)}
             self._classes.update(found)
         classes_CE = np.stack([found[each] for each in classes])
-        return sigmoid(pairs.embeddings_PE @ classes_CE[:, :-1].T + classes_CE[:, -1])
+        power_C = np.array([1 if verb in self._verb_vectors else NEW_VERB_POWER for verb, _ in classes], np.float32)
+        return sigmoid(pairs.embeddings_PE @ classes_CE[:, :-1].T + classes_CE[:, -1]) ** power_C
 
     def objects_of(self, verb: str) -> Sequence[str]:
         return self._config.vocabulary.objects

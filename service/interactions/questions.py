@@ -77,7 +77,8 @@ class Questions:
         names = self._network.objects_of(meaning.name if meaning.known else verb)
         if not (own := self._taught_labels | self._by_root):
             return list(names)
-        return [*own.values(), *(name for name in names if root(name) not in own)]
+        taught = [label for key, label in self._taught_labels.items() if key not in self._by_root]
+        return [*self._labels, *taught, *(name for name in names if root(name) not in own)]
 
     def _read_verb(self, verb: str, thing: str) -> Verb:
         if (examples_V := self._taught.mean_traits(verb, thing)) is not None:

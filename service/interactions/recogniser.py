@@ -89,7 +89,7 @@ class Recogniser:
             for field, boxes in (("person_boxes", request.person_boxes), ("object_boxes", request.object_boxes))
         )
         drawn = ClassList.of(examples, self._detector.embed(seen, examples))
-        reader = Questions(self.network, self._config.vocabulary, shown, [*drawn.positives, *stored.positives])
+        reader = Questions(self.network, self._config.vocabulary, shown, [*(drawn.positives | stored.positives)])
         by_label = defaultdict[str | None, list[Question]](list)
         for question in reader.of(request.queries):
             by_label[question.thing.label].append(question)
@@ -133,7 +133,8 @@ class Recogniser:
         self, seen: SeenImage, label: str, sources: Sequence[ClassList], given_N4: np.ndarray | None, caps: list[str]
     ) -> Given:
         """Each label is looked for alone, so that its scores do not depend on what else is asked."""
-        drawn, stored = (_only(label, classes) for classes in sources)
+        others = {name for classes in sources for name in classes.positives} - {label}
+        drawn, stored = (_only(label, classes, others) for classes in sources)
         (boxes_N4, scores_N, _), crowded = self._detector.find(seen, drawn, stored, LEAST_OBJECT_SCORE)
         if given_N4 is not None:
             return Given(given_N4, ((iou(given_N4, boxes_N4) > DUPLICATE_IOU) * scores_N).max(1, initial=0))
@@ -182,18 +183,16 @@ class Recogniser:
                 if exact:
                     kept = order_M[np.unique(boxes_M24[order_M], axis=0, return_index=True)[1]]
                 else:
-                    kept = np.flatnonzero(self.network.distinct(boxes_M24, scores_M[:, None]))
+                    kept = np.flatnonzero(self.network.distinct(boxes_M24, scores_M))
                 answers += [Answer(scores_M[row], questions[column].spelt, boxes_M24[row]) for row in kept]
             if len(answers) >= count or len(best_N) == len(passing_N):
                 return answers
             tried *= 4
 
 
-def _only(label: str, classes: ClassList) -> ClassList:
-    """With the negatives that apply to it."""
-    negatives = {
-        name: each for name, each in classes.negatives.items() if name == label or name not in classes.positives
-    }
+def _only(label: str, classes: ClassList, others: set[str]) -> ClassList:
+    """With every negative but those of the `others`, which are classes of their own."""
+    negatives = {name: each for name, each in classes.negatives.items() if name not in others}
     positives = {name: each for name, each in classes.positives.items() if name == label}
     return ClassList(positives, negatives, np.array([each.prototype() for each in positives.values()], np.float32))
 

@@ -107,6 +107,14 @@ def test_an_object_is_found_by_its_example(api):
     assert same_pair(reply["interactions"][0], SHE, HELMET) and not reply["warnings"]
 
 
+def test_a_label_in_both_the_request_and_the_set_is_asked_about_once(api):
+    examples = [{"label": "helmet", "box": HELMET}]
+    api.put("helmets", (ASTRONAUT, examples))
+    reply = api.interactions(ASTRONAUT, examples=examples, prompt_set="helmets", threshold=0, **BOTH)
+    assert len(scores(reply)) == len(reply["interactions"]) and ("hold", "helmet", *SHE, *HELMET) in scores(reply)
+    api.delete("helmets")
+
+
 def test_an_interaction_taught_on_one_photo_is_found_in_another(api):
     example = {"verb": "Cradling", "object": "space helmet", "person_box": SHE, "object_box": HELMET}
     api.put("cradling", (ASTRONAUT, {"interactions": [example]}))
@@ -154,6 +162,7 @@ def test_forms_of_a_verb_agree(forms):
 
 def test_the_two_rules_of_pair_suppression():
     a, b, c, d = ([x, 0, x + 1, 1] for x in (0, 2, 4, 6))
-    boxes, ranks = np.array([[a, b], [a, b], [c, d], [a, d]], float), np.array([[4, 1], [3, 2], [2, 3], [1, 4]])
-    assert distinct_pairs(boxes, ranks).T.tolist() == [[1, 0, 1, 1], [0, 1, 1, 1]]
-    assert distinct_on_either_side(boxes, ranks).T.tolist() == [[1, 0, 1, 0], [0, 1, 1, 1]]
+    boxes, falling = np.array([[a, b], [a, b], [c, d], [a, d]], float), np.array([4, 3, 2, 1])
+    assert distinct_pairs(boxes, falling).tolist() == [1, 0, 1, 1]
+    assert distinct_on_either_side(boxes, falling).tolist() == [1, 0, 1, 0]
+    assert distinct_pairs(np.tile(boxes, (10_000, 1, 1)), np.arange(40_000)).sum() == 3

@@ -56,6 +56,11 @@ class Augmentation(Frozen):
     """The most by which brightness, contrast and saturation change."""
 
 
+class CosineOptimiser(Optimiser):
+    warmup_steps: NonNegativeInt = 0
+    decay: Literal["step", "linear", "cosine"] = "cosine"
+
+
 class InteractionConfig(RunConfig):
     method: Literal["inp-cc"] = "inp-cc"
     preset: Literal["small", "clip-b16"]
@@ -79,7 +84,7 @@ class InteractionConfig(RunConfig):
     calibration: Calibration = Calibration()
     losses: Losses = Losses()
     augmentation: Augmentation = Augmentation()
-    optimiser: Optimiser = Optimiser(warmup_steps=0, decay="cosine")
+    optimiser: CosineOptimiser = CosineOptimiser()
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
