@@ -78,8 +78,6 @@ class Detector:
                 f"{self.config.queries} boxes at a time, so the counts may be too low; send a sharper picture, "
                 "a part of it, or fewer classes"
             )
-        if seen.has_more_frames:
-            warnings.append("the file has several frames or pages, and only the first was read")
 
         boxes_N4, scores_N, labels_N = found.select(slice(limit))
         boxes = to_pixels(boxes_N4, seen.width, seen.height)
@@ -92,7 +90,7 @@ class Detector:
             ],
             counts=dict.fromkeys(sorted({*drawn.positives, *stored.positives, *named}), 0) | Counter(labels_N),
             truncated=over_limit or crowded,
-            warnings=warnings,
+            warnings=warnings + seen.warnings,
             model=self.name,
             threshold=threshold,
             prompt_set_version=None,

@@ -49,6 +49,10 @@ class SeenImage(NamedTuple):
         return self.pyramid.file_wh[1]
 
     @property
+    def warnings(self) -> list[str]:
+        return ["the file has several frames or pages, and only the first was read"] * self.has_more_frames
+
+    @property
     def maps(self) -> FeatureMaps:
         return self.whole.maps
 

@@ -116,14 +116,12 @@ class Recogniser:
         truncated, warnings = bool(warnings), list(dict.fromkeys(warnings)) + capped(list(reader.warnings))
         if drawn.negatives and by_label.keys() <= {None}:
             warnings.append("the negative examples were not used: they apply only to objects that are found by example")
-        if seen.has_more_frames:
-            warnings.append("the file has several frames or pages, and only the first was read")
         return InteractionResponse(
             width=seen.width,
             height=seen.height,
             interactions=[_interaction(answer, seen) for answer in answers[:limit]],
             truncated=truncated,
-            warnings=warnings,
+            warnings=warnings + seen.warnings,
             model=self.name,
             threshold=threshold,
             prompt_set_version=None,

@@ -88,3 +88,8 @@ def test_python(follow):
     for printed in (served, local, by_set):
         assert int(re.match(r"{'coin': (\d+)}", printed)[1]) == MOST_COINS
     assert json.loads(people)[0] >= 1 and converted.endswith(", 4) coin\n") and "no prompt set named" in error
+
+
+def test_interactions(follow):
+    *_, taught = follow("interactions.md")
+    assert json.loads(taught)["interactions"][0]["verb"] == "cradle"
