@@ -68,7 +68,10 @@ class Service:
         with self.queue.hold():
             stored = await self._load(request.prompt_set, request.labels())
             if not stored.classes.positives and not request.own_labels():
-                raise InvalidRequest(f"prompt_set: {quoted(request.prompt_set)} has no positive example to look for")
+                advice = "; ask for its interactions instead" if stored.interactions else ""
+                raise InvalidRequest(
+                    f"prompt_set: {quoted(request.prompt_set)} has no positive example to look for{advice}"
+                )
             return await self._worker.run(partial(self._detect, request, stored))
 
     async def interactions(self, request: InteractionRequest) -> InteractionResponse:

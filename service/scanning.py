@@ -9,7 +9,7 @@ import numpy as np
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.overlap import intersections
 from lookalike.service.scoring import Pass, Scorer, Target
-from lookalike.service.tiles import TINY_PIXELS, Pyramid, Tile, Zoom
+from lookalike.service.tiles import STEP, TINY_PIXELS, Pyramid, Tile, Zoom
 from lookalike.service.vectors import BOX, Encoder
 from lookalike.service.views import SeenImage, Viewer
 
@@ -54,12 +54,15 @@ class Scanner:
             tiles = seen.pyramid.tiles(zoom)
             wanted_T = intersections(region_4[None], np.array([tile.window for tile in tiles]))[0] > 0
             close_up = [self._at_zoom(seen, zoom, target) for target in targets]
-            by_tile, crowded, closer = dict(whole), False, zoom
+            by_tile, crowded, closer, count = dict(whole), False, zoom, 0
+            sides_2 = _example_sides(targets, first)
+            still_tiny = 0 < seen.pyramid.mean_side(sides_2) * STEP**zoom.level < TINY_PIXELS
             with closing(self._viewer.views(seen, [tiles[index] for index in np.flatnonzero(wanted_T)])) as views:
                 for view in views:
                     one = self._scorer.run(view, close_up)
-                    if _is_crowded(one):
-                        crowded, closer = True, _closer(seen.pyramid, zoom, _example_sides(targets, first))
+                    crowded, count = crowded or _is_crowded(one), count + len(one.confident_sides())
+                    if crowded or (still_tiny and count >= MANY_OBJECTS):
+                        closer = _closer(seen.pyramid, zoom, sides_2)
                         if closer.level > zoom.level:
                             break
                     by_tile[view.tile] = digest(one)

@@ -47,7 +47,11 @@ def _answer(frame: Frame, client: Client, options: Watch) -> Line:
     time_s = None if frame.time_s is None else round(frame.time_s, 3)
     line = {"frame": frame.number, "time_s": time_s} | ask(frame.jpeg(), **options.search()).model_dump()
     if options.wants_interactions:
-        line["counts"] = Counter(f"{each['verb']} {each['object']}" for each in line["interactions"])
+        asked = [f"{query['verb']} {query['object']}" for query in options.queries() or [] if query["object"]]
+        found = Counter(f"{each['verb']} {each['object']}" for each in line["interactions"])
+        line["counts"] = dict.fromkeys(asked, 0) | found
+    elif not line["counts"]:  # and every frame would pass for a quiet one
+        raise ValueError("; ".join(["there is nothing to look for", *line["warnings"]]))
     return line
 
 

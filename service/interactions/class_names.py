@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lookalike.service.errors import quoted
+from lookalike.service.errors import InvalidRequest, quoted
 from lookalike.service.interactions.network import ModelFolder
 from lookalike.service.interactions.words import Words
 from lookalike.service.vocabulary import Names
@@ -25,12 +25,14 @@ class ClassNames:
 
     def prompts(self, labels: Iterable[str]) -> tuple[dict[str, np.ndarray], list[str]]:
         """By label, for those that are known, and warnings."""
-        prompts, warnings = {}, []
+        prompts, warnings, label_of = {}, [], dict[str, str]()
         for label in dict.fromkeys(labels):
             if self._names is None:
                 warnings.append(f"this detector knows no names, and so not {quoted(label)}{ADVICE}")
                 continue
             name, known, warning = self._names.look_up(label)
+            if known and (other := label_of.setdefault(name, label)) != label:  # they would split its count
+                raise InvalidRequest(f"classes: {quoted(other)} and {quoted(label)} both mean {name!r}; use one")
             if known:
                 prompts[label] = self._prompts[name]
             if warning:

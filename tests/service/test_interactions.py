@@ -132,7 +132,9 @@ def test_detection_takes_class_names_and_does_not_guess_at_unknown_ones(api):
     assert reply["counts"] == {"Cats": 1, "people": 0}
     (warning,) = reply["warnings"]
     assert "not know the object 'lynx', and the nearest that it knows is" in warning
-    assert api.detect(CHELSEA, classes=["lynx"], threshold=0)["detections"] == []
+    assert api.detect(CHELSEA, classes=["lynx", "woman"], threshold=0)["detections"] == []
+    with pytest.raises(Refused, match="'person' and 'people' both mean 'person'"):
+        api.detect(CHELSEA, classes=["person", "people"])
 
 
 def test_names_need_their_own_detector_and_only_new_words_need_the_text_tower(tmp_path, caplog):

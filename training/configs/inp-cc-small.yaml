@@ -15,7 +15,7 @@ optimiser:
   decay: cosine
 network:
   vocabulary:
-    synonyms:  # model-written
+    synonyms:  # model-written. None is a kind of its object, or every person would come back as a child.
       grab: hold
       grip: hold
       grasp: hold
@@ -49,12 +49,6 @@ network:
       swing: hit with
       people: person
       human: person
-      man: person
-      woman: person
-      child: person
-      puppy: dog
-      kitten: cat
-      pony: horse
       bike: bicycle
       automobile: car
       motorbike: motorcycle
@@ -67,19 +61,12 @@ network:
       necktie: tie
       luggage: suitcase
       ball: sports ball
-      football: sports ball
-      soccer ball: sports ball
-      tennis ball: sports ball
-      baseball: sports ball
-      basketball: sports ball
       bat: baseball bat
       racket: tennis racket
       racquet: tennis racket
       tennis racquet: tennis racket
       mug: cup
       coffee cup: cup
-      water bottle: bottle
-      wine bottle: bottle
       hotdog: hot dog
       doughnut: donut
       sofa: couch
