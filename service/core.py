@@ -68,7 +68,7 @@ class Service:
         with self.queue.hold():
             stored = await self._load(request.prompt_set, request.labels())
             if not stored.classes.positives and not request.own_labels():
-                advice = "; ask for its interactions instead" if stored.interactions else ""
+                advice = "; ask for its interactions instead" if stored.taught.objects.positives else ""
                 raise InvalidRequest(
                     f"prompt_set: {quoted(request.prompt_set)} has no positive example to look for{advice}"
                 )
