@@ -69,11 +69,11 @@ def _range_without_markers(values: np.ndarray) -> tuple[float, float]:
 def _deep_colour_modes(image: ImageFile.ImageFile) -> list[str]:
     """For 16-bit colour, the raw mode that reads the high bytes of each tile. Otherwise nothing."""
     modes = [str(tile.args[0] if isinstance(tile.args, tuple) else tile.args) for tile in image.tile]
-    if modes and modes[0].startswith(("RGB;16", "RGBA;16", "RGBX;16")):
+    if modes and modes[0].startswith(("RGB;16", "RGBA;16", "RGBX;16", "R;16")):
         return modes
     is_planar_tiff = isinstance(image, TiffImagePlugin.TiffImageFile) and modes[:1] == ["R"]
     if is_planar_tiff and 16 in (tags := image.getexif())[ExifTags.Base.BitsPerSample]:
-        # Pillow takes separate, uncompressed planes for 8-bit ones.
+        # Pillow 12 takes separate, uncompressed planes for 8-bit ones.
         return [f"{band};16{'L' if tags.endian == '<' else 'B'}" for band in modes]
     return []
 
