@@ -1,9 +1,10 @@
 """How soon hostile input is refused, by a server whose memory is capped a little above what it already has. Linux."""
 
-import itertools
+import select
 import sys
 import time
 from functools import partial
+from http.client import HTTPConnection
 
 import grpc
 import psutil
@@ -26,8 +27,15 @@ def main() -> None:
         def by_grpc(file: bytes) -> str:
             return stub.Detect.future(lookalike_pb2.DetectRequest(image=file, examples=EXAMPLES)).code().name
 
-        def by_rest(content: object, **headers: str) -> int:
-            return server.http.post("/v1/detect", content=content, headers=headers).status_code
+        def by_rest(content: bytes) -> int:
+            return server.http.post("/v1/detect", content=content).status_code
+
+        def gigabyte(headers: dict[str, str]) -> int:
+            """Stops sending once there is an answer, as curl does. httpx would first send it all."""
+            connection = HTTPConnection(server.http.base_url.netloc.decode())
+            body = (b" " * MIB for _ in range(1024) if not select.select([connection.sock], [], [], 0)[0])
+            connection.request("POST", "/v1/detect", body, headers)
+            return connection.getresponse().status
 
         upload(server.http, photo).raise_for_status()
         by_grpc(photo)
@@ -36,12 +44,11 @@ def main() -> None:
 
         send_bytes = channel.unary_unary("/lookalike.v1.Lookalike/Detect").future
         oversize = lookalike_pb2.DetectRequest(image=bytes(200 * MIB)).SerializeToString()  # built off the clock
-        gigabyte = partial(itertools.repeat, b" " * MIB, 1024)
         cases = [
             ("900-megapixel PNG, REST", lambda: upload(server.http, bomb).status_code, 413),
             ("900-megapixel PNG, gRPC", partial(by_grpc, bomb), "INVALID_ARGUMENT"),
-            ("1 GiB body, declared", partial(by_rest, gigabyte(), **{"content-length": str(1024 * MIB)}), 413),
-            ("1 GiB body, chunked", partial(by_rest, gigabyte()), 413),
+            ("1 GiB body, declared", partial(gigabyte, {"content-length": str(1024 * MIB)}), 413),
+            ("1 GiB body, chunked", partial(gigabyte, {}), 413),
             ("200 MiB gRPC message", lambda: send_bytes(oversize).code().name, "RESOURCE_EXHAUSTED"),
             ("JSON nested 500,000 deep", partial(by_rest, b"[" * 500_000), 422),
             ("10 million JSON values", partial(by_rest, b"[" + b"0," * 10_000_000 + b"0]"), 413),
