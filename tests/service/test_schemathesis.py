@@ -4,7 +4,17 @@ import json
 import subprocess
 import sys
 
+import pytest
+from harness import running_server
+
 CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
+
+
+@pytest.fixture
+def server(tmp_path, cache_dir):
+    """Not the shared one: schemathesis replaces and deletes any prompt set whose name it sees in a reply."""
+    with running_server(tmp_path / "server", cache_dir, "--threads", "1") as started:
+        yield started
 
 
 def test_generated_requests_find_no_fault(server, tmp_path):
