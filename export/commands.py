@@ -32,9 +32,9 @@ class Export(BaseModel):
         from lookalike.export.folder import add_plugin_graphs, export_folder
         from lookalike.export.interactions import export_interactions
         from lookalike.export.interactions_stages import PAIRS, bound_interaction_graphs
-        from lookalike.models.checkpoint import CHECKPOINT_FILE, holds_interactions
+        from lookalike.models.checkpoint import checkpoint_file, holds_interactions
 
-        file = self.checkpoint / CHECKPOINT_FILE if self.checkpoint.is_dir() else self.checkpoint
+        file = checkpoint_file(self.checkpoint)
         if not (interactions := holds_interactions(file)):
             export_folder(file, self.folder, self.image, self.backbone_dir, embed_weights=self.weights)
         elif self.image:

@@ -51,7 +51,6 @@ def export_folder(
     embed_weights: bool = True,
 ) -> None:
     """`folder` appears whole, and only if the graphs agree with PyTorch."""
-    checkpoint = checkpoint / CHECKPOINT_FILE if checkpoint.is_dir() else checkpoint
     with new_folder(folder) as partial:
         photos = [decode_image(file.read_bytes()) for file in photo_files] or sample_photos()
         model = load_detector(checkpoint, backbone_dir)

@@ -56,7 +56,6 @@ class Stage(NamedTuple):
 @torch.no_grad()
 def export_interactions(checkpoint: Path, folder: Path, *, embed_weights: bool = True) -> None:
     """`folder` appears whole, and only if the graphs agree with PyTorch."""
-    checkpoint = checkpoint / CHECKPOINT_FILE if checkpoint.is_dir() else checkpoint
     with new_folder(folder) as partial:
         model = load_interactions(checkpoint)
         weights = {name: tensor.numpy() for name, tensor in model.state_dict().items()}

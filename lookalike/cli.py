@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import shlex
 import sys
 from argparse import Action, ArgumentParser
 from collections.abc import Sequence
@@ -104,8 +105,13 @@ def _add_argument(parser: ArgumentParser, *names: str, **spec: Any) -> Action:
 def _run(arguments: list[str]) -> None:
     source = CliSettingsSource[ArgumentParser](Lookalike, add_argument_method=_add_argument)
     source.root_parser.add_argument("--version", action="version", version=f"lookalike {version('lookalike')}")
+    given, unknown = source.root_parser.parse_known_args(arguments)
+    if unknown:  # argparse would show the usage of `lookalike` itself, which has none of the command's options
+        chosen = [value for name, value in vars(given).items() if value and name.endswith(":subcommand")]
+        command = " ".join(["lookalike", *chosen])
+        source.root_parser.exit(2, f"{command}: unrecognized arguments: {shlex.join(unknown)}. See {command} --help\n")
     parsed = {
         name: json.dumps(value) if isinstance(value, list) and name.startswith(WHOLE_VALUES) else value
-        for name, value in vars(source.root_parser.parse_args(arguments)).items()
+        for name, value in vars(given).items()
     }
     CliApp.run(Lookalike, cli_args=parsed, cli_settings_source=source)

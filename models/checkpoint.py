@@ -28,6 +28,11 @@ SHIPPED_INTERACTIONS = SHIPPED_DETECTOR.with_name("inp-cc-small")
 CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
+def checkpoint_file(path: Path) -> Path:
+    """`path` is a checkpoint, or the folder of a model or of a training run."""
+    return path / CHECKPOINT_FILE if path.is_dir() else path
+
+
 class CheckpointError(ValueError):
     pass
 

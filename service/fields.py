@@ -3,6 +3,7 @@
 import base64
 import binascii
 import math
+import re
 import unicodedata
 from typing import Annotated
 
@@ -12,6 +13,12 @@ MAX_TEXT_CHARS = 200
 MAX_DETECTIONS = 100_000
 
 _STANDARD_ALPHABET = bytes.maketrans(b"-_", b"+/")
+
+
+def check_api_key(key: str) -> None:
+    """It travels in a header."""
+    if not re.fullmatch(r"[!-~]+", key):
+        raise ValueError("the API key must be printable ASCII, with no space or line break")
 
 
 def _from_base64(image: object) -> object:

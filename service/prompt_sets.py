@@ -20,10 +20,10 @@ from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
 from lookalike.service.messages import ExampleImage, PromptSet, PromptSetList, SuggestedThresholds
 from lookalike.service.metrics import count_lookup
-from lookalike.service.set_encoding import SetEncoder, by_image, vectors_of
+from lookalike.service.set_encoding import SetEncoder, vectors_of
 from lookalike.service.set_files import SetFile, write_set_file
 from lookalike.service.settings import MIB
-from lookalike.service.store.records import Change, Snapshot, Store, marks
+from lookalike.service.store.records import Change, Snapshot, Store, by_image, marks
 from lookalike.service.worker import Worker
 
 T = TypeVar("T")
@@ -127,9 +127,7 @@ class PromptSets:
 
     async def export(self, name: str, max_request_bytes: int) -> bytes:
         def build() -> bytes:
-            prompt_set = self._store.read(name)
-            images = ((self._image_in_use(name, key), drawn) for key, drawn in by_image(marks(prompt_set)).items())
-            return write_set_file(prompt_set, images, max_request_bytes)
+            return write_set_file(self._store.read(name), partial(self._image_in_use, name), max_request_bytes)
 
         with self._exports.hold():
             return await self._stored(build)

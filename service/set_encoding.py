@@ -1,8 +1,7 @@
 """Between what is drawn on a prompt set's images and the vectors that are stored for it."""
 
 import uuid
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,7 +14,6 @@ from lookalike.service.messages import ExampleImage, Message, StoredExample, Sto
 from lookalike.service.store.records import Mark, NewImage
 from lookalike.service.views import SeenImage
 
-M = TypeVar("M", bound=Mark)
 S = TypeVar("S", bound=Message)
 
 STORED_FLOAT = np.dtype("<f4")
@@ -68,13 +66,6 @@ class SetEncoder:
 
 def vectors_of(marks: Sequence[Mark], embeddings: Mapping[str, bytes]) -> np.ndarray:
     return np.array([np.frombuffer(embeddings[mark.id], STORED_FLOAT) for mark in marks], np.float32)
-
-
-def by_image(marks: Iterable[M]) -> dict[str, list[M]]:
-    groups = defaultdict(list)
-    for mark in marks:
-        groups[mark.image_sha256].append(mark)
-    return groups
 
 
 def _to_blobs(marks: Sequence[Mark], vectors_NV: np.ndarray) -> dict[str, bytes]:

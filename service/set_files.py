@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -18,7 +18,7 @@ from lookalike.service.messages import (
     StoredExample,
     ThresholdsByLabel,
 )
-from lookalike.service.store.records import MAX_EXAMPLES_PER_SET, MAX_INTERACTIONS_PER_SET, Mark
+from lookalike.service.store.records import MAX_EXAMPLES_PER_SET, MAX_INTERACTIONS_PER_SET, by_image, marks
 
 FORMAT, FORMAT_VERSION = "lookalike-prompt-set", 2
 """Format 2 adds `thresholds`, and `interactions` to each image. A file of format 1 is read as one with neither."""
@@ -66,24 +66,30 @@ def read_set_file(data: str | bytes) -> SetFile:
     return SetFile.parse(fields)
 
 
-def write_set_file(
-    prompt_set: PromptSet, images: Iterable[tuple[bytes, Sequence[Mark]]], max_request_bytes: int
-) -> bytes:
-    """Refuses to write a file that the same service could not import. Each image takes one line."""
+def set_file_parts(prompt_set: PromptSet, image: Callable[[str], bytes]) -> Iterator[bytes]:
+    """`image` gives a source image by its SHA-256. Each takes one line."""
     head = {"format": FORMAT, "format_version": FORMAT_VERSION, "name": prompt_set.name, "version": prompt_set.version}
-    parts = [json.dumps(head | {"thresholds": prompt_set.thresholds}).removesuffix("}").encode() + b', "images": [']
-    size = len(parts[0]) + ENVELOPE_BYTES
-    for data, marks in images:
+    yield json.dumps(head | {"thresholds": prompt_set.thresholds}).removesuffix("}").encode() + b', "images": ['
+    for index, (sha256, on_image) in enumerate(by_image(marks(prompt_set)).items()):
         drawn: dict[str, list[object]] = {"examples": [], "interactions": []}
-        for mark in marks:
+        for mark in on_image:
             kind = "examples" if isinstance(mark, StoredExample) else "interactions"
             drawn[kind].append(mark.model_dump(exclude={"id", "image_sha256"}))
-        comma, boxes = b"," if len(parts) > 1 else b"", json.dumps(drawn).removesuffix("}").encode()
-        parts.append(b'%s\n%s, "image": "%s"}' % (comma, boxes, base64.b64encode(data)))
-        size += len(parts[-1])
+        comma, boxes = b"," if index else b"", json.dumps(drawn).removesuffix("}").encode()
+        yield b'%s\n%s, "image": "%s"}' % (comma, boxes, base64.b64encode(image(sha256)))
+    yield b"\n]}\n"
+
+
+def write_set_file(prompt_set: PromptSet, image: Callable[[str], bytes], max_request_bytes: int) -> bytes:
+    """Refuses to write a file that the same service could not import in one request."""
+    parts, size = [], ENVELOPE_BYTES
+    for part in set_file_parts(prompt_set, image):
+        parts.append(part)
+        size += len(part)
         if size > max_request_bytes:
             raise TooLarge(
-                f"the file of prompt set {quoted(prompt_set.name)} would be over the limit of "
-                f"{max_request_bytes:,} bytes on an import; raise --max-request-bytes"
+                f"the file of prompt set {quoted(prompt_set.name)} would be over the limit of {max_request_bytes:,} "
+                "bytes on a request; use `lookalike prompts export`, which has no such limit, or raise "
+                "--max-request-bytes"
             )
-    return b"".join([*parts, b"\n]}\n"])
+    return b"".join(parts)

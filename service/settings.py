@@ -1,7 +1,6 @@
 """Everything an operator can set. Each field is a flag of `lookalike serve` and a LOOKALIKE_* variable."""
 
 import ipaddress
-import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -18,6 +17,8 @@ from pydantic import (
     model_validator,
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from lookalike.service.fields import check_api_key
 
 MIB = 2**20
 MAX_IMAGE_PIXELS = 110_000_000
@@ -129,8 +130,8 @@ class Settings(Options, BaseSettings):
 
     @model_validator(mode="after")
     def _check_access(self) -> Self:
-        if self.api_key is not None and not re.fullmatch(r"[!-~]+", self.api_key.get_secret_value()):
-            raise ValueError("the API key must be printable ASCII, with no space or line break")
+        if self.api_key is not None:
+            check_api_key(self.api_key.get_secret_value())
         if self.api_key is None and not self.allow_unauthenticated and not _is_loopback(self.host):
             raise ValueError(
                 f"--host {self.host} would let other machines in: set LOOKALIKE_API_KEY, "

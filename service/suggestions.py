@@ -15,7 +15,7 @@ from lookalike.service.detector import Detector
 from lookalike.service.errors import quoted
 from lookalike.service.geometry import to_fractions
 from lookalike.service.messages import StoredExample
-from lookalike.service.set_encoding import by_image
+from lookalike.service.store.records import by_image
 
 MAX_IMAGES, IMAGES_PER_CLASS = 32, 8
 LEAST_SCORE, LEAST_IOU = 0.05, 0.5

@@ -5,6 +5,8 @@ from harness import running_server
 from hypothesis import settings
 from redis_server import RedisServer
 
+from lookalike import Client
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -24,6 +26,12 @@ def server(tmp_path_factory, cache_dir):
     """The shipped model with default settings but one thread."""
     with running_server(tmp_path_factory.mktemp("server"), cache_dir, "--threads", "1") as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def rest(server):
+    with Client(str(server.http.base_url)) as client:
+        yield client
 
 
 @pytest.fixture(scope="session")

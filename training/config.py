@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, read_header
+from lookalike.models.checkpoint import SHIPPED_DETECTOR, checkpoint_file, read_header
 from lookalike.models.detr_vip.config import PRESETS, DetrVipConfig, Fraction, Frozen
 from lookalike.training.problems import FileError, reading
 
@@ -172,8 +172,7 @@ class TrainingConfig(RunConfig):
 
 def checkpoint_path(model: Literal["shipped"] | Path | None) -> Path:
     """The checkpoint of a model folder, of a training run or of the shipped model, or else the file itself."""
-    path = model if isinstance(model, Path) else SHIPPED_DETECTOR
-    path = path / CHECKPOINT_FILE if path.is_dir() else path
+    path = checkpoint_file(model if isinstance(model, Path) else SHIPPED_DETECTOR)
     if not path.is_file():
         raise FileError(f"there is no checkpoint at {path}")
     return path

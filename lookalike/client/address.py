@@ -1,9 +1,10 @@
 """Where a server is, and how to be let in."""
 
 import os
-import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
+
+from lookalike.service.fields import check_api_key
 
 FilePath = str | os.PathLike[str]
 
@@ -28,8 +29,8 @@ class Address:
             raise ValueError(
                 f"the server must be a URL such as http://localhost:8000 or grpc://localhost:50051, not {self.url!r}"
             )
-        if self.api_key is not None and not re.fullmatch(r"[!-~]+", self.api_key):
-            raise ValueError("the API key must be printable ASCII, with no space or line break")
+        if self.api_key is not None:
+            check_api_key(self.api_key)
         if (self.tls_ca or self.tls_cert) and not self.is_secure:
             raise ValueError(f"TLS files were given, but {self.url} is not an https:// or grpcs:// URL")
         if (self.tls_cert is None) != (self.tls_key is None):

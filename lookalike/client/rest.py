@@ -41,9 +41,10 @@ class RestTransport:
             raise Failure(TimedOut(f"{url} did not answer within {timeout_s:g} s")) from None
         except httpx2.TransportError as error:
             sent = not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
-            raise Failure(
-                Unreachable(f"no answer from {url}: {str(error) or type(error).__name__}"), sent=sent
-            ) from None
+            cause = str(error) or type(error).__name__
+            if isinstance(error, httpx2.RemoteProtocolError):
+                cause += " (if that is the gRPC port, the URL must start with grpc://)"
+            raise Failure(Unreachable(f"no answer from {url}: {cause}"), sent=sent) from None
 
         media_type = reply.headers.get("content-type", "").partition(";")[0]
         if reply.status_code == httpx2.codes.NO_CONTENT:

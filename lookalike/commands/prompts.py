@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field, PositiveInt
@@ -12,7 +12,7 @@ from pydantic_settings import CliApp, CliPositionalArg, CliSubCommand
 
 import lookalike
 from lookalike.commands.options import BOX, Classes, Command, Marks, Options, UserPath, numbers, warn
-from lookalike.service.errors import AlreadyExists
+from lookalike.service.errors import AlreadyExists, TooLarge
 
 if TYPE_CHECKING:
     from lookalike.service.messages import PromptSet
@@ -44,34 +44,18 @@ class Source(Classes, Marks, Named):
     images: UserPath | None = None
     """From labels: the folder of the images, if it is not in a usual place."""
 
-    def batches(self) -> Iterable[list[Any]]:
+    def lots(self) -> Iterable[list[Any]]:
         marks = {"examples": self.examples(), "clicks": self.clicks(), "interactions": list(self._interactions())}
         if any(marks.values()):
             if self.classes():
                 raise ValueError("--class chooses among labels; to name an example, write --box LABEL=X1,Y1,X2,Y2")
             return [[{"image": self.source, **marks}]]
         from lookalike.jobs.photos import SUFFIXES
-        from lookalike.jobs.set_from_labels import example_batches
+        from lookalike.jobs.set_from_labels import example_lots
 
         if self.source.suffix.lower() in SUFFIXES:
             raise ValueError(f"say where the examples are in {self.source}, with --box, --click or --interaction")
-        return example_batches(self.source, self.images, self.classes(), self.shots)
-
-    def store(self, client: "lookalike.Client", *, create: bool, overwrite: bool = False) -> None:
-        stored = None
-        try:
-            for batch in self.batches():
-                if create and stored is None:
-                    stored = client.put_prompt_set(self.name, batch, create_only=not overwrite)
-                else:
-                    stored = client.add_examples(self.name, batch)
-                warn(stored.warnings)
-        except BaseException:
-            if stored:
-                log.error("Only a part was stored. %s", _summary(stored))
-            raise
-        assert stored is not None
-        print(_summary(stored))
+        return example_lots(self.source, self.images, self.classes(), self.shots)
 
     def _interactions(self) -> Iterator[dict[str, Any]]:
         for text in self.interaction:
@@ -89,14 +73,14 @@ class Create(SetCommand, Source):
 
     def run(self, client: "lookalike.Client") -> None:
         with _naming_overwrite():
-            self.store(client, create=True, overwrite=self.overwrite)
+            print(_summary(_store(client, self.name, self.lots(), create=True, overwrite=self.overwrite)))
 
 
 class Add(SetCommand, Source):
     """Add examples to a set, such as a mistake with --not-box."""
 
     def run(self, client: "lookalike.Client") -> None:
-        self.store(client, create=False)
+        print(_summary(_store(client, self.name, self.lots(), create=False)))
 
 
 class List(SetCommand):
@@ -163,20 +147,23 @@ class Saving(Options):
     overwrite: bool = False
     """Replace the file if there is one."""
 
-    def save(self, data: bytes) -> None:
+    def save(self, parts: Iterable[bytes]) -> None:
         from lookalike.jobs.whole_files import whole_file
 
         if self.output.exists() and not self.overwrite:
             raise FileExistsError(f"{self.output} exists; pass --overwrite to replace it")
         with whole_file(self.output) as file:
-            file.write(data)
+            file.writelines(parts)
 
 
 class Export(SetCommand, Saving, Named):
     """Save a set as one file, with its images."""
 
     def run(self, client: "lookalike.Client") -> None:
-        self.save(client.export_prompt_set(self.name))
+        from lookalike.service.set_files import set_file_parts
+
+        # Image by image, since the service's own export is limited to the size of a request.
+        self.save(set_file_parts(client.get_prompt_set(self.name), partial(client.get_image, self.name)))
 
 
 class Image(SetCommand, Saving, Named):
@@ -186,22 +173,46 @@ class Image(SetCommand, Saving, Named):
     """The example's image_sha256, as `show` gives it."""
 
     def run(self, client: "lookalike.Client") -> None:
-        self.save(client.get_image(self.name, self.sha256))
+        self.save([client.get_image(self.name, self.sha256)])
 
 
 class Import(SetCommand, Named):
     """Make a set from an exported file."""
 
-    file: CliPositionalArg[Path]
+    file: CliPositionalArg[UserPath]
     """The exported file."""
     overwrite: bool = False
     """Replace the set if there is one."""
 
     def run(self, client: "lookalike.Client") -> None:
         with _naming_overwrite():
+            print(_summary(self._in_lots(client) if self._is_large_and_new(client) else self._at_once(client)))
+
+    def _is_large_and_new(self, client: "lookalike.Client") -> bool:
+        """Only one request can replace a set, or a failure would leave neither the old one nor the new."""
+        from lookalike.jobs.lots import LOT_BYTES
+
+        large = self.file.stat().st_size > LOT_BYTES
+        return large and not (self.overwrite and self.name in [each.name for each in client.list_prompt_sets()])
+
+    def _at_once(self, client: "lookalike.Client") -> "PromptSet":
+        try:
             stored = client.import_prompt_set(self.name, self.file, create_only=not self.overwrite)
+        except TooLarge as error:
+            if self.overwrite:
+                error.add_note("A file that is too large to replace a set can be imported under a name that is free.")
+            raise
         warn(stored.warnings)
-        print(_summary(stored))
+        return stored
+
+    def _in_lots(self, client: "lookalike.Client") -> "PromptSet":
+        from lookalike.jobs.lots import in_lots
+        from lookalike.service.set_files import read_set_file
+
+        file = read_set_file(self.file.read_bytes())
+        images: list[Any] = [(dict(each), len(each.image)) for each in file.images]
+        stored = _store(client, self.name, in_lots(images), create=True)
+        return client.put_thresholds(self.name, file.thresholds) if file.thresholds else stored
 
 
 class Prompts(BaseModel):
@@ -220,6 +231,25 @@ class Prompts(BaseModel):
 
     def cli_cmd(self) -> None:
         CliApp.run_subcommand(self)
+
+
+def _store(
+    client: "lookalike.Client", name: str, lots: Iterable[list[Any]], *, create: bool, overwrite: bool = False
+) -> "PromptSet":
+    stored = None
+    try:
+        for lot in lots:
+            if create and stored is None:
+                stored = client.put_prompt_set(name, lot, create_only=not overwrite)
+            else:
+                stored = client.add_examples(name, lot)
+            warn(stored.warnings)
+    except BaseException:
+        if stored:
+            log.error("Only a part was stored. %s", _summary(stored))
+        raise
+    assert stored is not None
+    return stored
 
 
 @contextmanager

@@ -6,18 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from lookalike.client.inputs import ExampleFields, ExampleImageFields
+from lookalike.jobs.lots import in_lots
 from lookalike.service.errors import quoted
-from lookalike.service.messages import MAX_IMAGES_PER_REQUEST
-from lookalike.service.settings import MIB
 from lookalike.training.data.image_files import check_shapes, measure_images
 from lookalike.training.data.labels import LabelledImage, class_name
 from lookalike.training.data.sources import read_labels
 
-BATCH_BYTES = 64 * MIB
-"""As base64, this fits a server's default limit on a request."""
 
-
-def example_batches(
+def example_lots(
     path: Path, images_dir: Path | None, classes: Sequence[str], shots: int
 ) -> Iterator[list[ExampleImageFields]]:
     """Images with their examples, in lots that each fit a request. Every image is checked before the first lot."""
@@ -31,19 +27,14 @@ def example_batches(
     chosen = _choose(labelled.images, wanted, shots)
     check_shapes(chosen)
 
-    batch, size = list[ExampleImageFields](), 0
+    images = list[tuple[ExampleImageFields, int]]()
     for image, size_wh in zip(chosen, measure_images([image.path for image in chosen]), strict=True):
-        file_bytes = image.path.stat().st_size
-        if batch and (size + file_bytes > BATCH_BYTES or len(batch) == MAX_IMAGES_PER_REQUEST):
-            yield batch
-            batch, size = [], 0
         boxes_M4 = (image.unit_boxes_M4.astype(float) * [*size_wh, *size_wh]).round(2)  # the file may be a scaled copy
         examples: list[ExampleFields] = [
             {"label": label, "box": box} for label, box in zip(image.labels, boxes_M4, strict=True) if label in wanted
         ]
-        batch.append({"image": image.path, "examples": examples})
-        size += file_bytes
-    yield batch
+        images.append(({"image": image.path, "examples": examples}, image.path.stat().st_size))
+    return in_lots(images)
 
 
 def _choose(images: Sequence[LabelledImage], wanted: set[str], shots: int) -> list[LabelledImage]:

@@ -1,7 +1,8 @@
 """What a store holds of a prompt set, and the limits on it."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
 from lookalike.service.errors import AlreadyExists, InvalidRequest, NotFound, quoted
 from lookalike.service.messages import (
@@ -21,6 +22,7 @@ MAX_IMAGE_BYTES_PER_SET = 1024 * MIB
 
 Mark = StoredExample | StoredInteraction
 """Anything that is drawn on a set's image. It has an id, and an embedding for each model."""
+M = TypeVar("M", bound=Mark)
 
 
 class NewImage(NamedTuple):
@@ -86,6 +88,13 @@ class Store(Protocol):
 
 def marks(prompt_set: PromptSet) -> list[Mark]:
     return [*prompt_set.examples, *prompt_set.interactions]
+
+
+def by_image(marks: Iterable[M]) -> dict[str, list[M]]:
+    groups = defaultdict(list)
+    for mark in marks:
+        groups[mark.image_sha256].append(mark)
+    return groups
 
 
 def thresholds_in_use(prompt_set: PromptSet) -> dict[str, float]:

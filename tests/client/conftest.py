@@ -14,12 +14,6 @@ def local(server, cache_dir):
 
 
 @pytest.fixture(scope="session")
-def rest(server):
-    with Client(str(server.http.base_url)) as client:
-        yield client
-
-
-@pytest.fixture(scope="session")
 def grpc(server):
     with Client(f"grpc://{server.grpc_address}") as client:
         yield client

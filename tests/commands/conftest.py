@@ -4,7 +4,6 @@ from typing import NamedTuple
 import pytest
 from harness import COIN, picture
 
-from lookalike import Client
 from lookalike.cli import main
 
 
@@ -15,9 +14,8 @@ class Outcome(NamedTuple):
 
 
 @pytest.fixture(scope="session")
-def client(server):
-    with Client(str(server.http.base_url)) as client:
-        yield client
+def client(rest):
+    return rest
 
 
 @pytest.fixture(scope="session")

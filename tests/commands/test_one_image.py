@@ -98,3 +98,8 @@ def test_interactions(lookalike):
 def test_a_mistake_gets_one_line(lookalike, photo, flags, text):
     outcome = lookalike("detect", photo, *flags, code=1)
     assert text in outcome.log and not outcome.out
+
+
+def test_a_wrong_option_or_port_is_explained(lookalike, server):
+    assert "--bax 1. See lookalike detect --help" in lookalike("detect", "a.png", "--bax", "1", code=2).log
+    assert "grpc://" in lookalike("prompts", "list", "--server", f"http://{server.grpc_address}", code=1).log

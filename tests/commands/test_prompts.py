@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import supervision
-from harness import COIN, picture
+from harness import COIN, picture, running_server
 
-from lookalike.jobs import set_from_labels
+from lookalike.jobs import lots
 
 BOXES = [COIN["box"], [315, 156, 380, 218], [20, 240, 72, 288]]
 CLASSES = ["coin", "pièce d'or"]
@@ -49,7 +49,7 @@ def test_a_set_from_labels(lookalike, client, name, kind):
 def test_shots_and_classes_choose_the_examples(lookalike, client, name, monkeypatch):
     labelled_folder("coco", count=3)
     Path("data/annotations.json").write_text(Path("data/annotations.json").read_text("utf-8"), "utf-8-sig")
-    monkeypatch.setattr(set_from_labels, "BATCH_BYTES", 1)
+    monkeypatch.setattr(lots, "LOT_BYTES", 1)
     lookalike("prompts", "create", name, "data", "--shots", "2", "--class", "coin")
     stored = client.get_prompt_set(name)
     assert [each.label for each in stored.examples] == ["coin"] * 4 and stored.version == 2
@@ -96,3 +96,24 @@ def test_editing_exporting_and_importing_lose_nothing_unasked(lookalike, name):
     assert lookalike("prompts", "thresholds", copy, "--set", "coin=default").out == "{}\n"
     lookalike("prompts", "delete", copy)
     assert "no prompt set named" in lookalike("prompts", "show", copy, code=1).log
+
+
+def test_a_set_that_is_larger_than_a_request_moves_whole(lookalike, tmp_path, cache_dir, monkeypatch):
+    monkeypatch.setattr(lots, "LOT_BYTES", 200_000)
+    monkeypatch.setattr(lots, "MAX_EXAMPLES_PER_IMAGE", 2)
+    labelled_folder("coco", count=3)
+
+    def content(name):
+        shown = json.loads(lookalike("prompts", "show", name).out)
+        return shown["thresholds"], [each | {"id": ""} for each in shown["examples"]]
+
+    with running_server(tmp_path / "server", cache_dir, "--threads", "1", "--max-request-bytes", "280000") as small:
+        monkeypatch.setenv("LOOKALIKE_SERVER", str(small.http.base_url))
+        lookalike("prompts", "create", "large", "data")
+        lookalike("prompts", "thresholds", "large", "--set", "coin=0.45")
+        assert "lookalike prompts export" in small.http.get("/v1/prompt-sets/large/export").json()["detail"]
+        lookalike("prompts", "export", "large", "--output", "set.json")
+        lookalike("prompts", "import", "copy", "set.json", "--overwrite")
+        assert "--overwrite" in lookalike("prompts", "import", "copy", "set.json", code=1).log
+        assert "a name that is free" in lookalike("prompts", "import", "copy", "set.json", "--overwrite", code=1).log
+        assert content("copy") == content("large") and len(content("copy")[1]) == 9

@@ -86,4 +86,4 @@ def test_the_papers_design_exports_and_serves(tmp_path, cache_dir):
 def test_export_overwrites_nothing(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(FileExistsError):
-        export_folder(SHIPPED_DETECTOR, tmp_path)
+        export_folder(SHIPPED_DETECTOR / CHECKPOINT_FILE, tmp_path)
