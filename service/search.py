@@ -13,11 +13,12 @@ from lookalike.service.classes import ClassList
 from lookalike.service.detections import Detections, Suppression
 from lookalike.service.engine import Engine
 from lookalike.service.passes import plan_passes
-from lookalike.service.scanning import Scanner, example_zoom
+from lookalike.service.scanning import Scanner
 from lookalike.service.scoring import Pass, Scorer, Target
 from lookalike.service.tiles import MAX_TILES, centres_inside, whole_image
 from lookalike.service.vectors import FIT, Encoder
 from lookalike.service.views import SeenImage, Viewer
+from lookalike.service.zooming import example_zoom
 
 LEAST_PRESENCE = 0.05
 """A stored class that the gate scores lower is not looked for. That saves its pass."""

@@ -13,7 +13,7 @@ TILE_PIXELS = 476
 OVERLAP_PIXELS = 84
 """Any object that is shorter lies whole in some tile. It is doubled for long objects."""
 MAX_TILES = 400
-LEVELS_BEYOND_NATIVE = 2
+LEVELS_BEYOND_NATIVE = 4
 """A scene of many objects gains from being enlarged even beyond the file's own size."""
 GOOD_PIXELS = 38
 """The mean side at which a zoom shows objects to the network. Closer gains little and costs much."""

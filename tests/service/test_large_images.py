@@ -62,12 +62,22 @@ def test_more_objects_than_queries_are_counted(server):
     assert found.max() == 1 and 0.95 * 384 <= found.sum() == reply["counts"]["coin"] and not reply["truncated"]
 
 
-def test_a_blurred_crowd_is_zoomed_into_and_reported_if_that_does_not_thin_it_out(server):
-    crowd = Image.fromarray(np.tile(np.asarray(COINS.crop((128, 24, 182, 78)).resize((11, 11))), (32, 32)))
-    reply = server.detect(
-        crowd, examples=[{"label": "coin", "box": [110.5, 110.5, 120.5, 120.5]}], region=[0, 0, 250, 99]
-    )
-    assert reply["counts"]["coin"] > 80 and reply["truncated"] and "crowded" in reply["warnings"][0]
+def coin_grid(pixels, count):
+    """With a box round one of its coins."""
+    coin = np.asarray(COINS.crop((128, 24, 182, 78)).resize((pixels, pixels)))
+    return Image.fromarray(np.tile(coin, (count, count))), [{"box": [pixels + 0.5] * 2 + [2 * pixels - 0.5] * 2}]
+
+
+def test_a_crowd_that_is_a_blur_in_the_whole_view_is_counted(server):
+    crowd, examples = coin_grid(12, 40)
+    reply = server.detect(crowd, examples=examples, region=[0, 0, 96, 96])
+    assert 62 <= reply["counts"]["object"] <= 64 and not reply["truncated"]
+
+
+def test_a_crowd_that_the_closest_zoom_does_not_thin_out_is_reported(server):
+    crowd, examples = coin_grid(7, 64)
+    reply = server.detect(crowd, examples=examples, region=[0, 0, 49, 49])
+    assert reply["truncated"] and "crowded" in reply["warnings"][0]
 
 
 def test_boxes_come_back_as_loose_as_the_examples_were_drawn(server):
