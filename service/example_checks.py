@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.models.rescoring.traits import CONTRAST
+from lookalike.models.rescoring.traits import is_blank
 from lookalike.service import box_fit
 from lookalike.service.classes import ClassList
 from lookalike.service.detector import Detector
@@ -21,8 +21,8 @@ from lookalike.service.vectors import BOX
 
 MAX_WARNINGS = 20
 LEAST_OWN_SCORE = 0.2
-BLANK_CONTRAST, BLANK_OWN_SCORE = 0.15, 0.8
-"""A box with so little contrast and texture must find itself with a higher score: any drawn box tends to come back."""
+BLANK_OWN_SCORE = 0.8
+"""A blank box must find itself with a higher score: any drawn box tends to come back."""
 LEAST_LIKENESS, RIVAL_MARGIN = 0.15, 0.1
 """An example should be this like one of its class, and not more like another class by the margin."""
 REFERENCES_PER_CLASS, REFERENCES = 32, 2048
@@ -71,9 +71,8 @@ def check_examples(detector: Detector, suspects: Sequence[Suspect], stored: Clas
     """At most one warning for each, in order. `stored` holds the other examples of their classes."""
     problems = dict(_disagreements(detector, suspects, stored))
     for index, suspect in enumerate(suspects):
-        contrast_4 = suspect.vector_V[detector.search.encoder.traits][CONTRAST]
-        is_blank = np.linalg.norm(contrast_4[:3]) + contrast_4[3] < BLANK_CONTRAST
-        if suspect.own_score < (BLANK_OWN_SCORE if is_blank else LEAST_OWN_SCORE):
+        blank = is_blank(suspect.vector_V[detector.search.encoder.traits])
+        if suspect.own_score < (BLANK_OWN_SCORE if blank else LEAST_OWN_SCORE):
             problems[index] = "misses its own object: the model sees none that fits this box; draw it tightly round one"
     return [
         f"{suspects[index].field} ({quoted(suspects[index].example.label)}) {problems[index]}"

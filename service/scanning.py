@@ -2,18 +2,26 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from lookalike.models.rescoring.overlap import intersections
 from lookalike.service.scoring import Pass, Scorer, Target
-from lookalike.service.tiles import Tile, Zoom
+from lookalike.service.tiles import MAX_TILES, Tile, Zoom
 from lookalike.service.vectors import Encoder
 from lookalike.service.views import SeenImage, Viewer
 from lookalike.service.zooming import Verdict, first_zoom
 
 T = TypeVar("T")
+
+
+@dataclass
+class TileBudget:
+    """Of one request. Once it is spent, any further group of classes gets the whole view only."""
+
+    left: int = 3 * MAX_TILES
 
 
 class Scan(NamedTuple, Generic[T]):
@@ -33,16 +41,18 @@ class Scanner:
         targets: Sequence[Target],
         region_4: np.ndarray,
         digest: Callable[[Pass], T],
-        may_zoom: bool = True,
+        budget: TileBudget,
     ) -> Scan[T]:
         """Only each pass's digest is kept, so that memory does not grow with the tiles' features."""
         first = self._scorer.run(seen.whole, targets)
         whole, zoom = {seen.whole.tile: digest(first)}, first_zoom(seen.pyramid, first)
+        may_zoom = budget.left > 0
         while may_zoom or not zoom.level:
-            verdict, by_tile = Verdict(seen.pyramid, zoom, first, self._encoder.look), dict(whole)
+            verdict, by_tile = Verdict(seen.pyramid, zoom, first, self._encoder), dict(whole)
             with closing(self._passes(seen, zoom, first, region_4)) as passes:
                 for one in passes:
                     verdict.add(one)
+                    budget.left -= zoom.level > 0
                     if verdict.look_closer:
                         break
                     if zoom.level:

@@ -65,9 +65,9 @@ class Pass(NamedTuple):
         boxes_P4 = self.view.tile.whole(self.candidates.boxes_Q4[self.query_P])
         return Detections(boxes_P4, sigmoid(logits_P.astype(np.float64)), labels_K[self.class_P])
 
-    def confident_sides(self) -> np.ndarray:
+    def confident_sides(self, classes: list[int] | slice = slice(None)) -> np.ndarray:
         """[N, 2]: of the boxes that the network itself believes in, as fractions of the image."""
-        boxes_N4 = self.candidates.boxes_Q4[sigmoid(self.candidates.logits_QK.max(1)) >= CONFIDENT_SCORE]
+        boxes_N4 = self.candidates.boxes_Q4[sigmoid(self.candidates.logits_QK[:, classes].max(1)) >= CONFIDENT_SCORE]
         return (boxes_N4[:, 2:] - boxes_N4[:, :2]) * self.view.tile.extent_2
 
 

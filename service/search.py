@@ -13,17 +13,15 @@ from lookalike.service.classes import ClassList
 from lookalike.service.detections import Detections, Suppression
 from lookalike.service.engine import Engine
 from lookalike.service.passes import plan_passes
-from lookalike.service.scanning import Scanner
+from lookalike.service.scanning import Scanner, TileBudget
 from lookalike.service.scoring import Pass, Scorer, Target
-from lookalike.service.tiles import MAX_TILES, centres_inside, whole_image
+from lookalike.service.tiles import centres_inside, whole_image
 from lookalike.service.vectors import FIT, Encoder
 from lookalike.service.views import SeenImage, Viewer
 from lookalike.service.zooming import example_zoom
 
 LEAST_PRESENCE = 0.05
 """A stored class that the gate scores lower is not looked for. That saves its pass."""
-MAX_VIEWS = 3 * MAX_TILES
-"""Once a request's groups have been looked for in so many tiles, the others get the whole view only."""
 EVERYWHERE = np.array(whole_image((1, 1)).window, np.float32)
 
 Digest = tuple[Detections, dict[str, np.ndarray]]
@@ -45,9 +43,11 @@ class Search:
         threshold: float,
         region_4: np.ndarray = EVERYWHERE,
         named: Mapping[str, np.ndarray] = {},
+        budget: TileBudget | None = None,
     ) -> tuple[Detections, bool]:
         """The detections, best first, and whether the image was too crowded for the network to find them all."""
-        labels, parts, crowded, views = {*drawn.positives, *stored.positives, *named}, [], False, 0
+        labels, parts, crowded = {*drawn.positives, *stored.positives, *named}, [], False
+        budget = budget or TileBudget()
         negatives = [*drawn.negatives.items(), *stored.negatives.items()]
         by_name = [Target(label, prompt_E) for label, prompt_E in named.items()]
         by_name = [each for each in by_name if each.label not in drawn.positives and each.label not in stored.positives]
@@ -60,14 +60,14 @@ class Search:
                 for target in targets
             }
             zoom, by_tile, too_many = self.scanner.scan(
-                seen, targets, region_4, partial(self._digest, threshold, against), may_zoom=views < MAX_VIEWS
+                seen, targets, region_4, partial(self._digest, threshold, against), budget
             )
             claimed = {
                 tile: found.select(seams.claimed(tile, zoom, found.boxes_N4)) for tile, (found, _) in by_tile.items()
             }
             fits = [by_tile[tile][1] for tile in sorted(by_tile) if tile.level == zoom.level]
             parts.append(_as_the_user_draws(seams.join(claimed, Suppression(threshold)), targets, fits))
-            crowded, views = crowded or too_many, views + len(by_tile)
+            crowded = crowded or too_many
         found = Detections.merge(parts)
         return found.select(centres_inside(found.boxes_N4, region_4[None])[:, 0]), crowded
 

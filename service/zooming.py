@@ -1,13 +1,12 @@
 """How closely to look: a first zoom from the objects' size, and then a step at a time while a view is overfull."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from lookalike.models.rescoring.cues import sigmoid
+from lookalike.models.rescoring.traits import is_blank
 from lookalike.service.scoring import CONFIDENT_SCORE, Pass, Target
 from lookalike.service.tiles import STEP, TINY_PIXELS, Pyramid, Zoom
-from lookalike.service.vectors import BOX
+from lookalike.service.vectors import BOX, Encoder
 
 SEVERAL_OBJECTS = 5
 """So many confident boxes tell the size of the objects, whatever that of the examples."""
@@ -38,13 +37,12 @@ def first_zoom(pyramid: Pyramid, first: Pass) -> Zoom:
 class Verdict:
     """On one zoom, from its views. Their order depends on the cache, so no view can undo what another has shown."""
 
-    def __init__(self, pyramid: Pyramid, zoom: Zoom, first: Pass, look: slice) -> None:
-        """`look` is that part of a prototype."""
+    def __init__(self, pyramid: Pyramid, zoom: Zoom, first: Pass, encoder: Encoder) -> None:
         self.closer = pyramid.enough_for([zoom, pyramid.closest(zoom.level + 1, _sides_to_fit(first), many=True)])
         self.overfull = False
         """Whether objects are probably being missed."""
-        self._may_zoom, self._look = self.closer.level > zoom.level, look
-        self._tiny_K = _are_tiny(pyramid, zoom, first.targets)
+        self._may_zoom, self._encoder = self.closer.level > zoom.level, encoder
+        self._tiny_K = np.array([_is_tiny(pyramid, zoom, first, index) for index in range(len(first.targets))])
         self._found_K = np.zeros(len(first.targets), int)
 
     def add(self, one: Pass) -> None:
@@ -61,15 +59,19 @@ class Verdict:
         (logits_QK, _, look_QA), target = one.candidates, one.targets[index]
         if sigmoid(np.median(logits_QK[:, index])) >= BLURRED_SCORE:
             return True
-        prototype_A = target.prototype_V[self._look]
-        return look_QA is not None and np.median(look_QA @ prototype_A) >= PATTERN_LIKENESS * np.linalg.norm(
-            prototype_A
-        )
+        if look_QA is None or is_blank(target.prototype_V[self._encoder.traits]):
+            return False
+        prototype_A = target.prototype_V[self._encoder.look]
+        return bool(np.median(look_QA @ prototype_A) >= PATTERN_LIKENESS * np.linalg.norm(prototype_A))
 
 
-def _are_tiny(pyramid: Pyramid, zoom: Zoom, targets: Sequence[Target]) -> np.ndarray:
-    limit = TINY_PIXELS / STEP**zoom.level
-    return np.array([each is not None and pyramid.mean_side(each) < limit for each in map(_usual_sides, targets)])
+def _is_tiny(pyramid: Pyramid, zoom: Zoom, first: Pass, index: int) -> bool:
+    """Stored examples may be from a far wider view than this, so their objects here overrule them."""
+    if (sides_2 := _usual_sides(first.targets[index])) is None:
+        return False
+    if first.targets[index].drawn is None and len(sides_N2 := first.confident_sides([index])) >= SEVERAL_OBJECTS:
+        sides_2 = np.maximum(sides_2, np.median(sides_N2, 0))
+    return bool(pyramid.mean_side(sides_2) * STEP**zoom.level < TINY_PIXELS)
 
 
 def _usual_sides(target: Target) -> np.ndarray | None:

@@ -36,7 +36,8 @@ def rest(server):
 
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
-    with RedisServer(tmp_path_factory.mktemp("redis")) as started:
+    """Without waiting for the disk, which other workers may keep busy for longer than the service waits for Redis."""
+    with RedisServer(tmp_path_factory.mktemp("redis"), fsync="no") as started:
         yield started
 
 

@@ -39,7 +39,8 @@ async def _install(prefix):
 class RedisServer:
     """Durable, as the deployment files set it up. It keeps its port and its data when it is started again."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, fsync="always"):
+        self._fsync = fsync
         folder.mkdir(parents=True, exist_ok=True)
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
@@ -48,7 +49,7 @@ class RedisServer:
 
     def start(self):
         log = self._folder / "redis.log"
-        options = f"--bind 127.0.0.1 --port {self.port} --appendonly yes --appendfsync always".split()
+        options = f"--bind 127.0.0.1 --port {self.port} --appendonly yes --appendfsync {self._fsync}".split()
         with log.open("w") as output:
             self.process = subprocess.Popen([redis_program(), *options], cwd=self._folder, stdout=output, stderr=output)
         deadline = time.monotonic() + START_TIMEOUT_S

@@ -23,7 +23,7 @@ OF_PROXIES: dict[int, type[ServiceError]] = {
 
 class RestTransport:
     def __init__(self, address: Address) -> None:
-        self._address = address
+        self._address, self._has_answered = address, False
         self._http = httpx2.AsyncClient(
             base_url=address.url.rstrip("/") + "/v1",
             headers=address.headers,
@@ -42,10 +42,11 @@ class RestTransport:
         except httpx2.TransportError as error:
             sent = not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
             cause = str(error) or type(error).__name__
-            if isinstance(error, httpx2.RemoteProtocolError):
+            if isinstance(error, httpx2.RemoteProtocolError) and not self._has_answered:
                 cause += " (if that is the gRPC port, the URL must start with grpc://)"
             raise Failure(Unreachable(f"no answer from {url}: {cause}"), sent=sent) from None
 
+        self._has_answered = True
         media_type = reply.headers.get("content-type", "").partition(";")[0]
         if reply.status_code == httpx2.codes.NO_CONTENT:
             return {}

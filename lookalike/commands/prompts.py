@@ -1,10 +1,12 @@
 """`lookalike prompts`."""
 
 import logging
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field, PositiveInt
@@ -12,7 +14,7 @@ from pydantic_settings import CliApp, CliPositionalArg, CliSubCommand
 
 import lookalike
 from lookalike.commands.options import BOX, Classes, Command, Marks, Options, UserPath, numbers, warn
-from lookalike.service.errors import AlreadyExists, TooLarge
+from lookalike.service.errors import AlreadyExists, InvalidRequest
 
 if TYPE_CHECKING:
     from lookalike.service.messages import PromptSet
@@ -44,7 +46,7 @@ class Source(Classes, Marks, Named):
     images: UserPath | None = None
     """From labels: the folder of the images, if it is not in a usual place."""
 
-    def lots(self) -> Iterable[list[Any]]:
+    def lots(self) -> Sequence[list[Any]]:
         marks = {"examples": self.examples(), "clicks": self.clicks(), "interactions": list(self._interactions())}
         if any(marks.values()):
             if self.classes():
@@ -185,23 +187,13 @@ class Import(SetCommand, Named):
     """Replace the set if there is one."""
 
     def run(self, client: "lookalike.Client") -> None:
-        with _naming_overwrite():
-            print(_summary(self._in_lots(client) if self._is_large_and_new(client) else self._at_once(client)))
-
-    def _is_large_and_new(self, client: "lookalike.Client") -> bool:
-        """Only one request can replace a set, or a failure would leave neither the old one nor the new."""
         from lookalike.jobs.lots import LOT_BYTES
 
-        large = self.file.stat().st_size > LOT_BYTES
-        return large and not (self.overwrite and self.name in [each.name for each in client.list_prompt_sets()])
+        with _naming_overwrite():
+            print(_summary(self._in_lots(client) if self.file.stat().st_size > LOT_BYTES else self._at_once(client)))
 
     def _at_once(self, client: "lookalike.Client") -> "PromptSet":
-        try:
-            stored = client.import_prompt_set(self.name, self.file, create_only=not self.overwrite)
-        except TooLarge as error:
-            if self.overwrite:
-                error.add_note("A file that is too large to replace a set can be imported under a name that is free.")
-            raise
+        stored = client.import_prompt_set(self.name, self.file, create_only=not self.overwrite)
         warn(stored.warnings)
         return stored
 
@@ -211,7 +203,7 @@ class Import(SetCommand, Named):
 
         file = read_set_file(self.file.read_bytes())
         images: list[Any] = [(dict(each), len(each.image)) for each in file.images]
-        stored = _store(client, self.name, in_lots(images), create=True)
+        stored = _store(client, self.name, in_lots(images), create=True, overwrite=self.overwrite)
         return client.put_thresholds(self.name, file.thresholds) if file.thresholds else stored
 
 
@@ -234,22 +226,38 @@ class Prompts(BaseModel):
 
 
 def _store(
-    client: "lookalike.Client", name: str, lots: Iterable[list[Any]], *, create: bool, overwrite: bool = False
+    client: "lookalike.Client", name: str, lots: Sequence[list[Any]], *, create: bool, overwrite: bool = False
 ) -> "PromptSet":
-    stored = None
+    if overwrite and len(lots) > 1 and name in [each.name for each in client.list_prompt_sets()]:
+        raise ValueError(
+            f"these images take {len(lots)} requests, and a failure between them would lose the old {name!r}. "
+            "Use another name, or delete that set first"
+        )
+    stored, sent = None, 0
     try:
         for lot in lots:
             if create and stored is None:
-                stored = client.put_prompt_set(name, lot, create_only=not overwrite)
+                stored = client.put_prompt_set(name, lot, create_only=not overwrite or len(lots) > 1)
             else:
                 stored = client.add_examples(name, lot)
-            warn(stored.warnings)
-    except BaseException:
-        if stored:
+            warn(_naming_images(warning, lot, sent) for warning in stored.warnings)
+            sent += len(lot)
+    except InvalidRequest as error:
+        raise type(error)(_naming_images(str(error), lot, sent)) from None
+    finally:
+        if stored and sent < sum(map(len, lots)):
             log.error("Only a part was stored. %s", _summary(stored))
-        raise
     assert stored is not None
     return stored
+
+
+def _naming_images(message: str, lot: list[Any], sent: int) -> str:
+    """The service names an image by its place in one request, which the user never sees."""
+    if not (place := re.match(r"images\[(\d+)\]\.?", message)):
+        return message
+    image = lot[int(place[1])]["image"]
+    source = image if isinstance(image, Path) else f"image {sent + int(place[1]) + 1}"
+    return f"{source}: {message[place.end() :].removeprefix('image: ').removeprefix(': ')}"
 
 
 @contextmanager

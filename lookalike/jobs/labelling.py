@@ -17,6 +17,7 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 
 from lookalike.client.calls import AsyncClient
 from lookalike.client.drawing import draw_detections
+from lookalike.client.failures import TimedOut
 from lookalike.commands.label import Label
 from lookalike.formats import coco, cvat, label_studio, tables, yolo
 from lookalike.formats.dataset import Dataset, Entry
@@ -169,6 +170,8 @@ class _Run:
             if isinstance(error, Fault | TooLarge) or str(error).startswith(("image", "region")):
                 raise _BadFile(str(error).removeprefix("image: ")) from error
             raise  # the prompt is at fault, so every file would fail
+        except TimedOut as error:  # a photo that needs many tiles must not hold up the rest on every run
+            raise _BadFile(f"{error}; raise --timeout-s, or lower --concurrency") from error
         if not result.counts:  # and every image would be labelled as empty
             raise ValueError("; ".join(["there is nothing to look for", *result.warnings]))
         if result.prompt_set_version != self._set_version:

@@ -10,17 +10,16 @@ LOT_BYTES = 64 * MIB
 """As base64, this fits a server's default limit on a request."""
 
 
-def in_lots(images: Iterable[tuple[ExampleImageFields, int]]) -> Iterator[list[ExampleImageFields]]:
+def in_lots(images: Iterable[tuple[ExampleImageFields, int]]) -> list[list[ExampleImageFields]]:
     """Each image comes with the size of its file."""
-    lot, size = list[ExampleImageFields](), 0
+    lots, size = [list[ExampleImageFields]()], 0
     for image, file_bytes in images:
         for part in _parts(image):
-            if lot and (size + file_bytes > LOT_BYTES or len(lot) == MAX_IMAGES_PER_REQUEST):
-                yield lot
-                lot, size = [], 0
-            lot.append(part)
+            if lots[-1] and (size + file_bytes > LOT_BYTES or len(lots[-1]) == MAX_IMAGES_PER_REQUEST):
+                lots, size = [*lots, []], 0
+            lots[-1].append(part)
             size += file_bytes
-    yield lot
+    return lots
 
 
 def _parts(image: ExampleImageFields) -> Iterator[ExampleImageFields]:

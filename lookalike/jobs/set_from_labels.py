@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from lookalike.client.inputs import ExampleFields, ExampleImageFields
@@ -15,8 +15,8 @@ from lookalike.training.data.sources import read_labels
 
 def example_lots(
     path: Path, images_dir: Path | None, classes: Sequence[str], shots: int
-) -> Iterator[list[ExampleImageFields]]:
-    """Images with their examples, in lots that each fit a request. Every image is checked before the first lot."""
+) -> list[list[ExampleImageFields]]:
+    """Images with their examples, in lots that each fit a request."""
     labelled = read_labels(path, images_dir=images_dir, decode=False)
     present = {label for image in labelled.images for label in image.labels}
     wanted = set(map(class_name, classes)) or present

@@ -16,6 +16,14 @@ FLAT_LEVELS = 3
 CHANNEL_WEIGHTS = np.array([1, 3, 3]) / 255
 """Chroma spans far less than brightness does, and changes less with the light."""
 
+BLANK_CONTRAST = 0.15
+
+
+def is_blank(traits_R: np.ndarray) -> bool:
+    """Whether a box has hardly any texture, or contrast with its surroundings."""
+    contrast_4 = traits_R[CONTRAST]
+    return bool(np.linalg.norm(contrast_4[:3]) + contrast_4[3] < BLANK_CONTRAST)
+
 
 class TraitMeter:
     """Summed-area tables of one image, which give any box's traits in constant time."""

@@ -44,8 +44,9 @@ class GraphedRunner:
             if key not in self._seen or len(self._recordings) == MAX_GRAPHS or self._bytes_left <= 0:
                 self._seen[key] = True
                 return self._runner(stage, inputs)
+            bytes_left, self._bytes_left = self._bytes_left, 0  # if this recording fails, no other is tried
             self._recordings[key] = self._record(stage, inputs)
-            self._bytes_left -= self._recordings[key].nbytes
+            self._bytes_left = bytes_left - self._recordings[key].nbytes
         recording = self._recordings[key]
         for name, tensor in inputs.items():
             recording.inputs[name].copy_(tensor)

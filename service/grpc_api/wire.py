@@ -64,6 +64,8 @@ def _spend_values(kind: Descriptor, data: memoryview, left: int, depth: int = 0)
             _, at = _varint(data, at)
         elif wire_type == DELIMITED:
             length, at = _varint(data, at)
+            if at + length > len(data):
+                raise DecodeError
             if field and field.message_type:
                 left = _spend_values(field.message_type, data[at : at + length], left, depth + 1)
             elif field and field.type == field.TYPE_DOUBLE:

@@ -32,6 +32,7 @@ from lookalike.service.messages import (
     StoredInteraction,
 )
 from lookalike.service.model_cache import digest
+from lookalike.service.scanning import TileBudget
 from lookalike.service.settings import Settings
 from lookalike.service.views import SeenImage
 
@@ -100,11 +101,12 @@ class Recogniser:
         threshold = self.default_threshold if request.threshold is None else request.threshold
         limit, answers, warnings = request.max_detections or DEFAULT_MAX_DETECTIONS, list[Answer](), list[str]()
         nothing_given = any(boxes is not None and not len(boxes) for boxes in (people_N4, objects_N4))
+        budget = TileBudget()
         for label, questions in {} if nothing_given else by_label.items():
             objects = None if objects_N4 is None else Given(objects_N4, np.ones(len(objects_N4)))
             if label is not None:
                 sources = drawn, (stored if label in drawn.positives or label in stored.positives else shown.objects)
-                objects = self._by_example(seen, label, sources, objects_N4, warnings)
+                objects = self._by_example(seen, label, sources, objects_N4, warnings, budget)
             pairs = self.network.pairs(seen, people_N4, objects) if objects is None or len(objects[0]) else None
             if pairs is not None:
                 exact = people_N4 is not None and objects_N4 is not None
@@ -128,12 +130,18 @@ class Recogniser:
         )
 
     def _by_example(
-        self, seen: SeenImage, label: str, sources: Sequence[ClassList], given_N4: np.ndarray | None, caps: list[str]
+        self,
+        seen: SeenImage,
+        label: str,
+        sources: Sequence[ClassList],
+        given_N4: np.ndarray | None,
+        caps: list[str],
+        budget: TileBudget,
     ) -> Given:
         """Each label is looked for alone, so that its scores do not depend on what else is asked."""
         others = {name for classes in sources for name in classes.positives} - {label}
         drawn, stored = (_only(label, classes, others) for classes in sources)
-        (boxes_N4, scores_N, _), crowded = self._detector.find(seen, drawn, stored, LEAST_OBJECT_SCORE)
+        (boxes_N4, scores_N, _), crowded = self._detector.find(seen, drawn, stored, LEAST_OBJECT_SCORE, budget=budget)
         if given_N4 is not None:
             return Given(given_N4, ((iou(given_N4, boxes_N4) > DUPLICATE_IOU) * scores_N).max(1, initial=0))
         if crowded or (scores_N[MAX_GIVEN_BOXES:] >= self._detector.default_threshold).any():

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -98,6 +99,14 @@ def test_editing_exporting_and_importing_lose_nothing_unasked(lookalike, name):
     assert "no prompt set named" in lookalike("prompts", "show", copy, code=1).log
 
 
+def test_an_image_that_the_service_refuses_is_named(lookalike, name, monkeypatch):
+    monkeypatch.setattr(lots, "LOT_BYTES", 1)
+    labelled_folder("coco", count=2)
+    broken = Path("data/images/photo 1.PNG")
+    broken.write_bytes(broken.read_bytes()[:9000])
+    assert re.search(r"photo 1\.PNG: .*truncated", lookalike("prompts", "create", name, "data", code=1).log)
+
+
 def test_a_set_that_is_larger_than_a_request_moves_whole(lookalike, tmp_path, cache_dir, monkeypatch):
     monkeypatch.setattr(lots, "LOT_BYTES", 200_000)
     monkeypatch.setattr(lots, "MAX_EXAMPLES_PER_IMAGE", 2)
@@ -115,5 +124,6 @@ def test_a_set_that_is_larger_than_a_request_moves_whole(lookalike, tmp_path, ca
         lookalike("prompts", "export", "large", "--output", "set.json")
         lookalike("prompts", "import", "copy", "set.json", "--overwrite")
         assert "--overwrite" in lookalike("prompts", "import", "copy", "set.json", code=1).log
-        assert "a name that is free" in lookalike("prompts", "import", "copy", "set.json", "--overwrite", code=1).log
+        assert "lose the old" in lookalike("prompts", "import", "copy", "set.json", "--overwrite", code=1).log
+        assert "lose the old" in lookalike("prompts", "create", "copy", "data", "--overwrite", code=1).log
         assert content("copy") == content("large") and len(content("copy")[1]) == 9

@@ -8,7 +8,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 from harness import COIN, picture, saved, wait_until
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from transports import Grpc, Refused, as_json
 
@@ -107,6 +107,7 @@ def test_a_bad_message_is_named(channel, data, cause):
 
 
 @given(st.integers(0, 60), st.binary(max_size=8))
+@example(29, b"\xa5\xa8\xc3\xebx\xc1\x18")  # a length that runs far past the end
 def test_a_damaged_message_is_read_or_refused(at, junk):
     whole = frame(2**63, b"image").SerializeToString()
     try:

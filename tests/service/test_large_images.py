@@ -80,6 +80,11 @@ def test_a_crowd_that_the_closest_zoom_does_not_thin_out_is_reported(server):
     assert reply["truncated"] and "crowded" in reply["warnings"][0]
 
 
+def test_a_tiny_box_on_nothing_is_no_crowd(server):
+    reply = server.detect(Image.new("RGB", (448, 448), "white"), examples=[{"box": [100, 100, 105, 105]}])
+    assert not reply["truncated"] and "misses its own object" in reply["warnings"][0]
+
+
 def test_boxes_come_back_as_loose_as_the_examples_were_drawn(server):
     found = [detection["box"] for detection in server.detect(COINS, examples=[COIN])["detections"]]
     widths = {}

@@ -129,7 +129,7 @@ def test_neighbours_change_no_bit_and_a_bad_one_fails_alone(server):
 
 def test_sigterm_answers_what_was_accepted_and_ends_streams(small):
     """Last, since it stops the server."""
-    frames, images = queue.Queue(), [(image["image"], image["examples"]) for image in LONG_JOB[:3]]
+    frames, images = queue.Queue(), [(image["image"], image["examples"]) for image in LONG_JOB[:6]]
     with stub_of(small) as stub, ThreadPoolExecutor(2) as pool:
         stream = stub.DetectStream(iter(frames.get, None))
         wait_until(lambda: in_use(small, "streams") == 1)
@@ -137,7 +137,7 @@ def test_sigterm_answers_what_was_accepted_and_ends_streams(small):
         calls = [pool.submit(transport(small).put, transport.__name__, *images) for transport in (Rest, Grpc)]
         wait_until(lambda: in_use(small, "queued_requests") == 2)
         small.process.terminate()
-        assert [len(call.result()["examples"]) for call in calls] == [3, 3]
+        assert [len(call.result()["examples"]) for call in calls] == [6, 6]
         assert stream.code() == grpc.StatusCode.UNAVAILABLE and "open the stream again" in stream.details()
         frames.put(None)
     assert small.process.wait(60) == 0

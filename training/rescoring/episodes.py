@@ -14,6 +14,7 @@ from lookalike.service.detections import Detections
 from lookalike.service.detector import Detector
 from lookalike.service.geometry import to_pixels
 from lookalike.service.messages import StoredExample
+from lookalike.service.scanning import TileBudget
 from lookalike.service.scoring import Pass, Target
 from lookalike.service.seams import claimed
 from lookalike.service.search import EVERYWHERE, targets_of
@@ -83,7 +84,7 @@ def _scan(
     def digest(one: Pass) -> tuple[Detections, Cues]:
         return one.detections(one.logits_P), detector.search.scorer.cues(one)
 
-    scan, passes = detector.search.scanner.scan(seen, targets, EVERYWHERE, digest), {}
+    scan, passes = detector.search.scanner.scan(seen, targets, EVERYWHERE, digest, TileBudget()), {}
     for tile, (found, cues) in scan.by_tile.items():
         kept_P = claimed(tile, scan.zoom, found.boxes_N4)
         found, cues = found.select(kept_P), {name: cue_P[kept_P] for name, cue_P in cues.items()}
