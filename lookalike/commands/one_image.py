@@ -18,6 +18,7 @@ from lookalike.commands.options import (
     Search,
     UserPath,
     numbers,
+    require_counts,
     warn,
 )
 
@@ -80,6 +81,7 @@ class Detect(Command, Search, Marks, OneImage):
         image = self.read()
         with lookalike.Client(**self.connection()) as client:
             result = client.detect(image, examples=self.examples(), clicks=self.clicks(), **self.search())
+        require_counts(result.counts, result.warnings)
         self.show(result, image)
         entries = [Entry(str(self.image), self.image.name, result)]
         tables = {"csv": box_table(entries), "counts": count_table(sorted(result.counts), entries, {})}

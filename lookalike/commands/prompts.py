@@ -245,8 +245,11 @@ def _store(
     except InvalidRequest as error:
         raise type(error)(_naming_images(str(error), lot, sent)) from None
     finally:
-        if stored and sent < sum(map(len, lots)):
-            log.error("Only a part was stored. %s", _summary(stored))
+        if stored and sent < (total := sum(map(len, lots))):
+            log.error("Only %d of the %d images were stored. %s", sent, total, _summary(stored))
+            if create:  # or it would pass for the whole set
+                client.delete_prompt_set(name)
+                log.error("That part has been deleted again")
     assert stored is not None
     return stored
 
@@ -265,7 +268,7 @@ def _naming_overwrite() -> Iterator[None]:
     try:
         yield
     except AlreadyExists as error:
-        raise AlreadyExists(f"{error}; pass --overwrite to replace it") from None
+        raise AlreadyExists(f"{error}; delete it, or pass --overwrite to replace it") from None
 
 
 def _summary(stored: "PromptSet") -> str:

@@ -19,6 +19,7 @@ from lookalike.client.calls import AsyncClient
 from lookalike.client.drawing import draw_detections
 from lookalike.client.failures import TimedOut
 from lookalike.commands.label import Label
+from lookalike.commands.options import require_counts
 from lookalike.formats import coco, cvat, label_studio, tables, yolo
 from lookalike.formats.dataset import Dataset, Entry
 from lookalike.jobs.output_folder import OutputFolder
@@ -172,8 +173,7 @@ class _Run:
             raise  # the prompt is at fault, so every file would fail
         except TimedOut as error:  # a photo that needs many tiles must not hold up the rest on every run
             raise _BadFile(f"{error}; raise --timeout-s, or lower --concurrency") from error
-        if not result.counts:  # and every image would be labelled as empty
-            raise ValueError("; ".join(["there is nothing to look for", *result.warnings]))
+        require_counts(result.counts, result.warnings)
         if result.prompt_set_version != self._set_version:
             raise ValueError(f"the prompt set {self._options.prompt_set!r} changed during the run; start it again")
         return result

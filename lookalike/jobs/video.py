@@ -13,6 +13,8 @@ from PIL import Image
 
 TIMEOUT_S = 15
 """To open a source, and for each read from it."""
+UNKNOWN_AVI_FRAMES = 2**30
+"""What FFmpeg puts in the header of an AVI that it writes to a pipe."""
 END_TOLERANCE_S = 1
 CAMERAS = {"linux": ("v4l2", "/dev/video{}", {}), "darwin": ("avfoundation", "{}", {"framerate": "30"})}
 """By platform: FFmpeg's input format, its name for a camera's number, and the options that it needs."""
@@ -105,7 +107,7 @@ class Video:
                 raise VideoError(f"{self.name} broke off after {number} frames: {_cause(error)}") from None
             if not number:
                 raise VideoError(f"{self.name} has no frame that can be decoded")
-            if end_s and end_s + END_TOLERANCE_S < (declared_s := (container.duration or 0) / av.time_base):
+            if end_s and end_s + END_TOLERANCE_S < (declared_s := _declared_s(container, stream)):
                 self.problems.add(f"it is cut short, at {end_s:.1f} s of {declared_s:.1f} s")
 
     def _decoded(self, stream: av.VideoStream, packet: av.Packet) -> list[av.VideoFrame]:
@@ -114,6 +116,13 @@ class Video:
         except av.InvalidDataError:
             self.problems.add("some frames are damaged, and were left out")
             return []
+
+
+def _declared_s(container: "av.container.InputContainer", stream: av.VideoStream) -> float:
+    """FFmpeg shortens the duration of a cut AVI to fit the file, but not its number of frames."""
+    if container.format.name == "avi" and stream.time_base and stream.frames < UNKNOWN_AVI_FRAMES:
+        return float(stream.frames * stream.time_base)
+    return (container.duration or 0) / av.time_base
 
 
 def _cause(error: av.FFmpegError) -> str:

@@ -13,7 +13,7 @@ from itertools import islice
 from typing import Any
 
 from lookalike.client.blocking import Client
-from lookalike.commands.options import warn
+from lookalike.commands.options import require_counts, warn
 from lookalike.commands.watch import Watch
 from lookalike.jobs.video import Frame, Video, VideoError
 from lookalike.service.errors import Overloaded, ServiceError
@@ -50,8 +50,8 @@ def _answer(frame: Frame, client: Client, options: Watch) -> Line:
         asked = [f"{query['verb']} {query['object']}" for query in options.queries() or [] if query["object"]]
         found = Counter(f"{each['verb']} {each['object']}" for each in line["interactions"])
         line["counts"] = dict.fromkeys(asked, 0) | found
-    elif not line["counts"]:  # and every frame would pass for a quiet one
-        raise ValueError("; ".join(["there is nothing to look for", *line["warnings"]]))
+    else:
+        require_counts(line["counts"], line["warnings"])
     return line
 
 

@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import numpy as np
@@ -99,12 +98,17 @@ def test_editing_exporting_and_importing_lose_nothing_unasked(lookalike, name):
     assert "no prompt set named" in lookalike("prompts", "show", copy, code=1).log
 
 
-def test_an_image_that_the_service_refuses_is_named(lookalike, name, monkeypatch):
+@pytest.mark.parametrize("which", [0, 1])
+def test_an_image_that_the_service_refuses_is_named_and_no_part_stays(lookalike, name, monkeypatch, which):
     monkeypatch.setattr(lots, "LOT_BYTES", 1)
     labelled_folder("coco", count=2)
-    broken = Path("data/images/photo 1.PNG")
-    broken.write_bytes(broken.read_bytes()[:9000])
-    assert re.search(r"photo 1\.PNG: .*truncated", lookalike("prompts", "create", name, "data", code=1).log)
+    labels = json.loads(Path("data/annotations.json").read_text("utf-8"))
+    for each in labels["annotations"]:  # a box that the readers accept, and the service takes for fractions
+        if each["image_id"] == labels["images"][which]["id"]:
+            each["bbox"] = [0, 0, 1.2, 1.2]
+    Path("data/annotations.json").write_text(json.dumps(labels))
+    assert f"photo {which}.PNG: examples[0].box" in lookalike("prompts", "create", name, "data", code=1).log
+    assert "no prompt set named" in lookalike("prompts", "show", name, code=1).log
 
 
 def test_a_set_that_is_larger_than_a_request_moves_whole(lookalike, tmp_path, cache_dir, monkeypatch):

@@ -49,13 +49,14 @@ def test_rotation_and_mirroring(tmp_path, rotation, hflip):
     assert np.abs(np.asarray(decode_image(frame.jpeg()), int) - shown).mean() < 8
 
 
-def test_a_recording_that_is_cut_short_gives_what_it_has_and_says_so(watch, lookalike, coin_set):
+@pytest.mark.parametrize("kind", ["mkv", "avi"])
+def test_a_recording_that_is_cut_short_gives_what_it_has_and_says_so(watch, lookalike, coin_set, kind):
     noise = np.random.default_rng(0).integers(256, size=(40, 64, 64, 3), dtype=np.uint8)
-    record("whole.mkv", [Image.fromarray(each) for each in noise])
-    Path("cut.mkv").write_bytes(Path("whole.mkv").read_bytes()[:60_000])
-    outcome = lookalike("watch", "cut.mkv", "--prompt-set", coin_set, "--stride", 100, code=3)
+    record(f"whole.{kind}", [Image.fromarray(each) for each in noise])
+    Path(f"cut.{kind}").write_bytes(Path(f"whole.{kind}").read_bytes()[:60_000])
+    outcome = lookalike("watch", f"cut.{kind}", "--prompt-set", coin_set, "--stride", 100, code=3)
     assert "cut short" in outcome.log and json.loads(outcome.out)["frame"] == 0
-    assert len(watch("whole.mkv", "--stride", 100)) == 1
+    assert len(watch(f"whole.{kind}", "--stride", 100)) == 1
 
 
 def test_interactions_in_a_recording(lookalike):

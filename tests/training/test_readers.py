@@ -77,6 +77,7 @@ LAYOUTS = {
     "a list of images": LIST | {"data.yaml": "train: a.txt\nnames: [no, écrou]", "a.txt": f"./images/{PHOTO}\n\n"},
     "Label Studio YOLO": LIST | {"notes.json": {}},
     "labelImg": {PHOTO: None, "café 1.txt": YOLO, "classes.txt": "no\n\nécrou\n\n"},
+    "predictions with scores": LIST | {"labels/café 1.txt": "1 0.2 0.4 0.2 0.6 0.91\n0 1.0 0.6 0.2 0.2 0.4"},
     "supervision": LIST | {"data.yaml": "nc: 2\nnames: [no, écrou]"},
     "ODVG": {"od.jsonl": json.dumps(ODVG | {"detection": {"instances": INSTANCES}}) + "\n\n", PHOTO: None},
 }
@@ -101,6 +102,13 @@ def test_every_layout_gives_the_same_upright_clipped_boxes(tmp_path, layout):
         ({"a.json": COCO, PHOTO: "<html>"}, "café 1.JPG: not an image"),
         ({"a.json": changed("images", width=100, height=200), PHOTO: None}, "200 x 100 when upright"),
         ({"a.json": COCO, "b.json": COCO}, r"several label files \(a.json, b.json\)"),
+        (LIST | {"a.json": COCO}, r"several label files \(classes.txt, a.json\)"),
+        (LAYOUTS["supervision"] | {"a.json": COCO}, r"several label files \(data.yaml, a.json\)"),
+        ({"classes.txt": "no", "labels/a.txt": YOLO}, "has no images"),
+        (
+            {"a.json": COCO | {"annotations": [{"image_id": 5, "category_id": 9, "bbox": [0.1] * 4}]}, PHOTO: None},
+            "a pixel",
+        ),
         ({PHOTO: None}, "holds no labels"),
         (LIST | {"labels/café 1.txt": "\n2 0.5 0.5 0.1 0.1"}, r"1\.txt, line 2: class 2 has no name"),
         (LIST | {"labels/café 1.txt": "0 40 40 20 60"}, "line 1: coordinates must be fractions"),
@@ -115,6 +123,12 @@ def test_every_layout_gives_the_same_upright_clipped_boxes(tmp_path, layout):
 def test_a_broken_file_or_a_missing_image_is_named(tmp_path, files, message):
     with pytest.raises(ValueError, match=message):
         read_labels(write(tmp_path, files))
+
+
+@pytest.mark.parametrize("there", ["C:\\Users\\me\\", "../../label-studio/media/upload/1/"])
+def test_paths_of_another_machine_are_found_in_a_named_folder(tmp_path, there):
+    write(tmp_path, {"a.json": changed("images", file_name=there + PHOTO), f"mine/{PHOTO}": None})
+    assert read_labels(tmp_path / "a.json", images_dir=tmp_path / "mine").images[0].path == tmp_path / "mine" / PHOTO
 
 
 def test_crowds_are_kept_apart_and_empty_boxes_are_counted(tmp_path):

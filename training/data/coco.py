@@ -61,6 +61,9 @@ def read_coco(path: Path, images_dir: Path | None = None) -> LabelledSet:
         raise_together(_broken_references(file))
         folder = images_dir or image_folder(path, [image.name for image in file.images])
         paths = [stored_path(folder / image.name) for image in file.images]
+        # The file may have the paths of the machine that wrote it.
+        if images_dir and not any(map(Path.is_file, paths)) and len({each.name for each in paths}) == len(paths):
+            paths = [stored_path(images_dir / each.name) for each in paths]
 
     names = {category.id: class_name(category.name) for category in file.categories}
     objects: dict[tuple[Id, bool], list[tuple[str, Box]]] = defaultdict(list)

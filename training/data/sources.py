@@ -46,7 +46,8 @@ def read_labels(
 
     boxes = sum(len(image.labels) for image in labelled.images)
     if not boxes:
-        raise FileError(f"{file} gives no boxes for its {len(labelled.images)} images")
+        cause = f": all {labelled.skipped_boxes} are under a pixel or outside" if labelled.skipped_boxes else ""
+        raise FileError(f"{file} gives no boxes for its {len(labelled.images)} images{cause}")
     log.info("%s: %d images, %d boxes, %d classes", file, len(labelled.images), boxes, len(labelled.classes))
     if labelled.skipped_boxes:
         log.warning("%s: skipped %d boxes with less than a pixel inside their image", file, labelled.skipped_boxes)
@@ -72,7 +73,10 @@ def find_labels(folder: Path, split: Split) -> Path:
     # LabelImg leaves a classes.txt beside VOC files too.
     if voc and not any(file.suffix.lower() == ".txt" and file not in listed for file in files):
         listed = []
-    for candidates in (described, *of_split(coco), coco, listed[:1], *of_split(voc), voc):
+    # Of the same labels in two formats, only one may have been corrected.
+    yolo = described or listed[:1] * any(file.name.lower() == "labels" for file in files)
+    twins = [file for file in coco if yolo and b'"annotations"' in file.read_bytes()]
+    for candidates in (twins and yolo + twins, described, *of_split(coco), coco, listed[:1], *of_split(voc), voc):
         if len(candidates) == 1:
             return candidates[0]
         if candidates:

@@ -41,6 +41,8 @@ def read_yolo(path: Path, split: Split) -> LabelledSet:
     names = {index: class_name(name) for index, name in numbered}
 
     pairs = [pair for place in places for pair in _images_and_labels(place)]
+    if not pairs:
+        raise FileError(f"{path} has no images: YOLO's lie beside their text files, or in images/ beside labels/")
     objects, problems = [], []
     for _, labels in pairs:
         try:
@@ -116,7 +118,8 @@ def _read_boxes(path: Path, names: Mapping[int, str], has_keypoints: bool) -> li
                 index, *values = map(float, line.split())
                 if index not in names or not names[int(index)]:
                     raise ValueError(f"class {index:g} has no name; there are {len(names)}, counted from 0")
-                objects.append((names[int(index)], _box(values[:4] if has_keypoints else values)))
+                has_more = has_keypoints or len(values) == 5  # a model's predictions end in their score
+                objects.append((names[int(index)], _box(values[:4] if has_more else values)))
     return objects
 
 
