@@ -120,8 +120,8 @@ class Video:
 
 def _declared_s(container: "av.container.InputContainer", stream: av.VideoStream) -> float:
     """FFmpeg shortens the duration of a cut AVI to fit the file, but not its number of frames."""
-    if container.format.name == "avi" and stream.time_base and stream.frames < UNKNOWN_AVI_FRAMES:
-        return float(stream.frames * stream.time_base)
+    if container.format.name == "avi" and stream.time_base:
+        return 0 if stream.frames == UNKNOWN_AVI_FRAMES else float(stream.frames * stream.time_base)
     return (container.duration or 0) / av.time_base
 
 
