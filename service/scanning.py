@@ -49,10 +49,9 @@ class Scanner:
         may_zoom = budget.left > 0
         while may_zoom or not zoom.level:
             verdict, by_tile = Verdict(seen.pyramid, zoom, first, self._encoder), dict(whole)
-            with closing(self._passes(seen, zoom, first, region_4)) as passes:
+            with closing(self._passes(seen, zoom, first, region_4, budget)) as passes:
                 for one in passes:
                     verdict.add(one)
-                    budget.left -= zoom.level > 0
                     if verdict.look_closer:
                         break
                     if zoom.level:
@@ -62,12 +61,15 @@ class Scanner:
             zoom = verdict.closer
         return Scan(Zoom(), whole, True)
 
-    def _passes(self, seen: SeenImage, zoom: Zoom, first: Pass, region_4: np.ndarray) -> Generator[Pass]:
+    def _passes(
+        self, seen: SeenImage, zoom: Zoom, first: Pass, region_4: np.ndarray, budget: TileBudget
+    ) -> Generator[Pass]:
         if not zoom.level:
             yield first
             return
         tiles = seen.pyramid.tiles(zoom)
         wanted_T = intersections(region_4[None], np.array([tile.window for tile in tiles]))[0] > 0
+        budget.left -= int(wanted_T.sum())  # all, since how soon a zoom is given up depends on the cache
         close_up = [self._at_zoom(seen, zoom, target) for target in first.targets]
         with closing(self._viewer.views(seen, [tiles[index] for index in np.flatnonzero(wanted_T)])) as views:
             for view in views:
