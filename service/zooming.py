@@ -5,19 +5,21 @@ import numpy as np
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.traits import is_blank
 from lookalike.service.scoring import CONFIDENT_SCORE, Pass, Target
-from lookalike.service.tiles import STEP, TINY_PIXELS, Pyramid, Zoom
+from lookalike.service.tiles import GOOD_PIXELS, STEP, TINY_PIXELS, Pyramid, Zoom
 from lookalike.service.vectors import BOX, Encoder
 
 SEVERAL_OBJECTS = 5
 """So many confident boxes tell the size of the objects, whatever that of the examples."""
 MANY_OBJECTS = 30
 """So many confident boxes make a scene to count, which is worth more time."""
-CROWDED_SCORE = 0.15
+CROWDED_SCORE = 0.2
 """Once most of a pass's queries score this much, objects are probably going without one."""
-BLURRED_SCORE = 0.05
+BLURRED_SCORE = 0.08
 """Objects too tiny and close to be told apart give no confident box, but most of the queries score this much."""
 PATTERN_LIKENESS = 0.8
 """If they also lie on a perfect grid, the queries score less, but most of them look this much like the example."""
+USEFUL_ENLARGEMENT = 2
+"""Of the file. Any more leaves room for more boxes, but clears no blur."""
 
 
 def example_zoom(pyramid: Pyramid, target: Target) -> Zoom:
@@ -42,7 +44,10 @@ class Verdict:
         self.overfull = False
         """Whether objects are probably being missed."""
         self._may_zoom, self._encoder = self.closer.level > zoom.level, encoder
-        self._tiny_K = np.array([_is_tiny(pyramid, zoom, first, index) for index in range(len(first.targets))])
+        pixels_K = np.array([_pixels(pyramid, first, index) for index in range(len(first.targets))])
+        sharpest = USEFUL_ENLARGEMENT * max(pyramid.file_wh) / max(pyramid.base_wh)
+        self._tiny_K = pixels_K * min(STEP**zoom.level, sharpest) < TINY_PIXELS
+        self._small_K = pixels_K * STEP**zoom.level < GOOD_PIXELS / STEP**0.5
         self._found_K = np.zeros(len(first.targets), int)
 
     def add(self, one: Pass) -> None:
@@ -53,7 +58,7 @@ class Verdict:
 
     @property
     def look_closer(self) -> bool:
-        return self._may_zoom and (self.overfull or bool((self._found_K[self._tiny_K] >= MANY_OBJECTS).any()))
+        return self._may_zoom and (self.overfull or bool((self._found_K[self._small_K] >= MANY_OBJECTS).any()))
 
     def _is_blurred(self, one: Pass, index: int) -> bool:
         (logits_QK, _, look_QA), target = one.candidates, one.targets[index]
@@ -65,13 +70,13 @@ class Verdict:
         return bool(np.median(look_QA @ prototype_A) >= PATTERN_LIKENESS * np.linalg.norm(prototype_A))
 
 
-def _is_tiny(pyramid: Pyramid, zoom: Zoom, first: Pass, index: int) -> bool:
-    """Stored examples may be from a far wider view than this, so their objects here overrule them."""
+def _pixels(pyramid: Pyramid, first: Pass, index: int) -> float:
+    """A class's size in the whole view. Stored examples may be from a far wider one, so found boxes overrule them."""
     if (sides_2 := _usual_sides(first.targets[index])) is None:
-        return False
+        return np.inf
     if first.targets[index].drawn is None and len(sides_N2 := first.confident_sides([index])) >= SEVERAL_OBJECTS:
         sides_2 = np.maximum(sides_2, np.median(sides_N2, 0))
-    return bool(pyramid.mean_side(sides_2) * STEP**zoom.level < TINY_PIXELS)
+    return pyramid.mean_side(sides_2)
 
 
 def _usual_sides(target: Target) -> np.ndarray | None:
