@@ -6,7 +6,7 @@ from harness import COIN, COIN_CENTRES, encoded, picture, saved
 from PIL import Image
 
 COINS = picture("coins")
-PATCHES = [(30, 40), (300, 300), (860, 560)]
+PATCHES = [(30, 40), (300, 300), (790, 520)]
 """Where half-size copies of the coins lie on the large photo. The second is across the seams."""
 
 
@@ -19,7 +19,7 @@ def hits(reply, centres, within):
 @pytest.fixture(scope="module")
 def large():
     """The file, an example on it, and the centres of its 72 coins, each about 23 pixels wide."""
-    photo = picture("brick").resize((1100, 760)).point(lambda value: 40 + value // 4)
+    photo = picture("brick").resize((1000, 690)).point(lambda value: 40 + value // 4)
     for corner in PATCHES:
         photo.paste(COINS.reduce(2), corner)
     example = {"label": "coin", "box": (np.array(COIN["box"]) / 2 + PATCHES[0] * 2).tolist()}
@@ -40,12 +40,10 @@ def test_a_prompt_set_of_tiny_objects_zooms_too(server, large):
 
 
 def test_a_region_keeps_the_objects_centred_in_it_though_the_example_is_outside(server, large):
-    file, example, _ = large
-    everything = server.detect(file, examples=[example])["detections"]
-    reply = server.detect(file, examples=[example], region=[800, 500, 1100, 760])
-    assert len(reply["detections"]) >= 20
-    inside = [detection for detection in everything if detection["box"][0] > 800]
-    assert [found["score"] for found in reply["detections"]] == [found["score"] for found in inside]
+    file, example, centres = large
+    reply = server.detect(file, examples=[example], region=[730, 470, 1000, 690])
+    found = hits(reply, centres[48:], 5)
+    assert found.max() == 1 and 22 <= found.sum() == len(reply["detections"])
 
 
 def test_a_region_outside_the_image_is_refused(server):
