@@ -44,7 +44,7 @@ class Verdict:
         self.overfull = False
         """Whether objects are probably being missed."""
         self._may_zoom, self._encoder = self.closer.level > zoom.level, encoder
-        pixels_K = np.array([_pixels(pyramid, first, index) for index in range(len(first.targets))])
+        pixels_K = _class_pixels(pyramid, first)
         sharpest = USEFUL_ENLARGEMENT * max(pyramid.file_wh) / max(pyramid.base_wh)
         self._tiny_K = pixels_K * min(STEP**zoom.level, sharpest) < TINY_PIXELS
         self._small_K = pixels_K * STEP**zoom.level < GOOD_PIXELS / STEP**0.5
@@ -70,13 +70,17 @@ class Verdict:
         return bool(np.median(look_QA @ prototype_A) >= PATTERN_LIKENESS * np.linalg.norm(prototype_A))
 
 
-def _pixels(pyramid: Pyramid, first: Pass, index: int) -> float:
-    """A class's size in the whole view. Stored examples may be from a far wider one, so found boxes overrule them."""
-    if (sides_2 := _usual_sides(first.targets[index])) is None:
-        return np.inf
-    if first.targets[index].drawn is None and len(sides_N2 := first.confident_sides([index])) >= SEVERAL_OBJECTS:
-        sides_2 = np.maximum(sides_2, np.median(sides_N2, 0))
-    return pyramid.mean_side(sides_2)
+def _class_pixels(pyramid: Pyramid, first: Pass) -> np.ndarray:
+    """[K]: sizes in the whole view. Stored examples may be from a far wider one, so found boxes overrule them."""
+    found_K = (sigmoid(first.candidates.logits_QK) >= CONFIDENT_SCORE).sum(0)
+    pixels_K = np.full(len(first.targets), np.inf)
+    for index, target in enumerate(first.targets):
+        if (sides_2 := _usual_sides(target)) is None:
+            continue
+        if target.drawn is None and found_K[index] >= SEVERAL_OBJECTS:
+            sides_2 = np.maximum(sides_2, np.median(first.confident_sides([index]), 0))
+        pixels_K[index] = pyramid.mean_side(sides_2)
+    return pixels_K
 
 
 def _usual_sides(target: Target) -> np.ndarray | None:

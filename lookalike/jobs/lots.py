@@ -16,7 +16,8 @@ def in_lots(images: Iterable[tuple[ExampleImageFields, int]]) -> list[list[Examp
     for image, file_bytes in images:
         for part in _parts(image):
             if lots[-1] and (size + file_bytes > LOT_BYTES or len(lots[-1]) == MAX_IMAGES_PER_REQUEST):
-                lots, size = [*lots, []], 0
+                lots.append([])
+                size = 0
             lots[-1].append(part)
             size += file_bytes
     return lots

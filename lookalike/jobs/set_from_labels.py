@@ -8,7 +8,7 @@ from pathlib import Path
 from lookalike.client.inputs import ExampleFields, ExampleImageFields
 from lookalike.jobs.lots import in_lots
 from lookalike.service.errors import quoted
-from lookalike.training.data.image_files import check_shapes, measure_images
+from lookalike.training.data.image_files import check_shapes
 from lookalike.training.data.labels import LabelledImage, class_name
 from lookalike.training.data.sources import read_labels
 
@@ -25,10 +25,9 @@ def example_lots(
             f"{labelled.source} has no box of {quoted(unknown)}; its classes are {quoted(sorted(present))}"
         )
     chosen = _choose(labelled.images, wanted, shots)
-    check_shapes(chosen)
 
     images = list[tuple[ExampleImageFields, int]]()
-    for image, size_wh in zip(chosen, measure_images([image.path for image in chosen]), strict=True):
+    for image, size_wh in zip(chosen, check_shapes(chosen), strict=True):
         boxes_M4 = (image.unit_boxes_M4.astype(float) * [*size_wh, *size_wh]).round(2)  # the file may be a scaled copy
         examples: list[ExampleFields] = [
             {"label": label, "box": box} for label, box in zip(image.labels, boxes_M4, strict=True) if label in wanted

@@ -72,7 +72,8 @@ def require_files(paths: Sequence[Path]) -> None:
     raise_together([f"the image {path} is missing" for path in paths if not path.is_file()])
 
 
-def check_shapes(images: Sequence[LabelledImage]) -> None:
+def check_shapes(images: Sequence[LabelledImage]) -> list[tuple[int, int]]:
+    """Returns the files' sizes, as `measure_images` does."""
     sizes = measure_images([image.path for image in images])
     raise_together(
         [
@@ -82,3 +83,4 @@ def check_shapes(images: Sequence[LabelledImage]) -> None:
             if not math.isclose(width / height, image.width / image.height, rel_tol=ASPECT_TOLERANCE)
         ]
     )
+    return sizes

@@ -74,9 +74,10 @@ def find_labels(folder: Path, split: Split) -> Path:
     if voc and not any(file.suffix.lower() == ".txt" and file not in listed for file in files):
         listed = []
     # Of the same labels in two formats, only one may have been corrected.
-    yolo = described or listed[:1] * any(file.name.lower() == "labels" for file in files)
+    yolo = described or (listed[:1] if any(file.name.lower() == "labels" for file in files) else [])
     twins = [file for file in coco if yolo and b'"annotations"' in file.read_bytes()]
-    for candidates in (twins and yolo + twins, described, *of_split(coco), coco, listed[:1], *of_split(voc), voc):
+    both_formats = yolo + twins if twins else []
+    for candidates in (both_formats, described, *of_split(coco), coco, listed[:1], *of_split(voc), voc):
         if len(candidates) == 1:
             return candidates[0]
         if candidates:
