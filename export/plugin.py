@@ -48,16 +48,16 @@ class DeformableAttention(trt.IPluginV3, trt.IPluginV3OneCore, trt.IPluginV3OneB
         half = input_descriptions[0].type == trt.float16
         launch(Call([*inputs, *outputs], map_shapes, location_shape, half), stream)
 
-    def get_capability_interface(self, capability: Any) -> "DeformableAttention":
+    def get_capability_interface(self, capability: Any) -> DeformableAttention:
         return self
 
     def get_fields_to_serialize(self) -> Any:
         return CREATOR.field_names  # a new collection would need converting, which fails on a thread of TensorRT's own
 
-    def clone(self) -> "DeformableAttention":
+    def clone(self) -> DeformableAttention:
         return DeformableAttention()
 
-    def attach_to_context(self, context: Any) -> "DeformableAttention":
+    def attach_to_context(self, context: Any) -> DeformableAttention:
         return DeformableAttention()
 
     # TensorRT insists on these three.

@@ -6,7 +6,7 @@ Reading one runs no code from it and needs no torch.
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import ValidationError
@@ -51,9 +51,6 @@ class InteractionHeader(Frozen):
     config: InpCcConfig
 
 
-H = TypeVar("H", Header, InteractionHeader)
-
-
 def write_checkpoint(path: Path, header: Header | InteractionHeader, tensors: Mapping[str, np.ndarray]) -> None:
     """Atomic: `path` holds the old checkpoint or the new one, never a part."""
     partial = path.with_name(path.name + ".partial")
@@ -73,7 +70,7 @@ def holds_interactions(path: Path) -> bool:
     return _fields(path).get("architecture") == "inp-cc"
 
 
-def _read(path: Path, kind: type[H], otherwise: str) -> H:
+def _read[H: (Header, InteractionHeader)](path: Path, kind: type[H], otherwise: str) -> H:
     if holds_interactions(path) != (kind is InteractionHeader):
         raise CheckpointError(f"{path} holds {otherwise}")
     try:

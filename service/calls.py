@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 
-current_call: ContextVar["Call | None"] = ContextVar("current_call", default=None)
+current_call: ContextVar[Call | None] = ContextVar("current_call", default=None)
 
 
 class Call:

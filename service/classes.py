@@ -18,7 +18,7 @@ class ClassExamples(NamedTuple):
     def prototype(self) -> np.ndarray:
         return self.weights_N @ self.vectors_NV / self.weights_N.sum()
 
-    def joined(self, other: "ClassExamples | None") -> "ClassExamples":
+    def joined(self, other: ClassExamples | None) -> ClassExamples:
         return self if other is None else ClassExamples(*map(np.concatenate, zip(self, other, strict=True)))
 
 

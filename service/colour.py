@@ -28,6 +28,6 @@ def apply_profile(pixels: Image.Image, profile: bytes | None) -> Image.Image:
             source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
             if not (source.profile.profile_description or "").startswith("sRGB"):
                 return ImageCms.buildTransform(source, SRGB, pixels.mode, "RGB").apply(pixels)
-        except (OSError, ImageCms.PyCMSError):
+        except OSError, ImageCms.PyCMSError:
             pass  # viewers, too, ignore a profile that is damaged or is for another colour space
     return pixels if pixels.mode == "RGB" else pixels.convert("RGB")

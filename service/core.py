@@ -5,7 +5,6 @@ import io
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
-from typing import TypeVar
 
 from PIL import Image
 from threadpoolctl import threadpool_limits
@@ -32,8 +31,6 @@ from lookalike.service.settings import Settings
 from lookalike.service.store.records import Store
 from lookalike.service.store.sqlite import SqliteStore
 from lookalike.service.worker import Worker
-
-T = TypeVar("T")
 
 
 class Service:
@@ -80,7 +77,7 @@ class Service:
             work = partial(self.recogniser.recognise, request, stored.classes, stored.taught)
             return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
 
-    async def run(self, work: Callable[[], T]) -> T:
+    async def run[T](self, work: Callable[[], T]) -> T:
         """Any other blocking job, in its turn among the requests."""
         with self.queue.hold():
             return await self._worker.run(work)

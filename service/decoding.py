@@ -3,14 +3,11 @@
 import io
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from PIL import Image
 
 from lookalike.service.images import FORMATS
 from lookalike.service.worker import aside
-
-T = TypeVar("T")
 
 GIANT_PIXELS = 16_000_000
 
@@ -18,7 +15,7 @@ GIANT_PIXELS = 16_000_000
 _ORDINARY, _GIANTS = (ThreadPoolExecutor(1, thread_name_prefix=name) for name in ("decode", "decode-giant"))
 
 
-def decode_aside(data: bytes, max_pixels: int, decode: Callable[[], T]) -> T:
+def decode_aside[T](data: bytes, max_pixels: int, decode: Callable[[], T]) -> T:
     """`decode` reads `data`. It should also shrink the picture, so that full-size pixels never wait in a queue."""
     is_giant = GIANT_PIXELS < aside(_ORDINARY, "decode", lambda: _declared_pixels(data)) <= max_pixels
     return aside(_GIANTS if is_giant else _ORDINARY, "decode", decode)

@@ -18,13 +18,13 @@ class Detections(NamedTuple):
     """Of Python strings."""
 
     @staticmethod
-    def merge(parts: Sequence["Detections"]) -> "Detections":
+    def merge(parts: Sequence[Detections]) -> Detections:
         """Best first."""
         empty = Detections(np.zeros((0, 4), np.float32), np.zeros(0), np.zeros(0, object))
         merged = Detections(*map(np.concatenate, zip(empty, *parts, strict=True)))
         return merged.select(np.argsort(-merged.scores_N, kind="stable"))
 
-    def select(self, which: np.ndarray | slice) -> "Detections":
+    def select(self, which: np.ndarray | slice) -> Detections:
         return Detections(*(array[which] for array in self))
 
 

@@ -33,7 +33,7 @@ def _from_base64(image: object) -> object:
     try:
         packed = text.encode().translate(_STANDARD_ALPHABET, delete=b" \t\r\n").rstrip(b"=")
         return base64.b64decode(packed + b"=" * (-len(packed) % 4), validate=True)
-    except (binascii.Error, UnicodeError):
+    except binascii.Error, UnicodeError:
         raise ValueError("must be the file's content in base64, or an upload (curl -F image=@photo.jpg)") from None
 
 

@@ -4,12 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import TypeVar
 
 from lookalike.service.errors import TooSlow
 from lookalike.service.settings import MIB
-
-T = TypeVar("T")
 
 LARGE_BYTES = 8 * MIB
 
@@ -17,7 +14,7 @@ LARGE_BYTES = 8 * MIB
 _SMALL, _LARGE = (ThreadPoolExecutor(1, thread_name_prefix=name) for name in ("parse", "parse-large"))
 
 
-async def parsed(size_bytes: int, parse: Callable[[], T]) -> T:
+async def parsed[T](size_bytes: int, parse: Callable[[], T]) -> T:
     return await asyncio.wrap_future((_LARGE if size_bytes > LARGE_BYTES else _SMALL).submit(parse))
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
@@ -25,8 +25,6 @@ from lookalike.service.set_files import SetFile, write_set_file
 from lookalike.service.settings import MIB
 from lookalike.service.store.records import Change, Snapshot, Store, by_image, marks
 from lookalike.service.worker import Worker
-
-T = TypeVar("T")
 
 CLASS_CACHE_BYTES = 256 * MIB
 STORE_THREADS = 8
@@ -159,7 +157,7 @@ class PromptSets:
                 for fingerprint, embeddings in encoded.items():
                     await self._stored(partial(self._store.put_embeddings, name, fingerprint, embeddings))
 
-    async def _stored(self, call: Callable[[], T]) -> T:
+    async def _stored[T](self, call: Callable[[], T]) -> T:
         with self._store_calls.hold():
             return await asyncio.wrap_future(self._store_threads.submit(call))
 

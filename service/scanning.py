@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from lookalike.service.vectors import Encoder
 from lookalike.service.views import SeenImage, Viewer
 from lookalike.service.zooming import Verdict, first_zoom
 
-T = TypeVar("T")
-
 
 @dataclass
 class TileBudget:
@@ -24,7 +22,7 @@ class TileBudget:
     left: int = 3 * MAX_TILES
 
 
-class Scan(NamedTuple, Generic[T]):
+class Scan[T](NamedTuple):
     zoom: Zoom
     by_tile: dict[Tile, T]
     crowded: bool
@@ -35,7 +33,7 @@ class Scanner:
     def __init__(self, viewer: Viewer, encoder: Encoder, scorer: Scorer) -> None:
         self._viewer, self._encoder, self._scorer = viewer, encoder, scorer
 
-    def scan(
+    def scan[T](
         self,
         seen: SeenImage,
         targets: Sequence[Target],

@@ -35,7 +35,7 @@ class Target(NamedTuple):
     stored: ClassExamples | None = None
 
     @staticmethod
-    def of(label: str, drawn: ClassExamples, stored: ClassExamples | None) -> "Target":
+    def of(label: str, drawn: ClassExamples, stored: ClassExamples | None) -> Target:
         return Target(label, drawn.joined(stored).prototype(), drawn, stored)
 
     @property

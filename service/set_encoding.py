@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.messages import ExampleImage, Message, StoredExample, StoredInteraction
 from lookalike.service.store.records import Mark, NewImage
 from lookalike.service.views import SeenImage
-
-S = TypeVar("S", bound=Message)
 
 STORED_FLOAT = np.dtype("<f4")
 
@@ -36,7 +34,7 @@ class SetEncoder:
         seen = self._detector.see(image.image, field)
         clicked, warnings = read_clicks(self._detector, seen, image.clicks, field)
 
-        def stored(kind: type[S], given: Sequence[Message]) -> list[S]:
+        def stored[S: Message](kind: type[S], given: Sequence[Message]) -> list[S]:
             return [kind.parse({"id": uuid.uuid4().hex, "image_sha256": seen.sha256, **dict(each)}) for each in given]
 
         examples = stored(StoredExample, [*image.examples, *clicked])

@@ -116,7 +116,7 @@ class Pyramid(NamedTuple):
     def _count(self, zoom: Zoom) -> int:
         return math.prod(map(len, self._spans(zoom)))
 
-    def _spans(self, zoom: Zoom) -> list[list["_Span"]]:
+    def _spans(self, zoom: Zoom) -> list[list[_Span]]:
         return [_spans(side, zoom.overlap_pixels, self.size_step) for side in self.size_wh(zoom.level)]
 
 

@@ -14,13 +14,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TypeVar
 
 from lookalike.service import metrics
 from lookalike.service.calls import current_call
 from lookalike.service.errors import CallerLeft
-
-T = TypeVar("T")
 
 TIME_SLICE_S = 0.5
 """A job that has had the model this long goes to the back of the queue."""
@@ -29,7 +26,7 @@ FIRST_SLICES = 3
 MAX_HELD_PIXELS = 64_000_000
 """Of all the images that are being cut into tiles, at 4 bytes each. A larger image is cut alone."""
 
-_current_job: contextvars.ContextVar["_Job | None"] = contextvars.ContextVar("current_job", default=None)
+_current_job: contextvars.ContextVar[_Job | None] = contextvars.ContextVar("current_job", default=None)
 
 
 class Worker:
@@ -37,7 +34,7 @@ class Worker:
         self._threads = ThreadPoolExecutor(max_jobs, thread_name_prefix="job")
         self._line, self._time_slice_s = _Line(), time_slice_s
 
-    async def run(self, work: Callable[[], T]) -> T:
+    async def run[T](self, work: Callable[[], T]) -> T:
         """If this is cancelled, `work` never starts, or else stops before its next call of the network."""
         job = _Job(self._line, self._time_slice_s)
         try:
@@ -54,7 +51,7 @@ def before_network_call(stage: str, rows: int) -> None:
         metrics.BATCH_SIZE.labels(stage).observe(rows)
 
 
-def aside(executor: Executor, stage: str, work: Callable[[], T]) -> T:
+def aside[T](executor: Executor, stage: str, work: Callable[[], T]) -> T:
     """Do `work`, which must not touch the model or its caches, while other jobs have the turn."""
     job = _current_job.get()
     return job.aside(executor, stage, work) if job else work()
@@ -85,7 +82,7 @@ class _Job:
         call = current_call.get()
         self._stage_s = call.stage_s if call else defaultdict(float)
 
-    def run(self, work: Callable[[], T]) -> T:
+    def run[T](self, work: Callable[[], T]) -> T:
         _current_job.set(self)
         try:
             self._take_turn()
@@ -105,7 +102,7 @@ class _Job:
             self._ticket, self._left_s = next(self._line.tickets), self._time_slice_s
             self._take_turn()
 
-    def aside(self, executor: Executor, stage: str, work: Callable[[], T]) -> T:
+    def aside[T](self, executor: Executor, stage: str, work: Callable[[], T]) -> T:
         def timed() -> T:
             self._lap("queue")
             self._stop_if_abandoned()

@@ -5,22 +5,19 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from lookalike.client.calls import AsyncClient, Connection
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 """By process id, since a fork leaves the loop's thread behind."""
 
 
-def _blocking(
+def _blocking[**P, T](
     call: Callable[Concatenate[Connection, P], Coroutine[Any, Any, T]],
-) -> Callable[Concatenate["Client", P], T]:
+) -> Callable[Concatenate[Client, P], T]:
     @wraps(call)
-    def wait(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+    def wait(client: Client, /, *args: P.args, **kwargs: P.kwargs) -> T:
         loop = _loop()
         if client._loop not in (None, loop):
             raise RuntimeError("this Client was used before the process forked; make a new one in each process")

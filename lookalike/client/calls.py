@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from lookalike.client import routes
 from lookalike.client.address import Address, FilePath
@@ -37,8 +37,6 @@ from lookalike.service.messages import (
     SuggestedThresholds,
     Thresholds,
 )
-
-Reply = TypeVar("Reply", bound=Message)
 
 
 class Connection:
@@ -89,7 +87,7 @@ class Connection:
         request = await asyncio.to_thread(lambda: kind.parse(plain(fields, compress=self._is_remote)))
         return request.model_dump(exclude_none=True)
 
-    async def _call(self, route: Route, request: Fields, reply: type[Reply]) -> Reply:
+    async def _call[Reply: Message](self, route: Route, request: Fields, reply: type[Reply]) -> Reply:
         # A later server may add fields.
         return reply.model_validate(await self._transport.send(route, request), extra="ignore")
 

@@ -19,7 +19,7 @@ class DetectResult(DetectResponse):
 
         return draw_detections(image_file(image, compress=False), self)
 
-    def to_supervision(self) -> "supervision.Detections":
+    def to_supervision(self) -> supervision.Detections:
         """A `class_id` is the label's place in `sorted(counts)`, so it is the same for every image of one prompt."""
         import supervision
 

@@ -52,7 +52,7 @@ class OneImage(Options):
                 raise FileExistsError(f"--draw: {self.draw} exists, and is not an earlier drawing; name another file")
         return self.image.read_bytes()
 
-    def show(self, result: "DetectResult | InteractionResult", image: bytes) -> None:
+    def show(self, result: DetectResult | InteractionResult, image: bytes) -> None:
         from PIL import ExifTags, Image
 
         from lookalike.jobs.whole_files import whole_file

@@ -32,7 +32,7 @@ class SetCommand(Command):
         with lookalike.Client(**self.connection()) as client:
             self.run(client)
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         raise NotImplementedError
 
 
@@ -73,7 +73,7 @@ class Create(SetCommand, Source):
     overwrite: bool = False
     """Replace the set if there is one."""
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         with _naming_overwrite():
             print(_summary(_store(client, self.name, self.lots(), create=True, overwrite=self.overwrite)))
 
@@ -81,14 +81,14 @@ class Create(SetCommand, Source):
 class Add(SetCommand, Source):
     """Add examples to a set, such as a mistake with --not-box."""
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         print(_summary(_store(client, self.name, self.lots(), create=False)))
 
 
 class List(SetCommand):
     """Print each set's name, version, examples and interactions, with tabs between."""
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         for each in client.list_prompt_sets():
             print(each.name, each.version, each.example_count, each.interaction_count, sep="\t")
 
@@ -96,7 +96,7 @@ class List(SetCommand):
 class Show(SetCommand, Named):
     """Print a set as JSON, with the id of each example."""
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         print(client.get_prompt_set(self.name).model_dump_json(exclude={"warnings"}, ensure_ascii=True))
 
 
@@ -106,14 +106,14 @@ class Remove(SetCommand, Named):
     id: CliPositionalArg[str]
     """As `show` gives it."""
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         print(_summary(client.delete_example(self.name, self.id)))
 
 
 class Delete(SetCommand, Named):
     """Delete a set and its images."""
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         client.delete_prompt_set(self.name)
 
 
@@ -125,7 +125,7 @@ class Thresholds(SetCommand, Named):
     set: list[str] = Field(default=[])
     """LABEL=SCORE, or LABEL=default. May be repeated."""
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         import json
 
         thresholds = client.get_prompt_set(self.name).thresholds
@@ -161,7 +161,7 @@ class Saving(Options):
 class Export(SetCommand, Saving, Named):
     """Save a set as one file, with its images."""
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         from lookalike.service.set_files import set_file_parts
 
         # Image by image, since the service's own export is limited to the size of a request.
@@ -174,7 +174,7 @@ class Image(SetCommand, Saving, Named):
     sha256: CliPositionalArg[str]
     """The example's image_sha256, as `show` gives it."""
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         self.save([client.get_image(self.name, self.sha256)])
 
 
@@ -186,18 +186,18 @@ class Import(SetCommand, Named):
     overwrite: bool = False
     """Replace the set if there is one."""
 
-    def run(self, client: "lookalike.Client") -> None:
+    def run(self, client: lookalike.Client) -> None:
         from lookalike.jobs.lots import LOT_BYTES
 
         with _naming_overwrite():
             print(_summary(self._in_lots(client) if self.file.stat().st_size > LOT_BYTES else self._at_once(client)))
 
-    def _at_once(self, client: "lookalike.Client") -> "PromptSet":
+    def _at_once(self, client: lookalike.Client) -> PromptSet:
         stored = client.import_prompt_set(self.name, self.file, create_only=not self.overwrite)
         warn(stored.warnings)
         return stored
 
-    def _in_lots(self, client: "lookalike.Client") -> "PromptSet":
+    def _in_lots(self, client: lookalike.Client) -> PromptSet:
         from lookalike.jobs.lots import in_lots
         from lookalike.service.set_files import read_set_file
 
@@ -226,8 +226,8 @@ class Prompts(BaseModel):
 
 
 def _store(
-    client: "lookalike.Client", name: str, lots: Sequence[list[Any]], *, create: bool, overwrite: bool = False
-) -> "PromptSet":
+    client: lookalike.Client, name: str, lots: Sequence[list[Any]], *, create: bool, overwrite: bool = False
+) -> PromptSet:
     if overwrite and len(lots) > 1 and name in [each.name for each in client.list_prompt_sets()]:
         raise ValueError(
             f"these images take {len(lots)} requests, and a failure between them would lose the old {name!r}. "
@@ -271,7 +271,7 @@ def _naming_overwrite() -> Iterator[None]:
         raise AlreadyExists(f"{error}; delete it, or pass --overwrite to replace it") from None
 
 
-def _summary(stored: "PromptSet") -> str:
+def _summary(stored: PromptSet) -> str:
     kinds = Counter(f"not {each.label}" if each.negative else each.label for each in stored.examples)
     kinds.update(f"{each.verb} {each.object}" for each in stored.interactions)
     listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())

@@ -118,7 +118,7 @@ class Video:
             return []
 
 
-def _declared_s(container: "av.container.InputContainer", stream: av.VideoStream) -> float:
+def _declared_s(container: av.container.InputContainer, stream: av.VideoStream) -> float:
     """FFmpeg shortens the duration of a cut AVI to fit the file, but not its number of frames."""
     if container.format.name == "avi" and stream.time_base:
         return 0 if stream.frames == UNKNOWN_AVI_FRAMES else float(stream.frames * stream.time_base)

@@ -69,7 +69,7 @@ def _worth_printing(lines: Iterator[Line], when: str) -> Iterator[Line]:
         last_counts = counts
 
 
-def _recorded(video: Video, client: Client, options: Watch) -> Generator[Line, None, None]:
+def _recorded(video: Video, client: Client, options: Watch) -> Generator[Line]:
     pending: deque[Future[Line]] = deque()
     with ThreadPoolExecutor(options.concurrency) as pool:
         try:
@@ -83,7 +83,7 @@ def _recorded(video: Video, client: Client, options: Watch) -> Generator[Line, N
             yield pending.popleft().result()
 
 
-def _live(video: Video, client: Client, options: Watch) -> Generator[Line, None, None]:
+def _live(video: Video, client: Client, options: Watch) -> Generator[Line]:
     """Once a frame has been answered, no failure ends this. Each spell of failure gives one line."""
     has_answered, failing = False, None
     with closing(_NewestFrame(video, options.stride)) as newest:

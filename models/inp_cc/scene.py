@@ -31,10 +31,10 @@ class Boxes(NamedTuple):
     """The detector's logit for each object class."""
     looks_NRA: np.ndarray
 
-    def select(self, which: np.ndarray) -> "Boxes":
+    def select(self, which: np.ndarray) -> Boxes:
         return Boxes(*(array[which] for array in self))
 
-    def joined(self, other: "Boxes") -> "Boxes":
+    def joined(self, other: Boxes) -> Boxes:
         return Boxes(*map(np.concatenate, zip(self, other, strict=True)))
 
 

@@ -4,10 +4,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Wait = Callable[[], object]
 """Returns once a batch's results may be read."""
 
@@ -15,13 +13,13 @@ IN_FLIGHT = 2
 """One batch runs while the next is put together and queued behind it. More would only make batches smaller."""
 
 
-class _Call(NamedTuple, Generic[Item]):
+class _Call[Item](NamedTuple):
     kind: Hashable
     item: Item
     reply: Future
 
 
-class Batcher(Generic[Item, Result]):
+class Batcher[Item, Result]:
     """The oldest call goes next, with any others of its kind. No call ever waits for a batch to fill."""
 
     def __init__(self, launch: Callable[[Sequence[Item]], tuple[Sequence[Result], Wait]]) -> None:

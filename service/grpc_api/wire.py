@@ -22,7 +22,7 @@ def read_fields(kind: type[Message], data: bytes) -> dict[str, Any]:
     try:
         _spend_values(kind.DESCRIPTOR, memoryview(data), MAX_VALUES)  # type: ignore[arg-type]
         return fields_of(kind.FromString(data))
-    except (DecodeError, IndexError):
+    except DecodeError, IndexError:
         raise InvalidRequest(f"the message is not a valid {kind.DESCRIPTOR.full_name}") from None
 
 

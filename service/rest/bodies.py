@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -14,9 +14,6 @@ from lookalike.service.json_text import parse_json, parse_json_object
 from lookalike.service.messages import MAX_IMAGES_PER_REQUEST, ExampleImages, Message
 from lookalike.service.parsing import arriving_within, parsed
 from lookalike.service.set_files import SetFile, read_set_file
-
-T = TypeVar("T")
-M = TypeVar("M", bound=Message)
 
 MARK_FIELDS = ("examples", "clicks", "interactions")
 JSON_FIELDS = (*MARK_FIELDS, "classes", "region", "queries", "person_boxes", "object_boxes", "thresholds")
@@ -38,7 +35,7 @@ class _WholeFormParser(MultiPartParser):
         self.ended = True
 
 
-async def read_message(kind: type[M], request: Request, service: Service) -> M:
+async def read_message[M: Message](kind: type[M], request: Request, service: Service) -> M:
     body = await _read(request, service)
     of_form: Callable[[list[Part]], dict[str, Any]] = _example_image_fields if kind is ExampleImages else _form_fields
     return await parsed(
@@ -59,7 +56,7 @@ async def read_bytes(request: Request, service: Service) -> bytes:
         return b"".join([chunk async for chunk in _limited(request, service)])
 
 
-async def while_caller_waits(request: Request, work: Coroutine[Any, Any, T]) -> T:
+async def while_caller_waits[T](request: Request, work: Coroutine[Any, Any, T]) -> T:
     """Once the body has been read, the only thing left to receive is a disconnect."""
     working, left = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
     try:
@@ -122,7 +119,7 @@ async def _read(request: Request, service: Service) -> bytes | list[Part]:
         await form.close()
 
 
-async def _limited(request: Request, service: Service) -> AsyncGenerator[bytes, None]:
+async def _limited(request: Request, service: Service) -> AsyncGenerator[bytes]:
     """Bytes are charged as they arrive, so that a caller who sends none holds nothing."""
     max_bytes = service.settings.max_request_bytes
     declared, received = int(request.headers.get("content-length", 0)), 0

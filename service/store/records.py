@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from lookalike.service.errors import AlreadyExists, InvalidRequest, NotFound, quoted
 from lookalike.service.messages import (
@@ -22,7 +22,6 @@ MAX_IMAGE_BYTES_PER_SET = 1024 * MIB
 
 Mark = StoredExample | StoredInteraction
 """Anything that is drawn on a set's image. It has an id, and an embedding for each model."""
-M = TypeVar("M", bound=Mark)
 
 
 class NewImage(NamedTuple):
@@ -90,7 +89,7 @@ def marks(prompt_set: PromptSet) -> list[Mark]:
     return [*prompt_set.examples, *prompt_set.interactions]
 
 
-def by_image(marks: Iterable[M]) -> dict[str, list[M]]:
+def by_image[M: Mark](marks: Iterable[M]) -> dict[str, list[M]]:
     groups = defaultdict(list)
     for mark in marks:
         groups[mark.image_sha256].append(mark)

@@ -19,7 +19,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import redis
 from pydantic import BaseModel
@@ -42,7 +42,6 @@ from lookalike.service.store.records import (
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 Client = Any
 """redis-py types every reply as a value or an awaitable, of text or bytes."""
 
@@ -184,7 +183,7 @@ class RedisStore:
 
         self._transaction(name, change)
 
-    def _transaction(self, name: str, change: Callable[[Client], T]) -> T:
+    def _transaction[T](self, name: str, change: Callable[[Client], T]) -> T:
         """`change` reads, calls `multi` and writes. It runs again if another writer got in between."""
         with self._connected() as client:
             for attempt in range(MAX_ATTEMPTS):

@@ -113,7 +113,7 @@ def test_a_result_does_not_depend_on_its_batch_neighbours(engine):
         return together(lambda i: batched.detect(maps[i], prompts[i], np.ones(1 + i, bool)), range(3))[1]
 
     one, other = coins_beside("coffee", "rocket"), coins_beside("astronaut", "chelsea")
-    assert all(map(np.array_equal, one, other))
+    assert all(map(np.array_equal, one, other, strict=False))
     maps = engine.encode_image(rgb("coins"))
     alone = engine.detect(maps, engine.encode_prompts(maps, BOXES[:2]), np.ones(2, bool))
     np.testing.assert_allclose(np.sort(one.logits_QK, 0)[-30:], np.sort(alone.logits_QK, 0)[-30:], atol=1e-3)

@@ -60,7 +60,7 @@ def test_examples_are_boxes_of_their_class_and_dropped_classes_are_background(la
 
 def test_the_seed_decides_the_batch(labelled, tiny_config):
     first, again, other = (Batches(Corpus([labelled], [1]), tiny_config("small", seed=s))[2] for s in (0, 0, 1))
-    assert all(map(torch.equal, first.images, again.images))
+    assert all(map(torch.equal, first.images, again.images, strict=False))
     assert not torch.equal(first.images.rgb_BHW3, other.images.rgb_BHW3)
 
 

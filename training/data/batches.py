@@ -56,7 +56,7 @@ class Batch(NamedTuple):
     text_mode: bool
     grounding: bool
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         return self._replace(images=Images(*(tensor.to(device, non_blocking=True) for tensor in self.images)))
 
 

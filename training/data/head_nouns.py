@@ -15,7 +15,7 @@ SPACY_MODEL = "en_core_web_sm"
 HEAD_ROLES = {"ROOT", "nsubj", "dobj", "pobj", "attr"}
 
 
-def head_noun(phrase: "Doc") -> str:
+def head_noun(phrase: Doc) -> str:
     """Empty for a phrase whose head is a pronoun, which names no class."""
     nouns = [token for token in phrase if token.pos_ == "NOUN"]
     head = next((noun for noun in nouns if noun.dep_ in HEAD_ROLES), (nouns or phrase)[-1])

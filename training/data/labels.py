@@ -58,11 +58,11 @@ class LabelledSet:
     skipped_boxes: int = 0
     """How many boxes of the file had less than a pixel's width or height inside their image."""
 
-    def without(self, other: "LabelledSet") -> "LabelledSet":
+    def without(self, other: LabelledSet) -> LabelledSet:
         taken = {image.path.resolve() for image in other.images}
         return replace(self, images=[image for image in self.images if image.path.resolve() not in taken])
 
-    def hold_out(self, share: float) -> tuple["LabelledSet", "LabelledSet"]:
+    def hold_out(self, share: float) -> tuple[LabelledSet, LabelledSet]:
         """The rest, and `share` of the images. File names decide, so training and evaluation agree on the split."""
         order = sorted(self.images, key=lambda image: hashlib.sha256(image.path.name.encode()).digest())
         count = round(share * len(order))

@@ -33,7 +33,7 @@ class ClipBatch(NamedTuple):
     classes_C: Tensor
     """Indices into the corpus's classes."""
 
-    def to(self, device: torch.device) -> "ClipBatch":
+    def to(self, device: torch.device) -> ClipBatch:
         return ClipBatch(*(tensor.to(device, non_blocking=True) for tensor in self))
 
 

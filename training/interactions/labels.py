@@ -30,7 +30,7 @@ class InteractionImage:
     """The person and the object of each interaction, as xyxy fractions of the image."""
     classes: tuple[InteractionClass, ...]
 
-    def only(self, kept_M: np.ndarray) -> "InteractionImage":
+    def only(self, kept_M: np.ndarray) -> InteractionImage:
         rows = np.flatnonzero(kept_M)
         return replace(self, boxes_M24=self.boxes_M24[rows], classes=tuple(self.classes[row] for row in rows))
 
@@ -41,11 +41,11 @@ class InteractionSet:
     images: Sequence[InteractionImage]
     table: ClassTable
 
-    def without(self, classes: Collection[InteractionClass]) -> "InteractionSet":
+    def without(self, classes: Collection[InteractionClass]) -> InteractionSet:
         """An image that shows any of them is dropped whole."""
         return replace(self, images=[image for image in self.images if not any(c in classes for c in image.classes)])
 
-    def hold_out(self, share: float) -> tuple["InteractionSet", "InteractionSet"]:
+    def hold_out(self, share: float) -> tuple[InteractionSet, InteractionSet]:
         _, held = LabelledSet(self.source, [each.image for each in self.images], []).hold_out(share)
         out = set(held.images)
         rest, part = ([each for each in self.images if (each.image in out) == side] for side in (False, True))

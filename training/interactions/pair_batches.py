@@ -49,7 +49,7 @@ class PairBatch(NamedTuple):
     classes_C2: Tensor
     """The step's label set, as indices of a verb and an object."""
 
-    def to(self, device: torch.device) -> "PairBatch":
+    def to(self, device: torch.device) -> PairBatch:
         inputs, truth = ([tensor.to(device) for tensor in part] for part in (self.inputs, self.truth))
         return PairBatch(inputs, truth, self.classes_C2.to(device))
 

@@ -26,7 +26,7 @@ class Answers(NamedTuple):
     scans: list[list[dict[Tile, Detections]]]
 
     @staticmethod
-    def of(truth: LabelledSet, episodes: Sequence[Episode], kind: Kind, rescorer: Rescorer | None) -> "Answers":
+    def of(truth: LabelledSet, episodes: Sequence[Episode], kind: Kind, rescorer: Rescorer | None) -> Answers:
         def scored(one: ScoredPass) -> Detections:
             return one.found if rescorer is None else one.found._replace(scores_N=sigmoid(rescorer.logits(one.cues)))
 
