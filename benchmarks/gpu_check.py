@@ -7,7 +7,6 @@ that a crash stops no other. The exit code is 0 only if every part that was aske
 """
 
 import argparse
-import io
 import logging
 import os
 import subprocess
@@ -21,20 +20,17 @@ from pathlib import Path
 import numpy as np
 import torch
 from load_setup import picture, saved
-from PIL import Image
 from speed_peers import median_ms
 
 from lookalike.export.runners import NoGpu
 from lookalike.export.verify import HALF_TOLERANCE
 from lookalike.models.checkpoint import SHIPPED_INTERACTIONS
-from lookalike.models.detr_vip.config import PRESETS
 from lookalike.models.layers.deformable import sample_with_grids
 from lookalike.service.classes import ClassList
 from lookalike.service.detector import Detector
-from lookalike.service.engine import Engine, open_jpeg_reducer, open_pairs_engine
+from lookalike.service.engine import Engine, open_pairs_engine
 from lookalike.service.engines.backends import gpu_name
-from lookalike.service.geometry import input_pixels, input_size_wh
-from lookalike.service.images import read_picture
+from lookalike.service.geometry import input_size_wh
 from lookalike.service.messages import DetectRequest, Example
 from lookalike.service.settings import MAX_BATCH, Options, Settings
 
@@ -45,7 +41,7 @@ BACKENDS = {
     "onnx": {"backend": "onnx", "precision": "float16"},
     "tensorrt": {"backend": "tensorrt", "precision": "float16"},
 }
-PARTS = ("kernel", "jpeg", *BACKENDS, "service")
+PARTS = ("kernel", *BACKENDS, "service")
 MOST_AP_LOST = 0.5
 BOX_14 = np.array([[0.34, 0.09, 0.47, 0.25]], np.float32)
 NO_CLASSES = ClassList.of([], [])
@@ -70,18 +66,6 @@ def check_kernel() -> None:
         given = kernel_cases.inputs((batch, 300, 8, 32, 4, [(64, 86), (32, 43)]), torch.float16, "cuda")
         fused_ms, reference_ms = (median_ms(partial(run, *given)) for run in (sample_fused, sample_with_grids))
         print(f"  a decoder layer's sampling at batch {batch}: {fused_ms:.3f} ms, against {reference_ms:.3f} ms")
-
-
-def check_jpeg(settings: Settings) -> None:
-    reducer, file = open_jpeg_reducer(settings), saved(picture("coffee").resize((4000, 3000)), "JPEG", quality=90)
-    enough = input_pixels(PRESETS["small"])[1]
-    drafted = Image.open(io.BytesIO(file))
-    drafted.draft(None, (1000, 750))
-    require(reducer is not None and reducer(file, drafted) is not None, "nvJPEG decodes a 12-megapixel photo")
-    cpu, gpu = (partial(read_picture, file, enough_pixels=enough, reduce_jpeg=each) for each in (None, reducer))
-    gap = np.abs(np.asarray(cpu().pixels, int) - np.asarray(gpu().pixels)).mean()
-    require(gap < 2, f"its pixels are within {gap:.2f} grey levels of Pillow's, on average")
-    print(f"  decoding it: {median_ms(gpu):.1f} ms, against {median_ms(cpu):.1f} ms on the CPU")
 
 
 def best_scores(engine: Engine, rgb_HW3: np.ndarray, prompts_KE: np.ndarray) -> np.ndarray:
@@ -160,8 +144,6 @@ def run_part(given: argparse.Namespace) -> None:
     logging.getLogger("lookalike").setLevel(logging.INFO)
     if given.part == "kernel":
         check_kernel()
-    elif given.part == "jpeg":
-        check_jpeg(Settings(device="cuda", gpu_jpeg=True))
     elif given.part == "service":
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in places(given).items()]
         parts = ["visual-i", "visual-g", "register", "interactions", "yoloe", "owlv2", "grounding-dino", "ceiling"]

@@ -25,7 +25,7 @@ from lookalike.training.commands import Eval, Import, Train
 
 INTERRUPTED, READER_LEFT = 130, 141
 """The exit codes that shells give for SIGINT and SIGPIPE."""
-EXTRAS = {"av": "video", "open_clip": "clip", "tensorrt": "tensorrt", "cuda": "gpu", "torchcodec": "gpu"}
+EXTRAS = {"av": "video", "open_clip": "clip", "tensorrt": "tensorrt", "cuda": "gpu"}
 """By missing module. `training` has all the others."""
 METAVARS = {"str": "TEXT", "SecretStr": "TEXT", "int": "N", "float": "NUMBER", "Path": "PATH"}
 WHOLE_VALUES = ("detect.", "interactions.", "prompts.", "label.", "watch.")

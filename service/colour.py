@@ -18,11 +18,11 @@ def to_srgb(image: ImageFile.ImageFile, reopen: Callable[[], ImageFile.ImageFile
         alpha = pixels.getchannel("A")
     elif pixels.mode not in ("RGB", "CMYK"):
         pixels = pixels.convert("RGB")
-    pixels = apply_profile(pixels, image.info.get("icc_profile"))
+    pixels = _apply_profile(pixels, image.info.get("icc_profile"))
     return pixels if alpha is None else Image.composite(pixels, Image.new("RGB", pixels.size, "white"), alpha)
 
 
-def apply_profile(pixels: Image.Image, profile: bytes | None) -> Image.Image:
+def _apply_profile(pixels: Image.Image, profile: bytes | None) -> Image.Image:
     if profile:
         try:
             source = ImageCms.ImageCmsProfile(io.BytesIO(profile))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from PIL import Image
 
 from lookalike.service.model_cache import Model
 from lookalike.service.settings import Settings
@@ -70,16 +69,6 @@ def open_pairs_engine(settings: Settings, folder: Path) -> Callable[..., list[np
         from lookalike.service.engines.interactions import PairsEngine
 
         return PairsEngine(settings, folder)
-
-
-def open_jpeg_reducer(settings: Settings) -> Callable[[bytes, Image.Image], Image.Image | None] | None:
-    """For `read_picture`. Call it after `open_engine`, which explains a missing GPU."""
-    if not settings.gpu_jpeg:
-        return None
-    with _naming_the_extra(settings):
-        from lookalike.service.engines.gpu_jpeg import JpegReducer
-
-    return JpegReducer(settings.device)
 
 
 @contextmanager

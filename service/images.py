@@ -3,13 +3,12 @@
 import io
 import math
 import warnings
-from collections.abc import Callable
 from typing import NamedTuple
 
 import pi_heif
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from lookalike.service.colour import apply_profile, to_srgb
+from lookalike.service.colour import to_srgb
 from lookalike.service.errors import InvalidRequest, TooLarge, UnsupportedMedia
 from lookalike.service.settings import MAX_IMAGE_PIXELS
 
@@ -48,7 +47,6 @@ def read_picture(
     data: bytes,
     max_pixels: int = MAX_IMAGE_PIXELS,
     enough_pixels: int | None = None,
-    reduce_jpeg: Callable[[bytes, Image.Image], Image.Image | None] | None = None,
 ) -> Picture:
     """With `enough_pixels`, a JPEG is decoded at the smallest reduction that keeps so many, which is much faster."""
     try:
@@ -60,10 +58,7 @@ def read_picture(
         if enough_pixels is not None:
             scale = math.sqrt(enough_pixels / (width * height))
             image.draft(None, (math.ceil(width * scale), math.ceil(height * scale)))
-        if reduce_jpeg and (reduced := reduce_jpeg(data, image)):
-            pixels = apply_profile(reduced, image.info.get("icc_profile"))
-        else:
-            pixels = to_srgb(image, reopen=lambda: _open(data))
+        pixels = to_srgb(image, reopen=lambda: _open(data))
         # Read after loading: the TIFF and HEIF readers turn the image themselves, and then drop the tag.
         orientation = image.getexif().get(ExifTags.Base.Orientation)
     except InvalidRequest:

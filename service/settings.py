@@ -73,8 +73,6 @@ class Options(BaseModel):
     """Waiting images of one size that a GPU runs together. With 1, not even rounding depends on other requests."""
     cuda_graphs: bool = True
     """Whether the torch backend records the GPU's work for sizes that recur, to save launching it step by step."""
-    gpu_jpeg: bool = False
-    """Decode large JPEG photos on the GPU."""
     threads: PositiveInt | None = None
     """Inference threads. By default, one for each core, within the container's CPU limit."""
     feature_cache_bytes: NonNegativeInt = 256 * MIB
@@ -117,8 +115,8 @@ class Settings(Options, BaseSettings):
     def _choose_engine(self) -> Self:
         if self.backend == "auto":
             self.backend = "torch" if self.device == "cuda" else "onnx"
-        if (self.backend == "tensorrt" or self.gpu_jpeg) and self.device != "cuda":
-            raise ValueError(f"{'--gpu-jpeg' if self.gpu_jpeg else '--backend tensorrt'} needs --device cuda")
+        if self.backend == "tensorrt" and self.device != "cuda":
+            raise ValueError("--backend tensorrt needs --device cuda")
         choices: tuple[Literal["int8", "float16", "float32"], ...] = ("float16", "float32")
         if self.device == "cpu":
             choices = ("int8", "float32") if self.backend == "onnx" else ("float32", "float16")

@@ -13,7 +13,7 @@ from PIL import Image
 from lookalike.models.detr_vip.config import DetrVipConfig
 from lookalike.models.rescoring.traits import TraitMeter
 from lookalike.service.decoding import decode_aside
-from lookalike.service.engine import Engine, FeatureMaps, open_jpeg_reducer
+from lookalike.service.engine import Engine, FeatureMaps
 from lookalike.service.errors import InvalidRequest
 from lookalike.service.geometry import input_pixels, input_size_wh
 from lookalike.service.images import Picture, read_picture
@@ -64,7 +64,6 @@ class SeenImage(NamedTuple):
 class Viewer:
     def __init__(self, engine: Engine, config: DetrVipConfig, settings: Settings) -> None:
         self._engine, self._config, self._max_pixels = engine, config, settings.max_image_pixels
-        self._read = partial(read_picture, reduce_jpeg=open_jpeg_reducer(settings))
         self._cache: LRUCache[object, SeenImage | View] = LRUCache(settings.feature_cache_bytes, lambda x: x.nbytes)
 
     def see(self, file: bytes, field: str = "") -> SeenImage:
@@ -111,12 +110,12 @@ class Viewer:
     # The decoders run while other requests have the model, so they change nothing.
 
     def _decode(self, file: bytes) -> Picture:
-        picture = self._read(file, self._max_pixels, input_pixels(self._config)[1])
+        picture = read_picture(file, self._max_pixels, input_pixels(self._config)[1])
         size_wh = input_size_wh(picture.width, picture.height, self._config)
         return picture._replace(pixels=_resized(picture.pixels, size_wh))
 
     def _decode_at(self, file: bytes, size_wh: tuple[int, int]) -> Image.Image:
-        return _resized(self._read(file, self._max_pixels, math.prod(size_wh)).pixels, size_wh)
+        return _resized(read_picture(file, self._max_pixels, math.prod(size_wh)).pixels, size_wh)
 
 
 def _resized(pixels: Image.Image, size_wh: tuple[int, int]) -> Image.Image:

@@ -93,7 +93,7 @@ def gpu_name() -> str:
 def engine_key(model_digest: str, settings: Settings, hardware: str, version: str) -> str:
     """Names built engines and stored prompts, neither of which carries over to another GPU or runtime."""
     code = [Path(export.__file__).with_name(name) for name in SHAPING_FILES]
-    return digest(model_digest, settings.backend, settings.precision, f"{settings.gpu_jpeg}", hardware, version, *code)
+    return digest(model_digest, settings.backend, settings.precision, hardware, version, *code)
 
 
 def at_precision(graphs: Graphs, precision: str) -> Graphs:

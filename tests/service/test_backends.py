@@ -10,7 +10,6 @@ import pytest
 import torch
 from harness import COIN, coins_hit, picture, saved, wait_until
 from networks import tiny_network
-from PIL import ExifTags, Image
 from pydantic import ValidationError
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -28,9 +27,6 @@ from lookalike.service.engines import backends
 from lookalike.service.engines.batched import BatchedEngine
 from lookalike.service.engines.batching import Batcher
 from lookalike.service.engines.cpu import cpu_session
-from lookalike.service.engines.gpu_jpeg import JpegReducer
-from lookalike.service.errors import InvalidRequest
-from lookalike.service.images import read_picture
 from lookalike.service.messages import DetectRequest
 from lookalike.service.model_cache import read_model
 from lookalike.service.settings import Settings
@@ -202,7 +198,7 @@ def test_the_engine_key_tells_apart_models_gpus_versions_and_arithmetic():
         )
 
     changed = [key("other"), key(gpu="L4 (sm_89)"), key(version="11.5")]
-    changed += [key(precision="float32"), key(backend="torch"), key(backend="onnx"), key(gpu_jpeg=True)]
+    changed += [key(precision="float32"), key(backend="torch"), key(backend="onnx")]
     assert len({key(), *changed}) == 8 and key(port=1, max_batch=2) == key()
 
 
@@ -216,32 +212,8 @@ def test_asking_for_a_gpu_that_is_not_there_stops_the_service(tmp_path, monkeypa
 def test_settings_choose_the_backend_and_refuse_what_it_cannot_do():
     chosen = [(each.backend, each.precision) for each in (Settings(), Settings(device="cuda"))]
     assert chosen == [("onnx", "int8"), ("torch", "float16")]
-    for fields in ({"backend": "tensorrt"}, {"gpu_jpeg": True}, {"precision": "float16"}):
+    for fields in ({"backend": "tensorrt"}, {"precision": "float16"}):
         with pytest.raises(ValidationError, match=r"--device cuda|--precision must"):
             Settings(**fields)
     with pytest.raises(ValidationError, match="float16 or float32"):
         Settings(device="cuda", precision="int8")
-
-
-def test_a_jpeg_is_reduced_and_turned_as_pillow_would_and_unusual_ones_are_left_to_it():
-    """With the same decoder's CPU path in the place of nvJPEG, which needs a GPU."""
-    reducer, taken = JpegReducer("cpu"), []
-
-    def reduce_jpeg(data, image):
-        taken.append(reducer(data, image))
-        return taken[-1]
-
-    photo, turned = picture("coffee").resize((1203, 801)), Image.Exif()
-    turned[ExifTags.Base.Orientation] = 6
-    data = saved(photo, "JPEG", quality=90, exif=turned)
-    found, expected = (read_picture(data, enough_pixels=40_000, reduce_jpeg=each) for each in (reduce_jpeg, None))
-    assert taken.pop() and found[1:] == expected[1:] and found.pixels.size == expected.pixels.size == (201, 301)
-    assert np.abs(np.asarray(found.pixels, int) - np.asarray(expected.pixels)).mean() < 1
-
-    unusual = [saved(photo.convert(mode), "JPEG") for mode in ("L", "CMYK")] + [saved(photo, "BMP")]
-    for each in [*unusual, saved(photo, "JPEG", progressive=True), saved(photo, "JPEG", keep_rgb=True)]:
-        read_picture(each, enough_pixels=40_000, reduce_jpeg=reduce_jpeg)
-    read_picture(data, reduce_jpeg=reduce_jpeg)
-    with pytest.raises(InvalidRequest, match="truncated"):
-        read_picture(data[:-5000], enough_pixels=40_000, reduce_jpeg=reduce_jpeg)
-    assert taken == [None] * 7
