@@ -8,7 +8,7 @@ COPY . .
 RUN python -m venv /opt/venv && pip install --no-cache-dir .
 WORKDIR /
 # Fetches the towers, so that a container needs no network. The graphs are tuned later, on the CPU that runs them.
-RUN python -c "from lookalike.service.detector import Detector; from lookalike.service.settings import Settings; \
+RUN python -c "from lookalike.service.detection.detector import Detector; from lookalike.service.settings import Settings; \
 from lookalike.models.towers.source import MINILM_GRAPH, MINILM_TOKENS, hub_file; \
 Detector(Settings(cache_dir='/tmp/cache')); hub_file(MINILM_GRAPH); hub_file(MINILM_TOKENS)"
 

@@ -9,9 +9,9 @@ import argparse
 import time
 from pathlib import Path
 
+from lookalike.datasets.sources import read_labels
 from lookalike.training.config import TrainingConfig, merged
 from lookalike.training.data.corpus import Corpus
-from lookalike.training.data.sources import read_labels
 from lookalike.training.evaluation.protocols import Evaluator
 from lookalike.training.tower_cache import TowerCache
 from lookalike.training.trainer import Trainer

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import httpx
 
-from lookalike.training.data.sources import read_labels
+from lookalike.datasets.sources import read_labels
 
 SHOTS, BOXES_PER_CLASS = 16, 4
 

@@ -11,9 +11,9 @@ import psutil
 from load_setup import options, peak_resident_bytes, scratch, serving
 from PIL import Image
 
+from lookalike.datasets.labels import LabelledSet
+from lookalike.datasets.sources import read_labels
 from lookalike.service.settings import MIB
-from lookalike.training.data.labels import LabelledSet
-from lookalike.training.data.sources import read_labels
 
 SIDE, OBJECTS = 4000, 1000
 

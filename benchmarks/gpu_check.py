@@ -22,17 +22,18 @@ import torch
 from load_setup import picture, saved
 from speed_peers import median_ms
 
+from lookalike.export.limits import MAX_BATCH
 from lookalike.export.runners import NoGpu
 from lookalike.export.verify import HALF_TOLERANCE
 from lookalike.models.checkpoint import SHIPPED_INTERACTIONS
+from lookalike.models.detr_vip.input_size import input_size_wh
 from lookalike.models.layers.deformable import sample_with_grids
-from lookalike.service.classes import ClassList
-from lookalike.service.detector import Detector
-from lookalike.service.engine import Engine, open_pairs_engine
-from lookalike.service.engines.backends import gpu_name
-from lookalike.service.geometry import input_size_wh
-from lookalike.service.messages import DetectRequest, Example
-from lookalike.service.settings import MAX_BATCH, Options, Settings
+from lookalike.service.backends.engine import Engine, open_pairs_engine
+from lookalike.service.backends.startup import gpu_name
+from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.detector import Detector
+from lookalike.service.schema.messages import DetectRequest, Example
+from lookalike.service.settings import Options, Settings
 
 BACKENDS = {
     "torch": {"backend": "torch", "precision": "float16"},
@@ -120,7 +121,7 @@ def check_backend(given: argparse.Namespace, settings: Settings) -> None:
 
 def visual_i_ap(detector: Detector, labels: Path, most_images: int) -> float:
     """With the first box of each class in an image as its example."""
-    from lookalike.training.data.sources import read_labels
+    from lookalike.datasets.sources import read_labels
     from lookalike.training.evaluation.average_precision import DETECTION, average_precision
 
     truth, rows = read_labels(labels, "test", decode=False), []

@@ -18,11 +18,11 @@ import numpy as np
 from lookalike.export.interactions import export_interactions
 from lookalike.models.inp_cc.scene import gaps
 from lookalike.models.rescoring.cues import sigmoid
-from lookalike.service.detector import Detector
-from lookalike.service.geometry import to_pixels
+from lookalike.service.detection.detector import Detector
+from lookalike.service.detection.geometry import to_pixels
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
-from lookalike.service.messages import StoredInteraction
+from lookalike.service.schema.messages import StoredInteraction
 from lookalike.service.settings import Settings
 from lookalike.training.config import load_fields
 from lookalike.training.interactions.average_precision import average_precisions, scored_groups

@@ -9,9 +9,9 @@ from load_setup import options, picture
 
 from lookalike.export.stages import graph_path
 from lookalike.models.checkpoint import SHIPPED_DETECTOR
-from lookalike.service.engines.cpu import CpuEngine
-from lookalike.service.geometry import input_size_wh
-from lookalike.service.model_cache import read_model
+from lookalike.models.detr_vip.input_size import input_size_wh
+from lookalike.service.backends.cpu import CpuEngine
+from lookalike.service.runtime.model_cache import read_model
 from lookalike.service.settings import Settings
 
 PHOTOS = ("astronaut", "coffee", "chelsea", "rocket")

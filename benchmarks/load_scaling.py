@@ -9,9 +9,9 @@ from functools import partial
 import httpx
 from load_setup import EXAMPLES, RedisServer, Server, encoded, options, picture, scratch, serving
 
-from lookalike.service.store.records import Change, NewImage, Store
-from lookalike.service.store.redis import RedisStore
-from lookalike.service.store.sqlite import SqliteStore
+from lookalike.service.prompt_sets.store.records import Change, NewImage, Store
+from lookalike.service.prompt_sets.store.redis import RedisStore
+from lookalike.service.prompt_sets.store.sqlite import SqliteStore
 
 CLASSES, SETS = (1, 12, 120, 1203), (100, 1000, 10_000)
 

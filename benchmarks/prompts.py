@@ -19,9 +19,9 @@ import httpx
 import numpy as np
 from PIL import Image
 
-from lookalike.models.rescoring.overlap import intersections, iou
-from lookalike.training.data.labels import LabelledImage
-from lookalike.training.data.sources import read_labels
+from lookalike.datasets.labels import LabelledImage
+from lookalike.datasets.sources import read_labels
+from lookalike.models.overlap import intersections, iou
 
 SHOTS, TRIALS, BOXES_PER_CLASS = 8, 12, 3
 MOSAIC_WH, CELL, MOSAIC_CLICKS = (4000, 3000), 500, 8

@@ -19,7 +19,7 @@ import speed_requests
 from load_setup import running_server, scratch
 from speed_requests import REQUEST_PARTS, SIZES
 
-from lookalike.service.cpus import cpu_limit
+from lookalike.service.runtime.cpus import cpu_limit
 from lookalike.service.settings import Options
 
 PEER_PARTS = ("yoloe", "owlv2", "grounding-dino", "ceiling")

@@ -19,8 +19,8 @@ from lookalike.export.trace import trace_stages
 from lookalike.export.verify import verify
 from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, read_header
 from lookalike.models.detr_vip.storage import load_detector
+from lookalike.models.images.decoding import decode_image
 from lookalike.models.rescoring.network import RESCORER_FILE
-from lookalike.service.images import decode_image
 
 log = logging.getLogger(__name__)
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from lookalike.export.bind import with_weights
 from lookalike.export.folder import new_folder, sample_photos
 from lookalike.export.interactions_stages import CLASSES, PAIRS, TOKENIZER_FILE
+from lookalike.export.sessions import cpu_session
 from lookalike.export.stages import graph_path
 from lookalike.export.trace import trace
 from lookalike.models.checkpoint import CHECKPOINT_FILE
@@ -23,7 +24,6 @@ from lookalike.models.inp_cc.pair_network import PairInpCc
 from lookalike.models.inp_cc.scene import GRID_SIDE, REGIONS
 from lookalike.models.inp_cc.storage import InpCc, load_interactions
 from lookalike.models.towers.clip import clip_tokenizer
-from lookalike.service.engines.cpu import cpu_session
 
 TOLERANCE = 2e-3
 """Of an output's largest value."""

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import onnx
 import torch
 
+from lookalike.export.limits import MAX_BATCH
 from lookalike.export.stages import feature_names
 from lookalike.export.trace import FeaturesStage
 from lookalike.models.detr_vip.config import DetrVipConfig
 from lookalike.models.detr_vip.model import DetrVip
-from lookalike.service.settings import MAX_BATCH
 
 Shape = Sequence[int]
 

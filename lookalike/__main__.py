@@ -1,3 +1,3 @@
-from lookalike.cli import main
+from lookalike.cli.main import main
 
 main()

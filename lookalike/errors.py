@@ -1,7 +1,7 @@
 """What the client raises. All are kinds of `ServiceError`, and the same on every transport."""
 
 from lookalike.client.failures import TimedOut, Unreachable
-from lookalike.service.errors import (
+from lookalike.service.schema.errors import (
     AlreadyExists,
     Fault,
     Forbidden,

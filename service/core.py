@@ -9,15 +9,20 @@ from importlib.metadata import version
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from lookalike.service import metrics
-from lookalike.service.admission import Budget
-from lookalike.service.clicks import read_clicks
-from lookalike.service.cpus import cpu_limit
-from lookalike.service.detector import Detector
-from lookalike.service.errors import InvalidRequest, quoted
-from lookalike.service.example_checks import capped, check_examples, own_scores_in, suspects_of
+from lookalike.quoting import quoted
+from lookalike.service.detection.clicks import read_clicks
+from lookalike.service.detection.detector import Detector
+from lookalike.service.detection.example_checks import capped, check_examples, own_scores_in, suspects_of
 from lookalike.service.interactions.recogniser import Recogniser
-from lookalike.service.messages import (
+from lookalike.service.prompt_sets.library import NO_SET, LoadedSet, PromptSets
+from lookalike.service.prompt_sets.store.records import Store
+from lookalike.service.prompt_sets.store.sqlite import SqliteStore
+from lookalike.service.runtime import metrics
+from lookalike.service.runtime.admission import Budget
+from lookalike.service.runtime.cpus import cpu_limit
+from lookalike.service.runtime.worker import Worker
+from lookalike.service.schema.errors import InvalidRequest
+from lookalike.service.schema.messages import (
     DetectRequest,
     DetectResponse,
     Example,
@@ -26,11 +31,7 @@ from lookalike.service.messages import (
     ModelInfo,
     check_distinct_labels,
 )
-from lookalike.service.prompt_sets import NO_SET, LoadedSet, PromptSets
 from lookalike.service.settings import Settings
-from lookalike.service.store.records import Store
-from lookalike.service.store.sqlite import SqliteStore
-from lookalike.service.worker import Worker
 
 
 class Service:
@@ -124,6 +125,6 @@ class Service:
 def _open_store(settings: Settings) -> Store:
     if settings.redis_url is None:
         return SqliteStore(settings.data_dir / "prompt-sets.sqlite3")
-    from lookalike.service.store.redis import RedisStore  # slow to import
+    from lookalike.service.prompt_sets.store.redis import RedisStore  # slow to import
 
     return RedisStore(settings.redis_url.get_secret_value())

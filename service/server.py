@@ -10,11 +10,11 @@ import sys
 
 import uvicorn
 
-from lookalike.service.allocator import return_large_blocks
+from lookalike.service.api.grpc.server import GrpcServer
+from lookalike.service.api.rest.app import create_app
 from lookalike.service.core import Service
-from lookalike.service.grpc_api.server import GrpcServer
-from lookalike.service.logs import set_up_logs
-from lookalike.service.rest.app import create_app
+from lookalike.service.runtime.allocator import return_large_blocks
+from lookalike.service.runtime.logs import set_up_logs
 from lookalike.service.settings import Settings
 
 log = logging.getLogger(__name__)

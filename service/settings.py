@@ -4,7 +4,6 @@ import ipaddress
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-import platformdirs
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -18,12 +17,12 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from lookalike.service.fields import check_api_key
+from lookalike.export.limits import MAX_BATCH
+from lookalike.folders import CACHE_DIR, DATA_DIR
+from lookalike.models.images.limits import MAX_IMAGE_PIXELS
+from lookalike.service.schema.fields import check_api_key
 
 MIB = 2**20
-MAX_IMAGE_PIXELS = 110_000_000
-"""Above a 108-megapixel phone photo."""
-MAX_BATCH = 16
 
 Folder = Annotated[Path, AfterValidator(Path.expanduser)]
 """Shells leave the ~ in --data-dir=~/sets, and in a quoted variable."""
@@ -51,11 +50,11 @@ class Options(BaseModel):
     """The certificate's private key, as PEM with no passphrase."""
     tls_client_ca: FilePath | None = None
     """PEM certificates of authorities. Callers must then show a certificate that one of them signed."""
-    data_dir: Folder = platformdirs.user_data_path("lookalike")
+    data_dir: Folder = DATA_DIR
     """Where prompt sets are stored."""
     redis_url: SecretStr | None = None
     """Store prompt sets in this Redis, which replicas can share, in place of --data-dir."""
-    cache_dir: Folder = platformdirs.user_cache_path("lookalike")
+    cache_dir: Folder = CACHE_DIR
     """Where models prepared for this machine are kept. Safe to delete."""
     model: Folder | None = None
     """A folder written by `lookalike export`, in place of the shipped model."""

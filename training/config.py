@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from lookalike.datasets.problems import FileError, reading
 from lookalike.models.checkpoint import SHIPPED_DETECTOR, checkpoint_file, read_header
 from lookalike.models.detr_vip.config import PRESETS, DetrVipConfig, Fraction, Frozen
-from lookalike.training.problems import FileError, reading
 
 SHIPPED_CONFIGS = Path(__file__).parent / "configs"
 

@@ -10,10 +10,10 @@ import torch
 import yaml
 from torch import nn
 
+from lookalike.datasets.problems import FileError
 from lookalike.models.checkpoint import CHECKPOINT_FILE
 from lookalike.training.config import RunConfig
 from lookalike.training.optimisers import Optimisers
-from lookalike.training.problems import FileError
 from lookalike.training.ranks import rank_count
 
 STATE_VERSION = 1

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from tqdm import tqdm
 
-from lookalike.training.cache import cached_array
+from lookalike.datasets.cache import cached_array
 from lookalike.training.config import TextTower
 
 CLIP_TEMPLATES = (

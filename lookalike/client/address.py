@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from lookalike.service.fields import check_api_key
+from lookalike.service.schema.fields import check_api_key
 
 FilePath = str | os.PathLike[str]
 

@@ -20,7 +20,7 @@ from lookalike.client.inputs import (
 )
 from lookalike.client.results import DetectResult, InteractionResult
 from lookalike.client.routes import Fields, Route, Transport
-from lookalike.service.messages import (
+from lookalike.service.schema.messages import (
     Click,
     DetectRequest,
     Example,

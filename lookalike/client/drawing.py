@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw, ImageFont
 
-from lookalike.service.images import decode_image
-from lookalike.service.messages import DetectResponse, InteractionResponse
+from lookalike.models.images.decoding import decode_image
+from lookalike.service.schema.messages import DetectResponse, InteractionResponse
 
 Colour = tuple[int, ...]
 

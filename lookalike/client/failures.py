@@ -8,8 +8,8 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from lookalike.client.routes import Fields, Route, Transport
-from lookalike.service import errors
-from lookalike.service.errors import Fault, Overloaded, ServiceError, ShuttingDown, StoreUnavailable
+from lookalike.service.schema import errors
+from lookalike.service.schema.errors import Fault, Overloaded, ServiceError, ShuttingDown, StoreUnavailable
 
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.1, 2.0
 

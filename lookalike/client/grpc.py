@@ -12,8 +12,8 @@ from lookalike.client.address import Address
 from lookalike.client.failures import Failure, TimedOut, Unreachable, refusal
 from lookalike.client.routes import Fields, Route
 from lookalike.proto import lookalike_pb2, lookalike_pb2_grpc
-from lookalike.service.errors import ServiceError, TooLarge
-from lookalike.service.grpc_api.wire import fields_of
+from lookalike.service.api.grpc.wire import fields_of
+from lookalike.service.schema.errors import ServiceError, TooLarge
 
 METHODS = lookalike_pb2.DESCRIPTOR.services_by_name["Lookalike"].methods_by_name
 OPTIONS = [

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import ExifTags, Image
 from pydantic import BaseModel
 
-from lookalike.service.errors import InvalidRequest
-from lookalike.service.messages import Click, Example, InteractionExample
+from lookalike.service.schema.errors import InvalidRequest
+from lookalike.service.schema.messages import Click, Example, InteractionExample
 
 ImageLike = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 """A file's path or content, a PIL image, or an array that is (height, width), or that and then RGB or RGBA."""

@@ -8,9 +8,9 @@ from typing import ClassVar
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from lookalike.client.routes import Fields, Route
+from lookalike.service.api.grpc.methods import Method, unary_methods
 from lookalike.service.core import Service
-from lookalike.service.grpc_api.methods import Method, unary_methods
-from lookalike.service.messages import Message
+from lookalike.service.schema.messages import Message
 from lookalike.service.settings import Settings
 
 

@@ -11,7 +11,8 @@ from pydantic_core import to_json
 from lookalike.client.address import CONNECT_TIMEOUT_S, Address
 from lookalike.client.failures import Failure, TimedOut, Unreachable, refusal
 from lookalike.client.routes import Fields, Route
-from lookalike.service.errors import NotFound, Overloaded, ServiceError, TooLarge, Unauthenticated, quoted
+from lookalike.quoting import quoted
+from lookalike.service.schema.errors import NotFound, Overloaded, ServiceError, TooLarge, Unauthenticated
 
 OF_PROXIES: dict[int, type[ServiceError]] = {
     401: Unauthenticated,

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from lookalike.client.inputs import ImageLike, image_file
-from lookalike.service.messages import DetectResponse, InteractionResponse
+from lookalike.service.schema.messages import DetectResponse, InteractionResponse
 
 if TYPE_CHECKING:
     import supervision

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.models.inp_cc.scene import Boxes, Scene, covered, gaps
+from lookalike.models.overlap import areas, iou
 from lookalike.models.rescoring.cues import sigmoid
-from lookalike.models.rescoring.overlap import areas, iou
 
 CUES = 43
 PLACEMENT = slice(2, 15)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.models.inp_cc.suppression import survivors
+from lookalike.models.overlap import areas, intersections, iou
 from lookalike.models.rescoring.cues import sigmoid
-from lookalike.models.rescoring.overlap import areas, intersections, iou
 
 MAX_PEOPLE, MAX_OBJECTS = 16, 48
 SOMEONE_SCORE, LEAST_PERSON_SCORE = 0.4, 0.12

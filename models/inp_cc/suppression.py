@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lookalike.models.rescoring.overlap import iou
+from lookalike.models.overlap import iou
 
 DUPLICATE_IOU = 0.5
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.models.rescoring.overlap import areas, intersections, iou
+from lookalike.models.overlap import areas, intersections, iou
 from lookalike.models.rescoring.traits import ASPECT, COLOUR, CONTRAST, SCALE, SKETCH
 
 Cues = dict[str, np.ndarray]

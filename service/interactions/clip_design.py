@@ -9,19 +9,19 @@ from cachetools import LRUCache
 from tokenizers import Tokenizer
 
 from lookalike.export.interactions_stages import CLASSES, PAIRS, TOKENIZER_FILE
+from lookalike.models.images.decoding import read_picture
 from lookalike.models.inp_cc.clip_inputs import class_tokens, cropped, squashed
 from lookalike.models.inp_cc.config import ClipDesign
 from lookalike.models.inp_cc.suppression import DUPLICATE_IOU, distinct_on_either_side, pair_overlap
+from lookalike.models.overlap import iou
 from lookalike.models.rescoring.cues import sigmoid
-from lookalike.models.rescoring.overlap import iou
-from lookalike.service.decoding import decode_aside
-from lookalike.service.errors import InvalidRequest
-from lookalike.service.images import read_picture
+from lookalike.service.detection.views import SeenImage
 from lookalike.service.interactions.network import CACHED_CLASSES, Asked, Given, Graphs, ModelFolder, Pairs
-from lookalike.service.interactions.words import Words
+from lookalike.service.runtime.decoding import decode_aside
+from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.settings import Settings
-from lookalike.service.views import SeenImage
-from lookalike.service.vocabulary import Names
+from lookalike.service.text.vocabulary import Names
+from lookalike.service.text.words import Words
 
 ANY_OBJECT = "object"
 CACHED_IMAGES = 64

@@ -8,14 +8,14 @@ import numpy as np
 from safetensors import safe_open
 
 from lookalike.export.interactions_stages import INTERACTION_STAGES, PAIRS, bound_interaction_graphs
+from lookalike.export.sessions import cpu_session
 from lookalike.export.stages import graph_path
 from lookalike.models.checkpoint import CHECKPOINT_FILE, read_interaction_header
-from lookalike.service.engine import open_pairs_engine
-from lookalike.service.engines.cpu import cpu_session
+from lookalike.service.backends.engine import open_pairs_engine
+from lookalike.service.detection.views import SeenImage
+from lookalike.service.runtime.worker import before_network_call
 from lookalike.service.settings import Settings
-from lookalike.service.views import SeenImage
-from lookalike.service.vocabulary import Names
-from lookalike.service.worker import before_network_call
+from lookalike.service.text.vocabulary import Names
 
 CACHED_CLASSES = 20_000
 

@@ -10,13 +10,13 @@ from lookalike.models.inp_cc.pair_inputs import PLACEMENT, pair_boxes, pair_inpu
 from lookalike.models.inp_cc.scene import CERTAIN, Boxes, Scene, Survey, scene_of
 from lookalike.models.inp_cc.suppression import distinct_pairs
 from lookalike.models.rescoring.cues import sigmoid
-from lookalike.service.engine import Engine, FeatureMaps
+from lookalike.service.backends.engine import Engine, FeatureMaps
+from lookalike.service.detection.views import SeenImage
 from lookalike.service.interactions.network import CACHED_CLASSES, Asked, Given, Graphs, ModelFolder, Pairs, unit
-from lookalike.service.interactions.survey import take_survey
-from lookalike.service.interactions.words import Words
+from lookalike.service.interactions.proposals import take_survey
 from lookalike.service.settings import Settings
-from lookalike.service.views import SeenImage
-from lookalike.service.vocabulary import Names
+from lookalike.service.text.vocabulary import Names
+from lookalike.service.text.words import Words
 
 CACHED_SCENES = 16
 PAIRS_AT_ONCE = 1024

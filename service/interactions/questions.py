@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.models.inp_cc.config import Vocabulary
-from lookalike.service.errors import InvalidRequest
 from lookalike.service.interactions.network import Network
 from lookalike.service.interactions.taught import Taught
-from lookalike.service.messages import Query
-from lookalike.service.vocabulary import root
+from lookalike.service.schema.errors import InvalidRequest
+from lookalike.service.schema.messages import Query
+from lookalike.service.text.vocabulary import root
 
 MAX_WORDS = 2_000
 """Different verbs and objects in one request. Each new one costs a pass of the text tower."""

@@ -9,21 +9,22 @@ import numpy as np
 
 from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, SHIPPED_INTERACTIONS
 from lookalike.models.inp_cc.suppression import DUPLICATE_IOU
-from lookalike.models.rescoring.overlap import iou
+from lookalike.models.overlap import iou
 from lookalike.models.towers.source import file_sha256
-from lookalike.service.classes import ClassList
-from lookalike.service.detector import DEFAULT_MAX_DETECTIONS, Detector
-from lookalike.service.errors import InvalidRequest
-from lookalike.service.example_checks import capped
-from lookalike.service.geometry import to_fractions, to_pixels
+from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.detector import DEFAULT_MAX_DETECTIONS, Detector
+from lookalike.service.detection.example_checks import capped
+from lookalike.service.detection.geometry import to_fractions, to_pixels
+from lookalike.service.detection.scanning import TileBudget
+from lookalike.service.detection.views import SeenImage
 from lookalike.service.interactions import taught
-from lookalike.service.interactions.class_names import ClassNames
 from lookalike.service.interactions.clip_design import ClipNetwork
 from lookalike.service.interactions.network import Given, ModelFolder, Network, Pairs
 from lookalike.service.interactions.pair_design import PairNetwork
 from lookalike.service.interactions.questions import Question, Questions
-from lookalike.service.interactions.words import Words
-from lookalike.service.messages import (
+from lookalike.service.runtime.model_cache import digest
+from lookalike.service.schema.errors import InvalidRequest
+from lookalike.service.schema.messages import (
     MAX_GIVEN_BOXES,
     MAX_LABELS_PER_DETECTION,
     Interaction,
@@ -31,10 +32,9 @@ from lookalike.service.messages import (
     InteractionResponse,
     StoredInteraction,
 )
-from lookalike.service.model_cache import digest
-from lookalike.service.scanning import TileBudget
 from lookalike.service.settings import Settings
-from lookalike.service.views import SeenImage
+from lookalike.service.text.class_names import ClassNames
+from lookalike.service.text.words import Words
 
 VECTOR_FORMAT = 1
 """Raise this when the parts of an example's vector change: stored interactions are then encoded again."""

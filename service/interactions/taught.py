@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from lookalike.models.rescoring.cues import sigmoid
-from lookalike.service.classes import ClassList
+from lookalike.service.detection.classes import ClassList
 from lookalike.service.interactions.network import unit
-from lookalike.service.messages import StoredExample, StoredInteraction
-from lookalike.service.vocabulary import root
+from lookalike.service.schema.messages import StoredExample, StoredInteraction
+from lookalike.service.text.vocabulary import root
 
 SLOPE, EVEN_LIKENESS = 15.0, 0.75
 """A pair that is this like the examples' mean does what they do with a probability of a half."""

@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_info
 from lookalike import AsyncClient, Client, errors
 from lookalike.client import routes
 from lookalike.client.grpc import METHODS
-from lookalike.service import errors as service_errors
-from lookalike.service.messages import DetectRequest, Example, InteractionRequest
+from lookalike.service.schema import errors as service_errors
+from lookalike.service.schema.messages import DetectRequest, Example, InteractionRequest
 
 COINS = saved(picture("coins"))
 OTHER_COIN = {"label": "coin", "box": [315, 156, 380, 218]}

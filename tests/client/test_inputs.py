@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from lookalike import errors
 from lookalike.client.inputs import image_file
-from lookalike.service.images import decode_image
+from lookalike.models.images.decoding import decode_image
 
 PHOTO = picture("coffee").resize((90, 60))
 

@@ -11,7 +11,7 @@ from lookalike.export.stages import STAGES, graph_path
 from lookalike.export.verify import ExportMismatch, verify
 from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR
 from lookalike.models.detr_vip.storage import load_detector, save_detector
-from lookalike.service.engines.cpu import CpuEngine
+from lookalike.service.backends.cpu import CpuEngine
 
 
 def shipped_graphs(model):

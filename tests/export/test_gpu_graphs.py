@@ -5,8 +5,8 @@ import shutil
 import onnx
 import pytest
 
+from lookalike.cli.export import Export
 from lookalike.export.bind import bound_graphs
-from lookalike.export.commands import Export
 from lookalike.export.folder import sample_photos
 from lookalike.export.half import in_half
 from lookalike.export.interactions import stages_of
@@ -17,8 +17,8 @@ from lookalike.export.runners import NoGpu, OnnxRunner
 from lookalike.export.verify import HALF_TOLERANCE, ExportMismatch, check, record_cases
 from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, SHIPPED_INTERACTIONS
 from lookalike.models.detr_vip.config import PRESETS
+from lookalike.models.detr_vip.input_size import input_size_wh
 from lookalike.models.inp_cc.storage import load_interactions
-from lookalike.service.geometry import input_size_wh
 
 CONFIG = PRESETS["small"].model_copy(update={"image_side": 196})
 FLOAT, HALF = onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
+from lookalike.datasets.sources import read_labels
 from lookalike.training.config import Augmentation
 from lookalike.training.data.augmentation import random_view
 from lookalike.training.data.batches import Batches
 from lookalike.training.data.corpus import Corpus
-from lookalike.training.data.sources import read_labels
 
 
 @pytest.fixture(scope="module")

@@ -45,5 +45,5 @@ def test_mistakes_are_named(name, changes, message):
 
 
 def test_the_commands_are_declared_without_the_training_extra():
-    program = "import sys, lookalike.training.commands; sys.exit(bool({'torch', 'yaml'} & sys.modules.keys()))"
+    program = "import sys, lookalike.cli.training; sys.exit(bool({'torch', 'yaml'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 from pytest import approx
 
-from lookalike.training.commands import Eval
-from lookalike.training.data.labels import LabelledSet, labelled_image
+from lookalike.cli.training import Eval
+from lookalike.datasets.labels import LabelledSet, labelled_image
 from lookalike.training.evaluation.average_precision import DETECTION, average_precision, best_of_each_class
 from lookalike.training.evaluation.similarity import iisr
 from lookalike.training.evaluation.splits import read_splits

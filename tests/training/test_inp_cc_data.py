@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from lookalike.datasets.problems import FileError
 from lookalike.training.interactions.average_precision import Found, average_precisions, scored_images
 from lookalike.training.interactions.calibration import LabelSets, cluster
 from lookalike.training.interactions.clip_batches import augmented
@@ -13,7 +14,6 @@ from lookalike.training.interactions.config import Augmentation, Calibration, In
 from lookalike.training.interactions.corpus import InteractionCorpus
 from lookalike.training.interactions.evaluation import mean_precisions
 from lookalike.training.interactions.labels import read_interactions
-from lookalike.training.problems import FileError
 
 PERSON, HORSE, ELSEWHERE = [10, 10, 30, 50], [20, 30, 80, 50], [90, 0, 100, 5]
 HICO_TABLE = """

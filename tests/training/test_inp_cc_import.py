@@ -10,21 +10,21 @@ import torch
 from harness import picture, saved
 from interaction_models import AUTHORS, CLASSES, authors_files, tiny_clip_checkpoint
 
-from lookalike.cli import main
+from lookalike.cli.main import main
+from lookalike.datasets.problems import FileError
 from lookalike.export.interactions import export_interactions
 from lookalike.models.checkpoint import CheckpointError, read_header
 from lookalike.models.inp_cc.clip_inputs import cropped, squashed
 from lookalike.models.inp_cc.storage import load_interactions
-from lookalike.service.classes import ClassList
-from lookalike.service.detector import Detector
+from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.detector import Detector
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT
-from lookalike.service.messages import InteractionRequest
+from lookalike.service.schema.messages import InteractionRequest
 from lookalike.service.settings import Settings
 from lookalike.training.interactions.array_files import read_named_vectors
 from lookalike.training.interactions.clip_objective import set_losses
 from lookalike.training.interactions.config import Losses
-from lookalike.training.problems import FileError
 
 THEIRS = json.loads(AUTHORS.read_text())
 

@@ -9,7 +9,7 @@ from harness import picture
 from interaction_models import TINY_CLIP
 from safetensors.numpy import load_file
 
-from lookalike.cli import main
+from lookalike.cli.main import main
 from lookalike.models.checkpoint import read_interaction_header
 from lookalike.training.config import load_fields
 from lookalike.training.interactions.config import InteractionConfig

@@ -6,15 +6,15 @@ from harness import COIN_CENTRES, picture
 from networks import tiny_network
 from safetensors.numpy import load_file
 
+from lookalike.datasets.labels import labelled_image
+from lookalike.datasets.sources import read_labels
 from lookalike.models.detr_vip.storage import save_detector
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.network import Rescorer
-from lookalike.service.detections import Suppression
-from lookalike.service.detector import Detector
+from lookalike.service.detection.detections import Suppression
+from lookalike.service.detection.detector import Detector
 from lookalike.service.settings import Settings
 from lookalike.training.blend import blend
-from lookalike.training.data.labels import labelled_image
-from lookalike.training.data.sources import read_labels
 from lookalike.training.derived.close_ups import close_ups
 from lookalike.training.derived.coco_writer import write_coco
 from lookalike.training.derived.pasted import pasted_scenes

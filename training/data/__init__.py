@@ -1,1 +1,1 @@
-"""Labelled images: one reader for each file format, and the batches drawn from them."""
+"""The batches that are drawn from labelled images."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageEnhance
 
+from lookalike.datasets.labels import LabelledImage
 from lookalike.training.config import Augmentation
-from lookalike.training.data.labels import LabelledImage
 
 SMALLEST_VISIBLE_SHARE = 0.25
 CROP_ATTEMPTS = 10

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, default_collate
 
-from lookalike.service.geometry import input_size_wh
+from lookalike.models.detr_vip.input_size import input_size_wh
 from lookalike.training.config import TrainingConfig
 from lookalike.training.data.augmentation import random_view
 from lookalike.training.data.corpus import Corpus

@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
+from lookalike.datasets.labels import LabelledImage, LabelledSet
+from lookalike.datasets.problems import FileError
+from lookalike.datasets.sources import read_labels
 from lookalike.training.config import Source
-from lookalike.training.data.labels import LabelledImage, LabelledSet
-from lookalike.training.data.sources import read_labels
-from lookalike.training.problems import FileError
 
 COMMON_LEMMA_BOXES = 100
 """Only lemmas with more boxes than this serve as negative texts."""

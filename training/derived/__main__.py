@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike.training.data.sources import read_labels
+from lookalike.datasets.sources import read_labels
 from lookalike.training.derived.close_ups import close_ups
 from lookalike.training.derived.coco_writer import write_coco
 from lookalike.training.derived.pasted import pasted_scenes

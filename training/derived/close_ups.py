@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from PIL import Image
 
+from lookalike.datasets.labels import LabelledImage
 from lookalike.training.data.augmentation import view_through
-from lookalike.training.data.labels import LabelledImage
 from lookalike.training.derived.coco_writer import Scene
 
 SIDE = 448

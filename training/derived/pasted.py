@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
+from lookalike.datasets.labels import LabelledImage
 from lookalike.training.data.augmentation import view_through
-from lookalike.training.data.labels import LabelledImage
 from lookalike.training.derived.coco_writer import Scene
 
 SIDE = 448

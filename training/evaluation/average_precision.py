@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
 
-from lookalike.training.data.labels import LabelledSet
+from lookalike.datasets.labels import LabelledSet
 
 COCO_PER_IMAGE = 100
 """COCO counts this many detections of a class in an image."""

@@ -11,14 +11,14 @@ import torch.nn.functional as F
 from torch import Tensor
 from tqdm import tqdm
 
+from lookalike.datasets.labels import LabelledImage, LabelledSet
 from lookalike.models.boxes import cxcywh_to_xyxy
 from lookalike.models.detr_vip.config import SIZE_WIDTH
+from lookalike.models.detr_vip.input_size import input_size_wh
 from lookalike.models.detr_vip.model import DetrVip
 from lookalike.models.detr_vip.tensors import ImageFeatures
-from lookalike.service.geometry import input_size_wh
 from lookalike.training.config import Precision
 from lookalike.training.data.augmentation import View, plain_view
-from lookalike.training.data.labels import LabelledImage, LabelledSet
 from lookalike.training.devices import local_device, mixed_precision
 from lookalike.training.evaluation.average_precision import DETECTION, average_precision
 from lookalike.training.evaluation.similarity import iisr

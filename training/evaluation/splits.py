@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from lookalike.training.data.labels import LabelledSet
-from lookalike.training.data.sources import read_labels
+from lookalike.datasets.labels import LabelledSet
+from lookalike.datasets.sources import read_labels
 
 
 def read_splits(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike.training.problems import reading
+from lookalike.datasets.problems import reading
 
 FLOATS = {"f2": "<f2", "f4": "<f4", "f8": "<f8"}
 NUMPY_WORDS = {"numpy", "ndarray", "dtype", "_reconstruct", "_frombuffer", "<", "C"}

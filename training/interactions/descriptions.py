@@ -11,12 +11,12 @@ import torch.nn.functional as F
 from pydantic import TypeAdapter
 from tqdm import tqdm
 
+from lookalike.datasets.cache import cached_array
+from lookalike.datasets.problems import raise_together, reading
 from lookalike.models.inp_cc.config import InteractionClass
-from lookalike.training.cache import cached_array
 from lookalike.training.devices import local_device
 from lookalike.training.interactions.config import Calibration
 from lookalike.training.interactions.tables import words
-from lookalike.training.problems import raise_together, reading
 
 QUESTION = "Describe what a person does with their hands, legs and eyes when they {} a {}."
 TEXTS_PER_BATCH = 32

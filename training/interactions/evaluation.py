@@ -6,11 +6,11 @@ import numpy as np
 from tqdm import tqdm
 
 from lookalike.models.inp_cc.config import InteractionClass
-from lookalike.service.classes import ClassList
-from lookalike.service.fields import MAX_DETECTIONS
+from lookalike.service.detection.classes import ClassList
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
-from lookalike.service.messages import InteractionRequest, Query
+from lookalike.service.schema.fields import MAX_DETECTIONS
+from lookalike.service.schema.messages import InteractionRequest, Query
 from lookalike.training.interactions.average_precision import Found, average_precisions, scored_groups, scored_images
 from lookalike.training.interactions.labels import InteractionImage, InteractionSet
 

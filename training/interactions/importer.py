@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lookalike.datasets.problems import FileError, raise_together, reading
 from lookalike.models.inp_cc.clip_inputs import class_tokens
 from lookalike.models.inp_cc.clip_network import ClipInpCc
 from lookalike.models.inp_cc.config import ClipDesign, InpCcConfig, InteractionClass, PromptConfig, Vocabulary
@@ -18,7 +19,6 @@ from lookalike.models.inp_cc.storage import save_interactions
 from lookalike.models.towers.clip import clip_tokenizer
 from lookalike.training.interactions.array_files import read_named_vectors
 from lookalike.training.interactions.tables import read_table, words
-from lookalike.training.problems import FileError, raise_together, reading
 
 DECODER = "hoi_visual_decoder."
 BLOCK, BOX_BLOCK = rf"{DECODER}transformer\.resblocks\.(\d+)\.", rf"{DECODER}bbox_head\.layers\.(\d+)\."

@@ -10,11 +10,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, NonNegativeInt, PositiveInt, TypeAdapter
 
+from lookalike.datasets.image_files import check_shapes, image_folder, require_files
+from lookalike.datasets.labels import LabelledImage, LabelledSet, labelled_image, relative_path
+from lookalike.datasets.problems import FileError, raise_together, reading
 from lookalike.models.inp_cc.config import InteractionClass
-from lookalike.training.data.image_files import check_shapes, image_folder, require_files
-from lookalike.training.data.labels import LabelledImage, LabelledSet, labelled_image, relative_path
 from lookalike.training.interactions.tables import NO_INTERACTION, ClassTable, read_table
-from lookalike.training.problems import FileError, raise_together, reading
 
 NAMES_FILE = "labels.json"
 BENCHMARK_FOLDERS = ("images/train2015", "images/test2015", "images_512")

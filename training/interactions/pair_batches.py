@@ -12,13 +12,13 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset
 from tqdm import tqdm
 
+from lookalike.datasets.cache import cached_array
 from lookalike.models.inp_cc.config import Vocabulary
 from lookalike.models.inp_cc.pair_inputs import PairInputs, pair_boxes, pair_inputs, possible_pairs
 from lookalike.models.inp_cc.scene import Survey, scene_of
 from lookalike.models.inp_cc.suppression import pair_overlap
-from lookalike.service.detector import Detector
-from lookalike.service.interactions.survey import take_survey
-from lookalike.training.cache import cached_array
+from lookalike.service.detection.detector import Detector
+from lookalike.service.interactions.proposals import take_survey
 from lookalike.training.data.batches import Stream, generator
 from lookalike.training.interactions.average_precision import HIT_IOU
 from lookalike.training.interactions.calibration import LabelSets

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from lookalike.datasets.cache import cached_array
+from lookalike.datasets.labels import LabelledImage
+from lookalike.datasets.sources import read_labels
 from lookalike.models.inp_cc.config import PERSON
-from lookalike.service.detector import Detector
-from lookalike.training.cache import cached_array
-from lookalike.training.data.labels import LabelledImage
-from lookalike.training.data.sources import read_labels
+from lookalike.service.detection.detector import Detector
 from lookalike.training.interactions.corpus import InteractionCorpus
 
 LEAST_SIDE_PIXELS = 8

@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
+from lookalike.datasets.labels import class_name
+from lookalike.datasets.problems import reading
 from lookalike.models.inp_cc.config import InteractionClass
-from lookalike.training.data.labels import class_name
-from lookalike.training.problems import reading
 
 NO_INTERACTION = "no interaction"
 SWIG_FREQUENCIES = {2: "non-rare", 1: "rare", 0: "unseen"}

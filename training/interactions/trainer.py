@@ -11,9 +11,9 @@ from lookalike.models.inp_cc.config import InpCcConfig, PairDesign, Vocabulary
 from lookalike.models.inp_cc.pair_network import PairInpCc
 from lookalike.models.inp_cc.storage import save_interactions
 from lookalike.models.towers.source import file_sha256
-from lookalike.service.detector import Detector
-from lookalike.service.interactions.words import Words
+from lookalike.service.detection.detector import Detector
 from lookalike.service.settings import Settings
+from lookalike.service.text.words import Words
 from lookalike.training.interactions.clip_batches import ClipBatches
 from lookalike.training.interactions.clip_objective import ClipObjective
 from lookalike.training.interactions.config import InteractionConfig

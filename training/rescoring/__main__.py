@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from lookalike.datasets.labels import LabelledSet
+from lookalike.datasets.sources import read_labels
 from lookalike.models.rescoring.network import RESCORER_FILE, Rescorer
-from lookalike.service.detections import Suppression
-from lookalike.service.detector import Detector
+from lookalike.service.detection.detections import Suppression
+from lookalike.service.detection.detector import Detector
 from lookalike.service.settings import Settings
-from lookalike.training.data.labels import LabelledSet
-from lookalike.training.data.sources import read_labels
 from lookalike.training.rescoring.episodes import Episode, episodes
 from lookalike.training.rescoring.figures import Answers
 from lookalike.training.rescoring.fit import fit

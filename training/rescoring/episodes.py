@@ -7,20 +7,20 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from lookalike.datasets.labels import LabelledImage, LabelledSet
+from lookalike.models.overlap import iou
 from lookalike.models.rescoring.cues import Cues
-from lookalike.models.rescoring.overlap import iou
-from lookalike.service.classes import ClassList
-from lookalike.service.detections import Detections
-from lookalike.service.detector import Detector
-from lookalike.service.geometry import to_pixels
-from lookalike.service.messages import StoredExample
-from lookalike.service.scanning import TileBudget
-from lookalike.service.scoring import Pass, Target
-from lookalike.service.seams import claimed
-from lookalike.service.search import EVERYWHERE, targets_of
-from lookalike.service.tiles import Tile
-from lookalike.service.views import SeenImage
-from lookalike.training.data.labels import LabelledImage, LabelledSet
+from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.detections import Detections
+from lookalike.service.detection.detector import Detector
+from lookalike.service.detection.geometry import to_pixels
+from lookalike.service.detection.scanning import TileBudget
+from lookalike.service.detection.scoring import Pass, Target
+from lookalike.service.detection.seams import claimed
+from lookalike.service.detection.search import EVERYWHERE, targets_of
+from lookalike.service.detection.tiles import Tile
+from lookalike.service.detection.views import SeenImage
+from lookalike.service.schema.messages import StoredExample
 
 IOU_WEIGHTS = dict(zip(np.arange(0.5, 0.96, 0.05), [3, 2, 1, 1, 1, 1, 1, 0.5, 0.3, 0.2], strict=True))
 """A box's worth is its weighted share of the IoU thresholds at which it is a hit: between what F1 and AP reward."""

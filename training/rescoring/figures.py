@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lookalike.datasets.labels import LabelledImage, LabelledSet
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.network import Rescorer
-from lookalike.service.detections import Detections, Suppression
-from lookalike.service.seams import join
-from lookalike.service.tiles import Tile
-from lookalike.training.data.labels import LabelledImage, LabelledSet
+from lookalike.service.detection.detections import Detections, Suppression
+from lookalike.service.detection.seams import join
+from lookalike.service.detection.tiles import Tile
 from lookalike.training.evaluation.average_precision import DETECTION, average_precision
 from lookalike.training.rescoring.episodes import Episode, Kind, ScoredPass, hits
 

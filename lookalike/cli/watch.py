@@ -1,0 +1,54 @@
+"""The options of `lookalike watch`."""
+
+import sys
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt
+from pydantic_settings import CliPositionalArg
+
+from lookalike.cli.options import SOME_FAILED, Command, Queries, Search
+
+
+class Watch(Command, Queries, Search):
+    """Watch a video file, a camera or a stream, and print a line of JSON for each frame."""
+
+    source: CliPositionalArg[str]
+    """A file, a camera's number, a URL such as rtsp://camera/stream, or - for standard input."""
+    interactions: bool = False
+    """Look for interactions, not objects. --query implies it."""
+    when: Literal["always", "found", "changed"] = "always"
+    """Print every frame, those in which something is found, or those whose counts differ from the last."""
+    stride: PositiveInt = 1
+    """Take every Nth frame."""
+    max_frames: PositiveInt | None = None
+    """Stop after this many."""
+    frames: Literal["auto", "every", "newest"] = "auto"
+    """auto is every frame of a recording, and the newest of a live source. newest plays a recording like a camera."""
+    concurrency: Annotated[int, Field(ge=1, le=64)] = 2
+    """Frames of a recording in progress at once."""
+    input_format: str | None = None
+    """FFmpeg's name for the kind of source, such as dshow or mjpeg."""
+    input_option: list[str] = Field(default=[])
+    """NAME=VALUE for FFmpeg, such as video_size=1280x720. May be repeated."""
+
+    @property
+    def wants_interactions(self) -> bool:
+        return self.interactions or bool(self.query)
+
+    def search(self) -> dict[str, Any]:
+        return self.scoring() | {"queries": self.queries()} if self.wants_interactions else super().search()
+
+    def ffmpeg_options(self) -> dict[str, str]:
+        return dict(text.partition("=")[::2] for text in self.input_option)
+
+    def cli_cmd(self) -> None:
+        if self.wants_interactions and (self.class_ or self.class_list or self.region):
+            raise ValueError("--class, --class-list and --region are for objects, not interactions")
+        if not (self.wants_interactions or self.prompt_set or self.class_ or self.class_list):
+            raise ValueError("nothing to look for: give --prompt-set, --class, --query or --interactions")
+        from lookalike.service.runtime.allocator import return_large_blocks
+        from lookalike.video.watching import watch
+
+        return_large_blocks()
+        if watch(self):
+            sys.exit(SOME_FAILED)

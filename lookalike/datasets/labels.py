@@ -1,0 +1,89 @@
+"""A labelled set, whatever format it was read from."""
+
+import hashlib
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from PIL import Image
+
+from lookalike.datasets.problems import reading
+from lookalike.models.images.decoding import decode_image
+
+Split = Literal["train", "test"]
+Box = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class LabelledImage:
+    path: Path
+    width: int
+    """Of the upright image as it was labelled. The file may be a scaled copy."""
+    height: int
+    boxes_M4: np.ndarray
+    """Pixel xyxy, inside the image."""
+    labels: tuple[str, ...]
+    crowds: tuple[tuple[str, Box], ...] = ()
+    """Regions whose objects are not boxed one by one. Evaluation ignores detections in them."""
+    absent: frozenset[str] | None = None
+    """LVIS: the classes known to be absent. None where every class of the set is labelled in every image."""
+    partly_labelled: frozenset[str] = frozenset()
+    """LVIS: the classes of which only some objects are boxed."""
+
+    def pixels(self) -> Image.Image:
+        with reading(self.path):
+            return decode_image(self.path.read_bytes())
+
+    @property
+    def classes(self) -> list[str]:
+        return list(dict.fromkeys(self.labels))
+
+    @property
+    def unit_boxes_M4(self) -> np.ndarray:
+        """xyxy as fractions of the image."""
+        return self.boxes_M4 / np.array([self.width, self.height] * 2, np.float32)
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    source: Path
+    images: Sequence[LabelledImage]
+    classes: Sequence[str]
+    kind: Literal["detection", "grounding"] = "detection"
+    frequencies: Mapping[str, str] = field(default_factory=dict)
+    """LVIS: whether each class is rare, common or frequent, as "r", "c" or "f"."""
+    skipped_boxes: int = 0
+    """How many boxes of the file had less than a pixel's width or height inside their image."""
+
+    def without(self, other: LabelledSet) -> LabelledSet:
+        taken = {image.path.resolve() for image in other.images}
+        return replace(self, images=[image for image in self.images if image.path.resolve() not in taken])
+
+    def hold_out(self, share: float) -> tuple[LabelledSet, LabelledSet]:
+        """The rest, and `share` of the images. File names decide, so training and evaluation agree on the split."""
+        order = sorted(self.images, key=lambda image: hashlib.sha256(image.path.name.encode()).digest())
+        count = round(share * len(order))
+        if not 0 < count < len(order):
+            raise ValueError(f"holding out {share} of the {len(order)} images of {self.source} leaves one part empty")
+        return replace(self, images=order[count:]), replace(self, images=order[:count])
+
+
+def class_name(text: str) -> str:
+    """One spelling for names that look the same: spaces come in kinds, and macOS stores accents apart."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def relative_path(text: str) -> Path:
+    """A path as a label file gives it, which on Windows is with backslashes."""
+    return Path(text.strip().replace("\\", "/"))
+
+
+def labelled_image(path: Path, width: int, height: int, objects: Sequence[tuple[str, Box]]) -> LabelledImage:
+    """Clips the pixel xyxy boxes to the image, and leaves out those of which less than a pixel remains."""
+    boxes_M4 = np.array([box for _, box in objects], np.float32).reshape(-1, 4)
+    boxes_M4 = boxes_M4.clip(0, np.array([width, height] * 2, np.float32))
+    kept = np.flatnonzero((boxes_M4[:, 2:] - boxes_M4[:, :2]).min(1) >= 1).tolist()
+    return LabelledImage(path, width, height, boxes_M4[kept], tuple(objects[index][0] for index in kept))

@@ -1,0 +1,35 @@
+"""Telling users what is wrong with their files: the file, the place in it and the cause."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import yaml
+from pydantic import ValidationError
+
+from lookalike.quoting import describe
+
+MAX_LISTED = 10
+
+
+class FileError(ValueError):
+    pass
+
+
+@contextmanager
+def reading(place: object) -> Iterator[None]:
+    """Put `place`, a file or a line of one, before whatever parsing it raises."""
+    try:
+        yield
+    except ValidationError as error:
+        raise FileError(f"{place}: {describe(error)}") from error
+    except UnicodeDecodeError as error:
+        raise FileError(f"{place} is not UTF-8 text (at byte {error.start}): save it as UTF-8") from error
+    except (ValueError, yaml.YAMLError) as error:
+        raise FileError(f"{place}: {' '.join(str(error).split())}") from error
+
+
+def raise_together(problems: Sequence[str]) -> None:
+    """One error for all, so that a data set is not repaired one run at a time."""
+    if problems:
+        more = [f"and {len(problems) - MAX_LISTED} more"] if len(problems) > MAX_LISTED else []
+        raise FileError("; ".join([*problems[:MAX_LISTED], *more]))

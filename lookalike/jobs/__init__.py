@@ -1,1 +1,0 @@
-"""The work behind the commands that take more than one call: a folder, a video, and a set made from labels."""

@@ -1,0 +1,1 @@
+"""Labelling a folder, and making a prompt set from a labelled one."""

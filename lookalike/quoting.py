@@ -1,0 +1,26 @@
+"""Users' values and mistakes, worded for an error message."""
+
+from pydantic import ValidationError
+
+MAX_QUOTED_CHARS = 80
+MAX_REPORTED_FIELDS = 5
+
+
+def quoted(value: object) -> str:
+    """A caller's value, short enough for a message."""
+    text = repr(value[: MAX_QUOTED_CHARS + 1] if isinstance(value, str | bytes | list) else value)
+    return text if len(text) <= MAX_QUOTED_CHARS else text[:MAX_QUOTED_CHARS] + "..."
+
+
+def describe(error: ValidationError) -> str:
+    """A validation failure as one line: `examples[0].box: what is wrong (got ...)`."""
+    problems = []
+    for problem in error.errors(include_url=False)[:MAX_REPORTED_FIELDS]:
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+        text = problem["msg"].removeprefix("Value error, ")
+        if path and problem["type"] not in ("missing", "too_long"):
+            text += f" (got {quoted(problem['input'])})"
+        problems.append(f"{path.lstrip('.')[:MAX_QUOTED_CHARS]}: {text}" if path else text)
+    if error.error_count() > MAX_REPORTED_FIELDS:
+        problems.append(f"and {error.error_count() - MAX_REPORTED_FIELDS} more")
+    return "; ".join(problems)

@@ -1,0 +1,1 @@
+"""Watching a recording or a camera."""

@@ -1,0 +1,171 @@
+"""`lookalike watch`: a line of JSON for each frame. Of a live source, only the newest frame is taken."""
+
+import json
+import logging
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+from lookalike.cli.options import require_counts, warn
+from lookalike.cli.watch import Watch
+from lookalike.client.blocking import Client
+from lookalike.service.schema.errors import Overloaded, ServiceError
+from lookalike.video.source import Frame, Video, VideoError
+
+log = logging.getLogger(__name__)
+
+Line = dict[str, Any]
+
+PAUSE_S = 1
+"""Before a live source or the server is tried again. It is what the server's Retry-After asks for."""
+LIVE_TIMEOUT_S = 30
+
+
+def watch(options: Watch) -> bool:
+    """Returns whether a part of a recording was lost to damage."""
+    video = Video(options.source, options.input_format, options.ffmpeg_options())
+    live = not video.is_recording if options.frames == "auto" else options.frames == "newest"
+    connection = options.connection()
+    if live:  # a frame that has failed is stale, and a newer one is sent in its place
+        connection |= {"retry_s": 0, "timeout_s": options.timeout_s or LIVE_TIMEOUT_S}
+    with Client(**connection) as client, closing((_live if live else _recorded)(video, client, options)) as lines:
+        for line in _worth_printing(islice(lines, options.max_frames), options.when):
+            print(json.dumps(line), flush=True)
+    for problem in [] if live else sorted(video.problems):
+        log.error("%s: %s", video.name, problem)
+    return not live and bool(video.problems)
+
+
+def _answer(frame: Frame, client: Client, options: Watch) -> Line:
+    ask: Any = client.interactions if options.wants_interactions else client.detect
+    time_s = None if frame.time_s is None else round(frame.time_s, 3)
+    line = {"frame": frame.number, "time_s": time_s} | ask(frame.jpeg(), **options.search()).model_dump()
+    if options.wants_interactions:
+        asked = [f"{query['verb']} {query['object']}" for query in options.queries() or [] if query["object"]]
+        found = Counter(f"{each['verb']} {each['object']}" for each in line["interactions"])
+        line["counts"] = dict.fromkeys(asked, 0) | found
+    else:
+        require_counts(line["counts"], line["warnings"])
+    return line
+
+
+def _worth_printing(lines: Iterator[Line], when: str) -> Iterator[Line]:
+    """An error is always printed, and so is the first result after it."""
+    last_counts, has_warned = None, False
+    for line in lines:
+        counts = line.get("counts")
+        if line.get("warnings") and not has_warned:  # or a misspelt name would pass for a quiet scene
+            warn(line["warnings"])
+            has_warned = True
+        wanted = {"always": True, "found": any((counts or {}).values()), "changed": counts != last_counts}[when]
+        if wanted or "error" in line or "recovered" in line:
+            yield line
+        last_counts = counts
+
+
+def _recorded(video: Video, client: Client, options: Watch) -> Generator[Line]:
+    pending: deque[Future[Line]] = deque()
+    with ThreadPoolExecutor(options.concurrency) as pool:
+        try:
+            for frame in islice(video.frames(live=False), 0, None, options.stride):
+                pending.append(pool.submit(_answer, frame, client, options))
+                if len(pending) == options.concurrency:
+                    yield pending.popleft().result()
+        except VideoError as error:
+            video.problems.add(str(error).removeprefix(f"{video.name} "))
+        while pending:
+            yield pending.popleft().result()
+
+
+def _live(video: Video, client: Client, options: Watch) -> Generator[Line]:
+    """Once a frame has been answered, no failure ends this. Each spell of failure gives one line."""
+    has_answered, failing = False, None
+    with closing(_NewestFrame(video, options.stride)) as newest:
+        client.get_model()  # a model in this process loads now, and not while a frame waits
+        while (item := newest.take()) is not None:
+            try:
+                if isinstance(item, Exception):
+                    raise item
+                frame, arrived = item
+                line = _answer(frame, client, options)
+            except (ServiceError, VideoError) as error:
+                if not has_answered and not isinstance(error, Overloaded):
+                    raise
+                if type(error) is not failing:
+                    failing = type(error)
+                    log.warning("%s. Trying again", error)
+                    yield {"time": _timestamp(0), "error": str(error)}
+                time.sleep(PAUSE_S)
+                continue
+            delay_s = time.monotonic() - arrived
+            extras = {"time": _timestamp(delay_s), "delay_s": round(delay_s, 3), "dropped_frames": newest.dropped}
+            yield extras | ({"recovered": True} if failing else {}) | line
+            has_answered, failing = True, None
+
+
+def _timestamp(seconds_ago: float) -> str:
+    return datetime.fromtimestamp(time.time() - seconds_ago, UTC).isoformat(timespec="milliseconds")
+
+
+class _NewestFrame:
+    """Reads on its own thread, as fast as frames come, and holds one. So nothing queues, here or in the source."""
+
+    def __init__(self, video: Video, stride: int) -> None:
+        self.dropped = 0
+        self._video, self._stride = video, stride
+        self._item: tuple[Frame, float] | Exception | None = None
+        self._changed, self._ended = threading.Condition(), threading.Event()
+        self._thread = threading.Thread(target=self._read, name="video", daemon=True)
+        self._thread.start()
+
+    def take(self) -> tuple[Frame, float] | Exception | None:
+        """A frame and when it arrived, or what keeps frames from coming, or None at the end."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._item is not None or self._ended.is_set())
+            item, self._item = self._item, None
+            return item
+
+    def close(self) -> None:
+        self._ended.set()
+        self._thread.join(PAUSE_S)
+
+    def _put(self, item: tuple[Frame, float] | Exception) -> None:
+        with self._changed:
+            self.dropped += isinstance(self._item, tuple)
+            self._item = item
+            self._changed.notify()
+
+    def _read(self) -> None:
+        try:
+            reopening = False
+            while not reopening or (self._video.can_reopen and not self._ended.wait(PAUSE_S)):
+                try:
+                    if reopening:
+                        self._video.open()
+                    self._read_to_end()
+                    if self._video.can_reopen:
+                        raise VideoError(f"{self._video.name} has ended")
+                except VideoError as error:
+                    self._put(error)
+                reopening = True
+        except Exception as error:  # or the command would end as if the source had
+            self._put(error)
+        finally:
+            with self._changed:
+                self._ended.set()
+                self._changed.notify()
+
+    def _read_to_end(self) -> None:
+        start = time.monotonic()
+        for frame in islice(self._video.frames(live=True), 0, None, self._stride):
+            # A recording is played at its own speed.
+            due_in_s = start + (frame.time_s or 0) - time.monotonic() if self._video.is_recording else 0
+            if self._ended.wait(max(due_in_s, 0)):
+                return
+            self._put((frame, time.monotonic()))

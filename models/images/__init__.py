@@ -1,0 +1,1 @@
+"""The one image decoder. Imports no torch."""

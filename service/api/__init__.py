@@ -1,0 +1,1 @@
+"""REST, gRPC and the web page. They only translate for `core.py`."""

@@ -1,0 +1,73 @@
+"""The two-way frame streams."""
+
+import asyncio
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, NamedTuple
+
+import grpc
+from google.protobuf.message import Message
+
+from lookalike.service.api.frames import NewestFrame
+from lookalike.service.api.grpc.methods import Method
+from lookalike.service.api.grpc.wire import read_fields, write_fields
+from lookalike.service.api.parsing import parsed
+from lookalike.service.core import Service
+from lookalike.service.runtime.calls import Call, current_call
+from lookalike.service.schema.errors import Overloaded, ServiceError, ShuttingDown
+
+
+class FrameStream(NamedTuple):
+    frame_type: type[Message]
+    result_type: type[Message]
+    method: Method
+    """The call that answers one frame's request."""
+    operation: str
+    """Of one frame, in logs and metrics."""
+
+
+async def answer_frames(service: Service, stream: FrameStream, context: grpc.aio.ServicerContext) -> None:
+    newest = NewestFrame()
+    with service.streams.hold():
+        reader = asyncio.create_task(_read_frames(service, context, newest))
+        drain = asyncio.create_task(service.draining.wait())
+        drain.add_done_callback(lambda _: reader.cancel())
+        reader.add_done_callback(lambda _: newest.close())
+        try:
+            while (data := await newest.take()) is not None:
+                result = await _answer(service, stream, data) | {"dropped_frames": newest.dropped}
+                await context.write(await parsed(0, partial(write_fields, stream.result_type, result)))
+            if reader.cancelled() and service.draining.is_set():
+                raise ShuttingDown("the service is stopping; open the stream again")
+            reader.result()
+        finally:
+            drain.cancel()
+            reader.cancel()
+
+
+async def _read_frames(service: Service, context: grpc.aio.ServicerContext, newest: NewestFrame) -> None:
+    """Frames stay unparsed until their turn, so that dropping one costs next to nothing."""
+    with ExitStack() as held:
+        while isinstance(data := await context.read(), bytes):
+            held.close()
+            newest.put(data)
+            try:
+                held.enter_context(service.buffers.hold(len(data)))
+            except Overloaded:
+                newest.drop()
+
+
+async def _answer(service: Service, stream: FrameStream, data: bytes) -> dict[str, Any]:
+    """A frame that fails gets its error as its result, and the stream goes on."""
+    stream_call = current_call.get()
+    result: dict[str, Any] = {}
+    try:
+        with Call("grpc", stream.operation, stream_call and stream_call.id).observed():
+            fields = await parsed(len(data), lambda: read_fields(stream.frame_type, data))
+            result["frame_id"] = fields["frame_id"]
+            arguments = await parsed(len(data), lambda: stream.method.check(fields.get("request", {})))
+            with service.buffers.hold(len(data)):
+                result["response"] = await stream.method.answer(*arguments)
+    except ServiceError as error:
+        result["error"] = {"code": error.grpc_status, "detail": str(error)}
+    return result

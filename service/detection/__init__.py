@@ -1,0 +1,1 @@
+"""Detection by example. Start with `pipeline.py`."""

@@ -1,0 +1,1 @@
+"""Prompt sets: encoding, storing and exporting them."""

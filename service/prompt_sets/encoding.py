@@ -1,0 +1,70 @@
+"""Between what is drawn on a prompt set's images and the vectors that are stored for it."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lookalike.service.detection.clicks import read_clicks
+from lookalike.service.detection.detector import Detector
+from lookalike.service.detection.example_checks import Suspect, suspects_of
+from lookalike.service.detection.views import SeenImage
+from lookalike.service.interactions.recogniser import Recogniser
+from lookalike.service.prompt_sets.store.records import Mark, NewImage
+from lookalike.service.schema.messages import ExampleImage, Message, StoredExample, StoredInteraction
+
+STORED_FLOAT = np.dtype("<f4")
+
+
+class Encoded(NamedTuple):
+    image: NewImage
+    suspects: list[Suspect]
+    warnings: list[str]
+
+
+class SetEncoder:
+    """Its methods run as jobs of the worker."""
+
+    def __init__(self, detector: Detector, recogniser: Recogniser) -> None:
+        self._detector, self._recogniser = detector, recogniser
+        self.fingerprints = (detector.fingerprint, recogniser.fingerprint)
+
+    def new_image(self, image: ExampleImage, field: str) -> Encoded:
+        seen = self._detector.see(image.image, field)
+        clicked, warnings = read_clicks(self._detector, seen, image.clicks, field)
+
+        def stored[S: Message](kind: type[S], given: Sequence[Message]) -> list[S]:
+            return [kind.parse({"id": uuid.uuid4().hex, "image_sha256": seen.sha256, **dict(each)}) for each in given]
+
+        examples = stored(StoredExample, [*image.examples, *clicked])
+        interactions = stored(StoredInteraction, image.interactions)
+        embeddings = self._encode(seen, [*examples, *interactions], field)
+        new = NewImage(image.image, seen.sha256, examples, interactions, embeddings)
+        if not examples:
+            return Encoded(new, [], warnings)
+        vectors_NV = vectors_of(examples, embeddings[self._detector.fingerprint])
+        own_N = self._detector.own_scores(vectors_NV)
+        return Encoded(new, suspects_of(examples, len(clicked), vectors_NV, own_N, field), warnings)
+
+    def encode_again(self, data: bytes, marks: Sequence[Mark]) -> dict[str, dict[str, bytes]]:
+        """By fingerprint, and then by id."""
+        return self._encode(self._detector.see(data), marks, "")
+
+    def _encode(self, seen: SeenImage, marks: Sequence[Mark], field: str) -> dict[str, dict[str, bytes]]:
+        embeddings = {}
+        if examples := [mark for mark in marks if isinstance(mark, StoredExample)]:
+            vectors_NV = self._detector.embed_to_store(seen, examples, field)
+            embeddings[self._detector.fingerprint] = _to_blobs(examples, vectors_NV)
+        if interactions := [mark for mark in marks if isinstance(mark, StoredInteraction)]:
+            vectors_NV = self._recogniser.embed_to_store(seen, interactions, field)
+            embeddings[self._recogniser.fingerprint] = _to_blobs(interactions, vectors_NV)
+        return embeddings
+
+
+def vectors_of(marks: Sequence[Mark], embeddings: Mapping[str, bytes]) -> np.ndarray:
+    return np.array([np.frombuffer(embeddings[mark.id], STORED_FLOAT) for mark in marks], np.float32)
+
+
+def _to_blobs(marks: Sequence[Mark], vectors_NV: np.ndarray) -> dict[str, bytes]:
+    return {mark.id: vector.tobytes() for mark, vector in zip(marks, vectors_NV.astype(STORED_FLOAT), strict=True)}

@@ -1,0 +1,1 @@
+"""Admission, scheduling, caches, metrics and logs."""

@@ -1,0 +1,1 @@
+"""What callers send and get: messages, errors, limits and the table of operations."""

@@ -1,0 +1,77 @@
+"""Every error that a caller can get, with its status on each transport."""
+
+from typing import ClassVar
+
+
+class ServiceError(Exception):
+    """The message is shown to the caller. It names the field, the value and the limit."""
+
+    http_status: ClassVar[int]
+    grpc_status: ClassVar[str]
+    headers: ClassVar[dict[str, str]] = {}
+
+    def reply_headers(self) -> dict[str, str]:
+        """HTTP headers, or gRPC trailing metadata. `x-error` tells apart the errors that share a status."""
+        return self.headers | {"x-error": type(self).__name__}
+
+
+class InvalidRequest(ServiceError, ValueError):
+    http_status, grpc_status = 422, "INVALID_ARGUMENT"
+
+
+class UnsupportedMedia(InvalidRequest):
+    http_status, grpc_status = 415, "INVALID_ARGUMENT"
+
+
+class TooLarge(InvalidRequest):
+    http_status, grpc_status = 413, "INVALID_ARGUMENT"
+
+
+class Unauthenticated(ServiceError):
+    http_status, grpc_status = 401, "UNAUTHENTICATED"
+    headers: ClassVar = {"www-authenticate": "Bearer"}
+
+
+class Forbidden(ServiceError):
+    http_status, grpc_status = 403, "PERMISSION_DENIED"
+
+
+class TooSlow(ServiceError):
+    http_status, grpc_status = 408, "DEADLINE_EXCEEDED"
+
+
+class NotFound(ServiceError):
+    http_status, grpc_status = 404, "NOT_FOUND"
+
+
+class AlreadyExists(ServiceError):
+    http_status, grpc_status = 412, "ALREADY_EXISTS"
+
+
+class Overloaded(ServiceError):
+    http_status, grpc_status = 429, "RESOURCE_EXHAUSTED"
+    headers: ClassVar = {"retry-after": "1"}
+
+
+class StoreUnavailable(ServiceError):
+    http_status, grpc_status = 503, "UNAVAILABLE"
+    headers: ClassVar = {"retry-after": "1"}
+
+
+class ShuttingDown(ServiceError):
+    http_status, grpc_status = 503, "UNAVAILABLE"
+
+
+class CallerLeft(ServiceError):
+    """Only logs and metrics see this one."""
+
+    http_status, grpc_status = 499, "CANCELLED"
+
+
+class Fault(ServiceError):
+    """Stands in for any other exception, whose text is for the log alone."""
+
+    http_status, grpc_status = 500, "INTERNAL"
+
+    def __init__(self) -> None:
+        super().__init__("the service failed; its log has the cause")

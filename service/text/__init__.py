@@ -1,0 +1,1 @@
+"""Words: their vectors, and the names that the models know."""

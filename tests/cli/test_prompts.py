@@ -1,0 +1,133 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import supervision
+from harness import COIN, picture, running_server
+
+from lookalike.labelling import batches as lots
+
+BOXES = [COIN["box"], [315, 156, 380, 218], [20, 240, 72, 288]]
+CLASSES = ["coin", "pièce d'or"]
+
+
+@pytest.fixture
+def name(client):
+    yield "from the command line"
+    for each in client.list_prompt_sets():
+        if each.name.startswith("from the command line"):
+            client.delete_prompt_set(each.name)
+
+
+def labelled_folder(kind, count=1):
+    """As supervision writes each format."""
+    paths = [f"photo {index}.PNG" for index in range(count)]
+    for index, path in enumerate(paths):
+        picture("coins").point(lambda value, index=index: value + index).save(path)
+    boxes = supervision.Detections(np.array(BOXES, float), class_id=np.array([0, 0, 1]))
+    dataset = supervision.DetectionDataset(CLASSES, paths, dict.fromkeys(paths, boxes))
+    {
+        "coco": lambda: dataset.as_coco("data/images", "data/annotations.json"),
+        "yolo": lambda: dataset.as_yolo("data/images", "data/labels", "data/data.yaml"),
+        "voc": lambda: dataset.as_pascal_voc("data/JPEGImages", "data/Annotations"),
+    }[kind]()
+
+
+@pytest.mark.parametrize("kind", ["yolo", "voc"])
+def test_a_set_from_labels(lookalike, client, name, kind):
+    labelled_folder(kind)
+    for file in Path("data").rglob("*"):  # as Notepad saves them
+        if file.suffix in (".json", ".txt", ".yaml", ".xml"):
+            file.write_text("\ufeff" + file.read_text("utf-8") + "\n\n", "utf-8", newline="\r\n")
+    assert lookalike("prompts", "create", name, "data").out == f"{name}, version 1: 2 coin, 1 pièce d'or\n"
+    examples = client.get_prompt_set(name).examples
+    assert [each.label for each in examples] == ["coin", "coin", "pièce d'or"]
+    assert np.allclose([each.box for each in examples], BOXES, atol=1 if kind == "voc" else 0.02)
+
+
+def test_shots_and_classes_choose_the_examples(lookalike, client, name, monkeypatch):
+    labelled_folder("coco", count=3)
+    Path("data/annotations.json").write_text(Path("data/annotations.json").read_text("utf-8"), "utf-8-sig")
+    monkeypatch.setattr(lots, "LOT_BYTES", 1)
+    lookalike("prompts", "create", name, "data", "--shots", "2", "--class", "coin")
+    stored = client.get_prompt_set(name)
+    assert [each.label for each in stored.examples] == ["coin"] * 4 and stored.version == 2
+    assert "no box of ['cion']" in lookalike("prompts", "add", name, "data", "--class", "cion", code=1).log
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "text"),
+    [
+        ("</annotation>", "", "not valid XML"),
+        ("<xmin>132", "<xmin>1,5", "object 1: xmin"),
+        ("<name>coin</name>", "", "object 1: it has no <name>"),
+        ("<width>384", "<width>100", "was labelled as 100 x 303"),
+        ("<annotation>", '<!DOCTYPE a [<!ENTITY b "c">]><annotation>', "EntitiesForbidden"),
+    ],
+)
+def test_a_broken_voc_file_is_named(lookalike, name, old, new, text):
+    labelled_folder("voc")
+    file = Path("data/Annotations/photo 0.xml")
+    assert old in file.read_text("utf-8")
+    file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+    log = lookalike("prompts", "create", name, "data", code=1).log
+    assert text in log and "photo 0" in log
+
+
+def test_editing_exporting_and_importing_lose_nothing_unasked(lookalike, name):
+    picture("coins").save("coins.png")
+    lookalike("prompts", "create", name, "coins.png", "--box", "coin=131,28,179,74")
+    assert "--overwrite" in lookalike("prompts", "create", name, "coins.png", "--box", "1,1,40,40", code=1).log
+    marks = ["--not-box", "0,280,20,303", "--interaction", "toss=coin=20,30,70,80,131,28,179,74"]
+    assert "1 coin, 1 not object, 1 toss coin" in lookalike("prompts", "add", name, "coins.png", *marks).out
+    assert f"{name}\t2\t2\t1" in lookalike("prompts", "list").out.splitlines()
+    assert json.loads(lookalike("prompts", "thresholds", name, "--set", "coin=0.45").out) == {"coin": 0.45}
+
+    lookalike("prompts", "export", name, "--output", "set.json")
+    assert "--overwrite" in lookalike("prompts", "export", name, "--output", "set.json", code=1).log
+    assert "--overwrite" in lookalike("prompts", "import", name, "set.json", code=1).log
+    lookalike("prompts", "import", copy := f"{name} 2", "set.json")
+    shown = json.loads(lookalike("prompts", "show", copy).out)
+    assert shown["thresholds"] == {"coin": 0.45} and shown["interactions"][0]["object_box"] == COIN["box"]
+    lookalike("prompts", "image", copy, shown["examples"][0]["image_sha256"], "--output", "back.png")
+    assert Path("back.png").read_bytes() == Path("coins.png").read_bytes()
+    assert lookalike("prompts", "remove", copy, shown["examples"][1]["id"]).out.endswith("1 coin, 1 toss coin\n")
+    assert lookalike("prompts", "thresholds", copy, "--set", "coin=default").out == "{}\n"
+    lookalike("prompts", "delete", copy)
+    assert "no prompt set named" in lookalike("prompts", "show", copy, code=1).log
+
+
+@pytest.mark.parametrize("which", [0, 1])
+def test_an_image_that_the_service_refuses_is_named_and_no_part_stays(lookalike, name, monkeypatch, which):
+    monkeypatch.setattr(lots, "LOT_BYTES", 1)
+    labelled_folder("coco", count=2)
+    labels = json.loads(Path("data/annotations.json").read_text("utf-8"))
+    for each in labels["annotations"]:  # a box that the readers accept, and the service takes for fractions
+        if each["image_id"] == labels["images"][which]["id"]:
+            each["bbox"] = [0, 0, 1.2, 1.2]
+    Path("data/annotations.json").write_text(json.dumps(labels))
+    assert f"photo {which}.PNG: examples[0].box" in lookalike("prompts", "create", name, "data", code=1).log
+    assert "no prompt set named" in lookalike("prompts", "show", name, code=1).log
+
+
+def test_a_set_that_is_larger_than_a_request_moves_whole(lookalike, tmp_path, cache_dir, monkeypatch):
+    monkeypatch.setattr(lots, "LOT_BYTES", 200_000)
+    monkeypatch.setattr(lots, "MAX_EXAMPLES_PER_IMAGE", 2)
+    labelled_folder("coco", count=3)
+
+    def content(name):
+        shown = json.loads(lookalike("prompts", "show", name).out)
+        return shown["thresholds"], [each | {"id": ""} for each in shown["examples"]]
+
+    with running_server(tmp_path / "server", cache_dir, "--threads", "1", "--max-request-bytes", "280000") as small:
+        monkeypatch.setenv("LOOKALIKE_SERVER", str(small.http.base_url))
+        lookalike("prompts", "create", "large", "data")
+        lookalike("prompts", "thresholds", "large", "--set", "coin=0.45")
+        assert "lookalike prompts export" in small.http.get("/v1/prompt-sets/large/export").json()["detail"]
+        lookalike("prompts", "export", "large", "--output", "set.json")
+        lookalike("prompts", "import", "copy", "set.json", "--overwrite")
+        assert "--overwrite" in lookalike("prompts", "import", "copy", "set.json", code=1).log
+        assert "lose the old" in lookalike("prompts", "import", "copy", "set.json", "--overwrite", code=1).log
+        assert "lose the old" in lookalike("prompts", "create", "copy", "data", "--overwrite", code=1).log
+        assert content("copy") == content("large") and len(content("copy")[1]) == 9

@@ -1,0 +1,170 @@
+"""The shipped interaction model, and class names in detection, on real photos."""
+
+import numpy as np
+import pytest
+from harness import picture, saved
+from transports import Refused, Rest
+
+from lookalike.models.checkpoint import SHIPPED_INTERACTIONS
+from lookalike.models.inp_cc.suppression import distinct_on_either_side, distinct_pairs, pair_overlap
+from lookalike.service.interactions.network import ModelFolder
+from lookalike.service.schema.errors import InvalidRequest
+from lookalike.service.settings import Settings
+from lookalike.service.text.class_names import ClassNames
+from lookalike.service.text.vocabulary import infinitive, root
+from lookalike.service.text.words import Words
+
+ASTRONAUT, COFFEE, CHELSEA = (saved(picture(name), "JPEG") for name in ("astronaut", "coffee", "chelsea"))
+SHE, HELMET, FLAG = [20, 15, 365, 512], [278, 343, 505, 512], [0, 0, 100, 300]
+BOTH = {"person_boxes": [SHE], "object_boxes": [HELMET]}
+
+
+@pytest.fixture
+def api(server):
+    return Rest(server)
+
+
+def queries(*texts):
+    return [dict(zip(("verb", "object"), text.split("="), strict=False)) for text in texts]
+
+
+def scores(reply):
+    return {
+        (each["verb"], each["object"], *each["person_box"], *each["object_box"]): each["score"]
+        for each in reply["interactions"]
+    }
+
+
+def same_pair(found, person, thing):
+    return pair_overlap(np.array([[found["person_box"], found["object_box"]]]), np.array([[person, thing]])) > 0.5
+
+
+def test_it_finds_who_holds_a_cup_and_does_not_think_that_she_rides_it(api):
+    photo, cup = picture("astronaut"), [190, 300, 310, 410]
+    photo.paste(picture("coffee").crop((165, 10, 420, 310)).resize((120, 110)), cup)
+    reply = api.interactions(saved(photo), queries=queries("hold=cup", "ride=cup", "ride=horse"), threshold=0)
+    best, *rest = reply["interactions"]
+    assert (best["verb"], best["object"]) == ("hold", "cup") and same_pair(best, SHE, cup)
+    assert all(each["score"] < best["score"] / 5 for each in rest if each["verb"] == "ride")
+    assert reply["warnings"] == [] and reply["model"] == "inp-cc-small"
+
+
+def test_a_photo_without_people_has_no_interactions_at_any_threshold(api):
+    assert api.interactions(COFFEE, threshold=0)["interactions"] == []
+
+
+def test_a_score_depends_on_neither_spelling_nor_the_other_queries(api):
+    def ask(*texts):
+        reply = api.interactions(ASTRONAUT, queries=queries(*texts), threshold=0)
+        assert not reply["warnings"] and not reply["truncated"]
+        return {key[2:]: score for key, score in scores(reply).items() if "=".join(key[:2]) == texts[0]}
+
+    alone = ask("sit on=motorcycle")
+    assert alone and ask("Sitting_On=a Motorbikes", "ride=motorcycle", "hold") == pytest.approx(alone, rel=1e-4)
+
+
+def test_given_boxes_are_the_only_ones_and_each_pair_may_have_several_verbs(api):
+    asked = {"queries": queries("hold=handbag", "carry=handbag"), "threshold": 0}
+    both = scores(api.interactions(ASTRONAUT, person_boxes=[SHE], object_boxes=[HELMET, FLAG, HELMET], **asked))
+    assert set(both) == {(verb, "handbag", *SHE, *box) for verb in ("hold", "carry") for box in (HELMET, FLAG)}
+    for key, score in scores(api.interactions(ASTRONAUT, **BOTH, **asked)).items():
+        assert both[key] == pytest.approx(score, rel=1e-4)
+    assert {
+        tuple(each["object_box"]) for each in api.interactions(ASTRONAUT, object_boxes=[FLAG], **asked)["interactions"]
+    } == {tuple(FLAG)}
+    with pytest.raises(Refused, match=r"person_boxes\[1\]: .* lies outside"):
+        api.interactions(ASTRONAUT, person_boxes=[SHE, [600, 0, 700, 9]])
+
+
+def test_a_cap_keeps_the_best_and_says_so(api):
+    everything, few = (api.interactions(ASTRONAUT, threshold=0, max_detections=count) for count in (300, 4))
+    assert few["interactions"] == everything["interactions"][:4] and few["truncated"] and "best 4" in few["warnings"][0]
+    with pytest.raises(Refused, match="more than 16,000 combinations"):
+        api.interactions(
+            ASTRONAUT, queries=queries(*(f"hold{' ' * (count % 99)}{'_' * (count // 99)}" for count in range(250)))
+        )
+
+
+def test_far_words_get_a_warning_and_never_a_confident_answer(api):
+    examples = [{"label": "helmet", "box": HELMET}]
+    reply = api.interactions(
+        ASTRONAUT,
+        queries=queries("Hugging=helmets", "hug=helmets", "ride=donkey"),
+        examples=examples,
+        threshold=0,
+        **BOTH,
+    )
+    first, second = reply["interactions"]
+    assert first["score"] == second["score"] < api.model()["interaction_threshold"] and first["object"] == "helmets"
+    assert "not know the verb 'Hugging'" in reply["warnings"][0]
+    assert "not know the object 'donkey', and the nearest that it knows is 'horse'" in reply["warnings"][2]
+
+
+def test_an_object_is_found_by_its_example(api):
+    reply = api.interactions(
+        ASTRONAUT, queries=queries("hold=helmet"), examples=[{"label": "helmet", "box": HELMET}], threshold=0
+    )
+    assert same_pair(reply["interactions"][0], SHE, HELMET) and not reply["warnings"]
+
+
+def test_a_label_in_both_the_request_and_the_set_is_asked_about_once(api):
+    examples = [{"label": "helmet", "box": HELMET}]
+    api.put("helmets", (ASTRONAUT, examples))
+    reply = api.interactions(ASTRONAUT, examples=examples, prompt_set="helmets", threshold=0, **BOTH)
+    assert len(scores(reply)) == len(reply["interactions"]) and ("hold", "helmet", *SHE, *HELMET) in scores(reply)
+    api.delete("helmets")
+
+
+def test_an_interaction_taught_on_one_photo_is_found_in_another(api):
+    example = {"verb": "Cradling", "object": "space helmet", "person_box": SHE, "object_box": HELMET}
+    api.put("cradling", (ASTRONAUT, {"interactions": [example]}))
+    mirrored = saved(picture("astronaut").transpose(0))
+    (best, *_), boxes = (reply := api.interactions(mirrored, prompt_set="cradling"))["interactions"], (SHE, HELMET)
+    assert (best["verb"], best["object"]) == ("Cradling", "space helmet") and not reply["warnings"]
+    assert same_pair(best, *([512 - x2, y1, 512 - x1, y2] for x1, y1, x2, y2 in boxes))
+    asked = api.interactions(mirrored, prompt_set="cradling", queries=queries("cradle=Space Helmets"))
+    assert asked["interactions"][0]["score"] == best["score"]
+    api.delete("cradling")
+
+
+def test_detection_takes_class_names_and_does_not_guess_at_unknown_ones(api):
+    reply = api.detect(CHELSEA, classes=["Cats", "people", "lynx"])
+    assert reply["counts"] == {"Cats": 1, "people": 0}
+    (warning,) = reply["warnings"]
+    assert "not know the object 'lynx', and the nearest that it knows is" in warning
+    assert api.detect(CHELSEA, classes=["lynx", "woman"], threshold=0)["detections"] == []
+    with pytest.raises(Refused, match="'person' and 'people' both mean 'person'"):
+        api.detect(CHELSEA, classes=["person", "people"])
+
+
+def test_names_need_their_own_detector_and_only_new_words_need_the_text_tower(tmp_path, caplog):
+    words, folder = Words(Settings(cache_dir=tmp_path, backbone_dir=tmp_path)), ModelFolder(SHIPPED_INTERACTIONS)
+    words.prepare()
+    assert "holds no model.onnx" in caplog.text
+    names = ClassNames([folder], folder.config.design.detector, words)
+    assert list(names.prompts(["Knives"])[0]) == ["Knives"]
+    with pytest.raises(InvalidRequest, match="text tower"):
+        names.prompts(["lynx"])
+    prompts, (warning,) = ClassNames([folder], "another detector's SHA-256", words).prompts(["cat"])
+    assert not prompts and "this detector knows no names" in warning
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["ride", "Riding", "rode", "RIDES"],
+        ["lie on", "lying_on", "Lay  on"],
+        ["feed", "feeding", "fed"],
+        ["cut", "cutting"],
+    ],
+)
+def test_forms_of_a_verb_agree(forms):
+    assert len(set(map(root, forms))) == 1 and set(map(infinitive, forms)) == {forms[0]}
+
+
+def test_the_two_rules_of_pair_suppression():
+    a, b, c, d = ([x, 0, x + 1, 1] for x in (0, 2, 4, 6))
+    boxes, falling = np.array([[a, b], [a, b], [c, d], [a, d]], float), np.array([4, 3, 2, 1])
+    assert distinct_pairs(boxes, falling).tolist() == [1, 0, 1, 1]
+    assert distinct_on_either_side(boxes, falling).tolist() == [1, 0, 1, 0]
+    assert distinct_pairs(np.tile(boxes, (10_000, 1, 1)), np.arange(40_000)).sum() == 3

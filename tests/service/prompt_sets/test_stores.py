@@ -1,0 +1,184 @@
+"""What both stores promise, and the files of every released format, which must stay readable."""
+
+import base64
+import hashlib
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from transports import Rest
+
+from lookalike.service.prompt_sets import files as set_files
+from lookalike.service.prompt_sets.store import records, redis, sqlite
+from lookalike.service.schema.errors import InvalidRequest, NotFound, StoreUnavailable
+from lookalike.service.schema.messages import StoredExample, StoredInteraction
+
+FORMATS = Path(__file__).parents[2] / "data" / "formats"
+"""One set, "fixture", under a model that no longer exists. A new format adds a file; none is ever changed."""
+ASKED = {"person_boxes": [[0, 0, 30, 64]], "object_boxes": [[11, 12, 59, 58]]}
+
+
+@pytest.fixture
+def spare_redis(redis_server):
+    """The URL and a client of an empty database that no server uses."""
+    url = redis_server.url.removesuffix("0") + "1"
+    client = type(redis_server.client).from_url(url)
+    client.flushdb()
+    return url, client
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store(request, tmp_path):
+    if request.param == "sqlite":
+        return sqlite.SqliteStore(tmp_path / "store")
+    return redis.RedisStore(request.getfixturevalue("spare_redis")[0])
+
+
+def image(data, *ids, verbs=(), model="old"):
+    sha256 = hashlib.sha256(data).hexdigest()
+    examples = [StoredExample(id=i, label=i, box=[0, 0, 9, 9], negative=False, image_sha256=sha256) for i in ids]
+    boxes = {"person_box": [0, 0, 5, 9], "object_box": [5, 0, 9, 9]}
+    interactions = [StoredInteraction(id=verb, verb=verb, object="it", image_sha256=sha256, **boxes) for verb in verbs]
+    embeddings = {model: {i: i.encode() for i in ids}, f"{model} verbs": {verb: verb.encode() for verb in verbs}}
+    return records.NewImage(data, sha256, examples, interactions, embeddings)
+
+
+def put(store, name, *images):
+    return store.write(name, records.Change(images, replace=True))
+
+
+def test_embeddings_are_kept_apart_by_model_and_go_with_their_example(store):
+    put(store, "set", image(b"photo", "a", "b"))
+    revision = store.revision("set")
+    store.put_embeddings("set", "new", {"a": b"A", "deleted meanwhile": b"?"})
+    assert store.snapshot("set", "old").embeddings == {"a": b"a", "b": b"b"}
+    assert store.snapshot("set", "new")[1:] == (revision, {"a": b"A"})
+    store.delete_example("set", "a")
+    assert store.snapshot("set", "new").embeddings == {} and store.revision("set") != revision
+
+
+def test_an_interaction_has_its_own_models_embedding_and_keeps_its_image(store):
+    photo = image(b"photo", "a", verbs=["ride"])
+    put(store, "set", photo)
+    store.put_embeddings("set", "new verbs", {"ride": b"R"})
+    assert store.snapshot("set", "old", "new verbs").embeddings == {"a": b"a", "ride": b"R"}
+    assert store.delete_example("set", "a").interactions == photo.interactions
+    assert [(each.example_count, each.interaction_count) for each in store.summaries()] == [(0, 1)]
+    assert store.image("set", photo.sha256) == b"photo"
+    assert store.delete_example("set", "ride").interactions == [] and store.image("set", photo.sha256) is None
+
+
+def test_a_write_raises_the_format_of_redis_so_that_no_earlier_release_drops_what_it_does_not_know(spare_redis):
+    url, client = spare_redis
+    load_redis_fixture(client, 1)
+    changed = redis.RedisStore(url).put_thresholds("fixture", {"Münze": 0.5})
+    assert len(changed.examples) == 2 and int(client.get(redis.FORMAT_KEY)) == redis.FORMAT_VERSION
+
+
+def test_an_image_goes_with_its_last_example(store):
+    first, second = image(b"first", "a", "b"), image(b"second", "c")
+    put(store, "set", first, second)
+    for example_id, left in (("a", b"first"), ("b", None)):
+        store.delete_example("set", example_id)
+        assert store.image("set", first.examples[0].image_sha256) == left
+    put(store, "set", first)
+    assert store.image("set", second.examples[0].image_sha256) is None
+
+
+@pytest.mark.parametrize(
+    ("limit", "noun"),
+    [
+        ("MAX_EXAMPLES_PER_SET", "examples"),
+        ("MAX_INTERACTIONS_PER_SET", "interactions"),
+        ("MAX_LABELS_PER_SET", "labels"),
+        ("MAX_IMAGE_BYTES_PER_SET", "bytes"),
+    ],
+)
+def test_a_set_stops_at_its_limits(store, monkeypatch, limit, noun):
+    monkeypatch.setattr(records, limit, 2)
+    before = put(store, "set", image(b"12", "a", "b", verbs="xy"))
+    with pytest.raises(InvalidRequest, match=f"3 {noun}.*the limit is 2"):
+        store.write("set", records.Change([image(b"3", "c", verbs="z")], replace=False))
+    assert store.read("set") == before
+
+
+def test_a_full_store_takes_changes_but_no_new_set(store, monkeypatch):
+    monkeypatch.setattr(records, "MAX_SETS", 1)
+    for version in (1, 2):
+        assert put(store, "first").version == version
+    with pytest.raises(InvalidRequest, match="the limit is 1"):
+        put(store, "second")
+    with pytest.raises(NotFound):
+        store.read("second")
+
+
+def test_a_store_from_a_later_release_is_left_alone(tmp_path, spare_redis):
+    with closing(sqlite3.connect(tmp_path / "store")) as db:
+        db.execute("PRAGMA user_version = 99")
+    with pytest.raises(StoreUnavailable, match="format 99"):
+        sqlite.SqliteStore(tmp_path / "store")
+    url, client = spare_redis
+    client.set(redis.FORMAT_KEY, 99)
+    with pytest.raises(StoreUnavailable, match="format 99"):
+        put(redis.RedisStore(url), "set")
+
+
+def versions(module):
+    return pytest.mark.parametrize("version", range(1, module.FORMAT_VERSION + 1))
+
+
+def load_redis_fixture(client, version):
+    for command in json.loads((FORMATS / f"redis-{version}.json").read_text("utf-8")):
+        client.execute_command(
+            *[base64.b64decode(part["base64"]) if isinstance(part, dict) else part for part in command]
+        )
+
+
+def assert_is_the_fixture(prompt_set, version):
+    taught = [(i["verb"], i["object"], i["person_box"], i["object_box"]) for i in prompt_set["interactions"]]
+    assert taught == ([("wägen", "Münze", [0, 0, 30.5, 64], [11, 12, 59, 58])] if version > 1 else [])
+    assert prompt_set["thresholds"] == ({"Münze": 0.25} if version > 1 else {})
+    assert [(e["label"], e["box"], e["negative"]) for e in prompt_set["examples"]] == [
+        ("Münze", [11, 12, 59, 58], False),
+        ("Münze", [0, 0, 10.5, 10.5], True),
+    ]
+
+
+@versions(sqlite)
+def test_each_sqlite_format_is_read(tmp_path, version):
+    with closing(sqlite3.connect(tmp_path / "store")) as db:
+        db.executescript((FORMATS / f"sqlite-{version}.sql").read_text("utf-8"))
+    store = sqlite.SqliteStore(tmp_path / "store")
+    prompt_set, sha256 = store.read("fixture"), store.read("fixture").examples[0].image_sha256
+    assert_is_the_fixture(prompt_set.model_dump(), version)
+    assert hashlib.sha256(store.image("fixture", sha256)).hexdigest() == sha256
+    assert len(store.snapshot("fixture", "retired").embeddings) == 2
+    store.write("fixture", records.Change([image(b"more", verbs=["ride"])], replace=False))
+    changed = store.put_thresholds("fixture", {"Münze": 0.5})
+    assert sqlite.SqliteStore(tmp_path / "store").read("fixture") == changed
+    assert (changed.examples, changed.interactions[-1].verb) == (prompt_set.examples, "ride")
+
+
+@versions(redis)
+def test_each_redis_format_is_read_and_encoded_again(redis_server, replica, version):
+    load_redis_fixture(redis_server.client, version)
+    api = Rest(replica)
+    assert_is_the_fixture(api.get("fixture"), version)
+    assert {"name": "fixture", "version": 1, "example_count": 2, "interaction_count": version - 1} in api.list()
+    file = api.export("fixture")
+    api.import_file(f"fresh {version}", file)
+    names = "fixture", f"fresh {version}"
+    photo = base64.b64decode(json.loads(file)["images"][0]["image"])
+    again, fresh = (api.detect(photo, prompt_set=name, threshold=0) for name in names)
+    assert again == fresh and again["detections"]
+    again, fresh = (api.interactions(photo, prompt_set=name, threshold=0, **ASKED) for name in names)
+    assert again == fresh and again["interactions"]
+    api.delete("fixture")
+
+
+@versions(set_files)
+def test_each_export_format_is_imported(server, version):
+    file = (FORMATS / f"export-{version}.json").read_bytes()
+    assert_is_the_fixture(server.http.post("/v1/prompt-sets/old/import", files={"file": file}).json(), version)

@@ -1,0 +1,70 @@
+"""Metrics, logs and request ids."""
+
+import json
+import re
+
+import pytest
+from harness import COIN, encoded, picture, saved, wait_until
+from transports import Grpc, Refused, Rest
+
+from lookalike.service.runtime.calls import Call
+from lookalike.service.schema.errors import Fault
+
+JPEG = saved(picture("coins"), "JPEG")
+
+
+def entries(server, request_id):
+    wait_until(lambda: request_id in server.log.read_text())
+    lines = [line for line in server.log.read_text().splitlines() if request_id in line]
+    return [json.loads(line) for line in lines]
+
+
+@pytest.mark.parametrize("transport", [Rest, Grpc])
+def test_a_request_is_counted_timed_and_logged(server, transport):
+    name = transport.__name__.lower()
+    expected = [
+        ("lookalike_requests_total", {"transport": name, "operation": "detect", "status": "200"}, 2),
+        ("lookalike_errors_total", {"transport": name, "kind": "NotFound"}, 1),
+        ("lookalike_cache_lookups_total", {"cache": "features", "result": "miss"}, 1),
+        ("lookalike_cache_lookups_total", {"cache": "features", "result": "hit"}, 1),
+        ("lookalike_decode_seconds_count", {}, 1),
+        ("lookalike_queue_seconds_count", {}, 2),
+        ("lookalike_inference_seconds_count", {}, 2),
+    ]
+    before = [server.metric(metric, **labels) for metric, labels, _ in expected]
+    api = transport(server, {"x-request-id": f"traced-{name}"})
+    for _ in range(2):
+        model = api.detect(JPEG + name.encode(), examples=[COIN])["model"]
+    with pytest.raises(Refused) as caught:
+        api.get("never made")
+
+    for (metric, labels, rise), start in zip(expected, before, strict=True):
+        assert server.metric(metric, **labels) - start == rise, (metric, labels)
+    assert server.metric("lookalike_model_info", name=model) == 1
+    assert server.metric("lookalike_batch_size_count", stage="detect") >= 2
+    assert caught.value.headers["x-request-id"] == f"traced-{name}"
+    first, _, last = entries(server, f"traced-{name}")
+    assert (first["operation"], first["status"]) == ("detect", 200) and first["duration_ms"] >= first["inference_ms"]
+    assert (last["operation"], last["status"], last["error"]) == ("get_prompt_set", 404, "NotFound")
+
+
+def test_nothing_that_a_caller_wrote_reaches_logs_or_metrics(server):
+    secret = "confidential"
+    for api in (Rest(server), Grpc(server)):
+        api.put(secret, (JPEG, [COIN | {"label": secret}]))
+        api.detect(JPEG, prompt_set=secret)
+        with pytest.raises(Refused, match=secret):
+            api.detect(secret.encode(), examples=[COIN])
+    server.http.get(f"/{secret}?{secret}", headers={"authorization": f"Bearer {secret}"})
+    server.http.request(secret.upper(), "/v1/detect")
+    reply = server.http.get("/v1/prompt-sets", headers={"x-request-id": f'{secret}" "level": "error'})
+    assert re.fullmatch("[0-9a-f]{32}", reply.headers["x-request-id"])
+    assert entries(server, reply.headers["x-request-id"])
+    for text in (server.log.read_text(), server.http.get("/metrics").text):
+        assert secret not in text.lower() and encoded(JPEG)[100:140] not in text
+
+
+def test_a_fault_is_logged_and_its_text_kept_from_the_caller(caplog):
+    with pytest.raises(Fault) as caught, Call("rest", "detect").observed():
+        raise KeyError("an inner detail")
+    assert "inner detail" in caplog.text and "inner detail" not in str(caught.value)
