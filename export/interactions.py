@@ -24,6 +24,7 @@ from lookalike.models.inp_cc.pair_network import PairInpCc
 from lookalike.models.inp_cc.scene import GRID_SIDE, REGIONS
 from lookalike.models.inp_cc.storage import InpCc, load_interactions
 from lookalike.models.towers.clip import clip_tokenizer
+from lookalike.models.towers.tokens import unpadded
 
 TOLERANCE = 2e-3
 """Of an output's largest value."""
@@ -120,10 +121,10 @@ def _pair_stages(model: PairInpCc) -> dict[str, Stage]:
 
 
 def _clip_stages(model: ClipInpCc) -> dict[str, Stage]:
-    design, photos, tokenizer = model.design, sample_photos(), clip_tokenizer()
+    design, photos, tokenize = model.design, sample_photos(), unpadded(clip_tokenizer())
     views = [torch.from_numpy(np.stack([view(photo, design) for photo in photos])) for view in (squashed, cropped)]
     texts = [[("ride", "horse"), ("sit on", "park bench"), ("hold", "umbrella")], [("eat", "pie")]]
-    tokens = [[torch.from_numpy(class_tokens(classes, tokenizer, design))] for classes in texts]
+    tokens = [[torch.from_numpy(class_tokens(classes, tokenize, design))] for classes in texts]
     image_axes, outputs = {"squashed": {0: FREE}, "cropped": {0: FREE}}, ["embeddings", "confidence", "boxes"]
     text_axes = {"tokens": {0: FREE, 1: torch.export.Dim("length", min=2, max=CONTEXT_TOKENS - 1)}}
     return {

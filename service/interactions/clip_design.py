@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 from cachetools import LRUCache
-from tokenizers import Tokenizer
 
 from lookalike.export.interactions_stages import CLASSES, PAIRS, TOKENIZER_FILE
 from lookalike.models.images.decoding import read_picture
@@ -15,6 +14,7 @@ from lookalike.models.inp_cc.config import ClipDesign
 from lookalike.models.inp_cc.suppression import DUPLICATE_IOU, distinct_on_either_side, pair_overlap
 from lookalike.models.overlap import iou
 from lookalike.models.rescoring.cues import sigmoid
+from lookalike.models.towers.tokens import read_tokenizer
 from lookalike.service.detection.views import SeenImage
 from lookalike.service.interactions.network import CACHED_CLASSES, Asked, Given, Graphs, ModelFolder, Pairs
 from lookalike.service.runtime.decoding import decode_aside
@@ -37,7 +37,7 @@ class ClipNetwork:
         assert isinstance(design, ClipDesign)
         self._design, self._gamma, self._max_pixels = design, folder.config.gamma, settings.max_image_pixels
         self._graphs = Graphs(folder, settings, settings.threads)
-        self._tokenizer = Tokenizer.from_str((folder.path / TOKENIZER_FILE).read_text("utf-8"))
+        self._tokenize = read_tokenizer(folder.path / TOKENIZER_FILE)
         self.verbs = Names("verb", vocabulary.verbs, vocabulary.synonyms, words.vector)
         self.objects = Names("object", vocabulary.objects, vocabulary.synonyms, words.vector)
         self._texts_CE, self._descriptions_CE = folder.array("class_texts"), folder.array("class_descriptions")
@@ -97,7 +97,7 @@ class ClipNetwork:
             return self._classes_CE[self._index[asked[0], asked[1] or ""]]
         if (embedding_E := self._new_classes.get(asked)) is None:
             try:
-                tokens_1T = class_tokens([(asked[0], asked[1] or ANY_OBJECT)], self._tokenizer, self._design)
+                tokens_1T = class_tokens([(asked[0], asked[1] or ANY_OBJECT)], self._tokenize, self._design)
             except ValueError as error:
                 raise InvalidRequest(f"queries: {error}") from None
             text_E = self._graphs.run(CLASSES, 1, tokens_1T)[0][0]

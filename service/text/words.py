@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from cachetools import LRUCache
-from tokenizers import Tokenizer
 
 from lookalike.export.sessions import cpu_session
 from lookalike.models.towers.source import MINILM_GRAPH, MINILM_TOKENS, hub_file
+from lookalike.models.towers.tokens import Tokenize, read_tokenizer
 from lookalike.service.runtime.metrics import count_lookup
 from lookalike.service.runtime.model_cache import cached_folder
 from lookalike.service.runtime.worker import before_network_call
@@ -44,8 +44,8 @@ class Words:
         """[F], of unit length. Each text is encoded alone, so that no other changes a bit of it."""
         count_lookup("words", hit=text in self._cache)
         if (vector_F := self._cache.get(text)) is None:
-            tokenizer, session = self._model
-            ids_1T = np.array([tokenizer.encode(text.replace("_", " ")).ids], np.int64)
+            tokenize, session = self._model
+            ids_1T = np.array([tokenize(text.replace("_", " "))], np.int64)
             before_network_call("words", 1)
             inputs = {"input_ids": ids_1T, "attention_mask": np.ones_like(ids_1T), "token_type_ids": 0 * ids_1T}
             sum_F = session.run(None, inputs)[0][0].sum(0)
@@ -53,15 +53,13 @@ class Words:
         return vector_F
 
     @cached_property
-    def _model(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:
+    def _model(self) -> tuple[Tokenize, onnxruntime.InferenceSession]:
         if self._unavailable:
             raise InvalidRequest(
                 "a word is outside the model's vocabulary, and this service could not get the text tower that reads "
                 "such words; its log has the cause"
             )
-        tokenizer = Tokenizer.from_file(str(self._files() / MINILM_TOKENS.name))
-        tokenizer.no_padding()
-        return tokenizer, cpu_session(self._folder / MINILM_GRAPH.name, 1)
+        return read_tokenizer(self._files() / MINILM_TOKENS.name), cpu_session(self._folder / MINILM_GRAPH.name, 1)
 
     def _files(self) -> Path:
         def fill(folder: Path) -> None:

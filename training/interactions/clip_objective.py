@@ -10,6 +10,7 @@ from lookalike.models.inp_cc.clip_inputs import class_tokens
 from lookalike.models.inp_cc.clip_network import ClipInpCc, Queries
 from lookalike.models.inp_cc.config import InteractionClass
 from lookalike.models.towers.clip import clip_tokenizer
+from lookalike.models.towers.tokens import unpadded
 from lookalike.training.devices import mixed_precision
 from lookalike.training.interactions.clip_batches import ClipBatch
 from lookalike.training.interactions.config import InteractionConfig, Losses
@@ -31,7 +32,8 @@ class ClipObjective(nn.Module):
         every = list(dict.fromkeys([*classes, *model.config.vocabulary.classes]))
         index = {each: at for at, each in enumerate(every)}
         self._vocabulary = [index[each] for each in model.config.vocabulary.classes]
-        self.tokens_CT = nn.Buffer(torch.from_numpy(class_tokens(every, clip_tokenizer(), design)), persistent=False)
+        tokens_CT = class_tokens(every, unpadded(clip_tokenizer()), design)
+        self.tokens_CT = nn.Buffer(torch.from_numpy(tokens_CT), persistent=False)
         descriptions_CF = torch.zeros(len(every), 0)
         if design.description_width:
             descriptions_CF = torch.from_numpy(embed_descriptions(every, config.calibration))

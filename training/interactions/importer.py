@@ -17,6 +17,7 @@ from lookalike.models.inp_cc.clip_network import ClipInpCc
 from lookalike.models.inp_cc.config import ClipDesign, InpCcConfig, InteractionClass, PromptConfig, Vocabulary
 from lookalike.models.inp_cc.storage import save_interactions
 from lookalike.models.towers.clip import clip_tokenizer
+from lookalike.models.towers.tokens import unpadded
 from lookalike.training.interactions.array_files import read_named_vectors
 from lookalike.training.interactions.tables import read_table, words
 
@@ -97,7 +98,8 @@ def import_checkpoint(file: Path, output: Path, descriptions: Path, names: Path 
     model.tower.load_pretrained(clip_weights)
     model.load_state_dict(weights, strict=False)
     log.info("Encoding the names of %d classes", len(classes))
-    model.eval().keep_classes(torch.from_numpy(class_tokens(classes, clip_tokenizer(), model.design)), descriptions_CF)
+    tokens_CT = class_tokens(classes, unpadded(clip_tokenizer()), model.design)
+    model.eval().keep_classes(torch.from_numpy(tokens_CT), descriptions_CF)
     output.parent.mkdir(parents=True, exist_ok=True)
     save_interactions(model, output, output.stem)
     log.info("Wrote %s. To serve it, first run `lookalike export` on it.", output)
