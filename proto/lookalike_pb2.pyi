@@ -168,7 +168,7 @@ class Interaction(_message.Message):
     def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ..., score: _Optional[float] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class InteractionResponse(_message.Message):
-    __slots__ = ("width", "height", "interactions", "truncated", "warnings", "model", "threshold", "prompt_set_version")
+    __slots__ = ("width", "height", "interactions", "truncated", "warnings", "model", "threshold", "prompt_set_version", "skipped_queries")
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
     INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -177,6 +177,7 @@ class InteractionResponse(_message.Message):
     MODEL_FIELD_NUMBER: _ClassVar[int]
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     PROMPT_SET_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_QUERIES_FIELD_NUMBER: _ClassVar[int]
     width: int
     height: int
     interactions: _containers.RepeatedCompositeFieldContainer[Interaction]
@@ -185,7 +186,8 @@ class InteractionResponse(_message.Message):
     model: str
     threshold: float
     prompt_set_version: int
-    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., threshold: _Optional[float] = ..., prompt_set_version: _Optional[int] = ...) -> None: ...
+    skipped_queries: _containers.RepeatedCompositeFieldContainer[Query]
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., threshold: _Optional[float] = ..., prompt_set_version: _Optional[int] = ..., skipped_queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ...) -> None: ...
 
 class InteractionFrame(_message.Message):
     __slots__ = ("frame_id", "request")

@@ -18,9 +18,8 @@ from lookalike.cli.options import (
     Search,
     UserPath,
     numbers,
-    require_counts,
-    warn,
 )
+from lookalike.client.notices import require_counts, require_queries, warn
 
 if TYPE_CHECKING:
     from lookalike.client.results import DetectResult, InteractionResult
@@ -81,7 +80,7 @@ class Detect(Command, Search, Marks, OneImage):
         image = self.read()
         with lookalike.Client(**self.connection()) as client:
             result = client.detect(image, examples=self.examples(), clicks=self.clicks(), **self.search())
-        require_counts(result.counts, result.warnings)
+        require_counts(result)
         self.show(result, image)
         entries = [Entry(str(self.image), self.image.name, result)]
         tables = {"csv": box_table(entries), "counts": count_table(sorted(result.counts), entries, {})}
@@ -108,5 +107,6 @@ class Interactions(Command, Scoring, Boxes, Queries, OneImage):
                 examples=self.examples(),
                 **self.scoring(),
             )
+        require_queries(result, self.queries())
         self.show(result, image)
         print(result.model_dump_json(ensure_ascii=True))

@@ -1,16 +1,12 @@
 """Options that several commands share, and how boxes and names are spelt in them."""
 
-import logging
 import os
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
 from lookalike.quoting import quoted
-
-log = logging.getLogger(__name__)
 
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
@@ -138,14 +134,3 @@ def numbers(flag: str, text: str, shape: str) -> list[float]:
         return [float(part) for part, _ in zip(text.strip(" []()").split(","), shape.split(","), strict=True)]
     except ValueError:
         raise ValueError(f"{flag}: expected {shape}, not {quoted(text)}; see --help") from None
-
-
-def require_counts(counts: Mapping[str, int], warnings: Iterable[str]) -> None:
-    """Or a class that the model does not know would pass for one that is absent."""
-    if not counts:
-        raise ValueError("; ".join(["there is nothing to look for", *warnings]))
-
-
-def warn(warnings: Iterable[str]) -> None:
-    for warning in warnings:
-        log.warning("Warning: %s", warning)

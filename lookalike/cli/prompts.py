@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field, PositiveInt
 from pydantic_settings import CliApp, CliPositionalArg, CliSubCommand
 
 import lookalike
-from lookalike.cli.options import BOX, Classes, Command, Marks, Options, UserPath, numbers, warn
+from lookalike.cli.options import BOX, Classes, Command, Marks, Options, UserPath, numbers
+from lookalike.client.notices import warn
 from lookalike.service.schema.errors import AlreadyExists, InvalidRequest
 
 if TYPE_CHECKING:

@@ -16,10 +16,10 @@ from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from lookalike.cli.label import Label
-from lookalike.cli.options import require_counts
 from lookalike.client.calls import AsyncClient
 from lookalike.client.drawing import draw_detections
 from lookalike.client.failures import TimedOut
+from lookalike.client.notices import require_counts
 from lookalike.datasets.writers import coco, cvat, label_studio, tables, yolo
 from lookalike.datasets.writers.dataset import Dataset, Entry
 from lookalike.labelling.output_folder import OutputFolder
@@ -173,7 +173,7 @@ class _Run:
             raise  # the prompt is at fault, so every file would fail
         except TimedOut as error:  # a photo that needs many tiles must not hold up the rest on every run
             raise _BadFile(f"{error}; raise --timeout-s, or lower --concurrency") from error
-        require_counts(result.counts, result.warnings)
+        require_counts(result)
         if result.prompt_set_version != self._set_version:
             raise ValueError(f"the prompt set {self._options.prompt_set!r} changed during the run; start it again")
         return result

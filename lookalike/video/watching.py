@@ -12,9 +12,9 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from lookalike.cli.options import require_counts, warn
 from lookalike.cli.watch import Watch
 from lookalike.client.blocking import Client
+from lookalike.client.notices import require_counts, require_queries, warn
 from lookalike.service.schema.errors import Overloaded, ServiceError
 from lookalike.video.source import Frame, Video, VideoError
 
@@ -43,16 +43,19 @@ def watch(options: Watch) -> bool:
 
 
 def _answer(frame: Frame, client: Client, options: Watch) -> Line:
-    ask: Any = client.interactions if options.wants_interactions else client.detect
-    time_s = None if frame.time_s is None else round(frame.time_s, 3)
-    line = {"frame": frame.number, "time_s": time_s} | ask(frame.jpeg(), **options.search()).model_dump()
-    if options.wants_interactions:
-        asked = [f"{query['verb']} {query['object']}" for query in options.queries() or [] if query["object"]]
-        found = Counter(f"{each['verb']} {each['object']}" for each in line["interactions"])
-        line["counts"] = dict.fromkeys(asked, 0) | found
-    else:
-        require_counts(line["counts"], line["warnings"])
-    return line
+    line = {"frame": frame.number, "time_s": None if frame.time_s is None else round(frame.time_s, 3)}
+    if not options.wants_interactions:
+        detected = client.detect(frame.jpeg(), **options.search())
+        require_counts(detected)
+        return line | detected.model_dump()
+    result = client.interactions(frame.jpeg(), **options.search())
+    require_queries(result, options.queries())
+    skipped = [query.model_dump() for query in result.skipped_queries]
+    asked = [
+        f"{each['verb']} {each['object']}" for each in options.queries() or [] if each["object"] and each not in skipped
+    ]
+    found = Counter(f"{each.verb} {each.object}" for each in result.interactions)
+    return line | result.model_dump() | {"counts": dict.fromkeys(asked, 0) | found}
 
 
 def _worth_printing(lines: Iterator[Line], when: str) -> Iterator[Line]:

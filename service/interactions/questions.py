@@ -40,6 +40,10 @@ class Question(NamedTuple):
     verb: Verb
     thing: Thing
 
+    @property
+    def sure(self) -> bool:
+        return self.verb.sure and self.thing.sure
+
 
 class Questions:
     def __init__(self, network: Network, vocabulary: Vocabulary, taught: Taught, labels: Sequence[str]) -> None:
@@ -106,6 +110,12 @@ class Questions:
     def _warn(self, warning: str, consequence: str) -> None:
         if warning:
             self.warnings[warning + consequence] = None
+
+
+def skipped(queries: Sequence[Query], answerable: Sequence[Question]) -> list[Query]:
+    """The queries that led to none of the questions."""
+    covered = {key for (verb, thing), *_ in answerable for key in ((verb, thing), (verb, None))}
+    return [query for query in queries if (query.verb, query.object) not in covered]
 
 
 def _limited(classes: list[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -21,7 +21,7 @@ from lookalike.service.interactions import taught
 from lookalike.service.interactions.clip_design import ClipNetwork
 from lookalike.service.interactions.network import Given, ModelFolder, Network, Pairs
 from lookalike.service.interactions.pair_design import PairNetwork
-from lookalike.service.interactions.questions import Question, Questions
+from lookalike.service.interactions.questions import Question, Questions, skipped
 from lookalike.service.runtime.model_cache import digest
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.messages import (
@@ -92,7 +92,7 @@ class Recogniser:
         drawn = ClassList.of(examples, self._detector.embed(seen, examples))
         reader = Questions(self.network, self._config.vocabulary, shown, [*(drawn.positives | stored.positives)])
         by_label = defaultdict[str | None, list[Question]](list)
-        for question in reader.of(request.queries):
+        for question in (asked := reader.of(request.queries)):
             by_label[question.thing.label].append(question)
         if (count := len(by_label.keys() - {None})) > MAX_LABELS_PER_DETECTION:
             limit = MAX_LABELS_PER_DETECTION
@@ -118,6 +118,7 @@ class Recogniser:
         truncated, warnings = bool(warnings), list(dict.fromkeys(warnings)) + capped(list(reader.warnings))
         if drawn.negatives and by_label.keys() <= {None}:
             warnings.append("the negative examples were not used: they apply only to objects that are found by example")
+        guesses_pass = threshold < GUESS_SHARE * self.default_threshold
         return InteractionResponse(
             width=seen.width,
             height=seen.height,
@@ -127,6 +128,7 @@ class Recogniser:
             model=self.name,
             threshold=threshold,
             prompt_set_version=None,
+            skipped_queries=skipped(request.queries or [], [each for each in asked if each.sure or guesses_pass]),
         )
 
     def _by_example(
@@ -166,9 +168,7 @@ class Recogniser:
         index = {thing: at for at, thing in enumerate(self._config.vocabulary.objects)}
         objects_PK = np.pad(pairs.objects_PK, ((0, 0), (0, 1)), constant_values=1)
         scores_PC *= objects_PK[:, [index.get(each.thing.text or "", -1) for each in questions]]
-        share_C = [
-            1 if each.verb.sure and each.thing.sure else GUESS_SHARE * self.default_threshold for each in questions
-        ]
+        share_C = [1 if each.sure else GUESS_SHARE * self.default_threshold for each in questions]
         return scores_PC * pairs.confidence_P[:, None] * np.array(share_C, np.float32)
 
     def _best(

@@ -197,6 +197,8 @@ class InteractionResponse(Message):
     model: str
     threshold: float
     prompt_set_version: int | None
+    skipped_queries: list[Query] = []
+    """Those of `queries` that could give no result in any image, since the model does not know a word of theirs."""
 
 
 class InteractionExample(Message):

@@ -64,8 +64,17 @@ def test_interactions_in_a_recording(lookalike):
     line = json.loads(lookalike("watch", "a.mp4", "--query", "hold", "--threshold", 0).out)
     assert {each["verb"] for each in line["interactions"]} == {"hold"}
     assert sum(line["counts"].values()) == len(line["interactions"])
-    outcome = lookalike("watch", "a.mp4", "--query", "zorblax", "--when", "found")
-    assert "zorblax" in outcome.log and not outcome.out
+
+
+@pytest.mark.parametrize("query", ["hold=zorblax", "zorblax=cup", "zorblax"])
+def test_what_was_not_looked_for_is_not_counted_as_0(lookalike, query):
+    record("a.mp4", [BLANK])
+    BLANK.save("a.png")
+    outcome = lookalike("watch", "a.mp4", "--query", query, "--query", "ride=horse")
+    assert json.loads(outcome.out)["counts"] == {"ride horse": 0} and "zorblax" in outcome.log
+    for command in ("watch a.mp4", "watch a.mp4 --frames newest", "interactions a.png"):
+        outcome = lookalike(*command.split(), "--query", query, code=1)
+        assert "nothing to look for" in outcome.log and "zorblax" in outcome.log and not outcome.out
 
 
 def test_mistakes_are_named_and_passwords_are_not(lookalike, coin_set, monkeypatch):

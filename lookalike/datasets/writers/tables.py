@@ -29,7 +29,7 @@ def count_table(classes: Sequence[str], entries: Iterable[Entry], errors: Mappin
     for source, error in sorted(errors.items()):
         yield _row([source, *[""] * (len(classes) + 2), error, ""])
     for source, name, result in entries:
-        counts = [result.counts.get(label, 0) for label in classes]
+        counts = [result.counts.get(label, "") for label in classes]
         yield _row([source, *counts, str(result.truncated).lower(), "; ".join(result.warnings), "", name])
 
 
