@@ -1,5 +1,5 @@
 # Targets: `cpu`, the default, serves and holds no torch. `gpu` serves, trains and evaluates on a GPU. See docs/deployment.md.
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-trixie AS base
 ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 HF_HOME=/opt/hub
 
 FROM base AS build
@@ -8,13 +8,15 @@ COPY . .
 RUN python -m venv /opt/venv && pip install --no-cache-dir .
 WORKDIR /
 # Fetches the towers, so that a container needs no network. The graphs are tuned later, on the CPU that runs them.
-RUN python -c "from lookalike.service.detection.detector import Detector; from lookalike.service.settings import Settings; \
-from lookalike.models.towers.source import MINILM_GRAPH, MINILM_TOKENS, hub_file; \
-Detector(Settings(cache_dir='/tmp/cache')); hub_file(MINILM_GRAPH); hub_file(MINILM_TOKENS)"
+RUN python -c "from lookalike.models.detr_vip.config import PRESETS; \
+from lookalike.models.towers.source import MINILM_GRAPH, MINILM_TOKENS, hub_file, tower_weights; \
+tower_weights(PRESETS['small'].tower); hub_file(MINILM_GRAPH); hub_file(MINILM_TOKENS)"
 
 FROM build AS build-gpu
 ARG GPU_EXTRAS=gpu,training
-RUN pip install --no-cache-dir "/src[$GPU_EXTRAS]"
+# The two builds of ONNX Runtime write the same files, so the CPU's must be gone first.
+RUN pip install --no-cache-dir "/src[$GPU_EXTRAS]" && pip uninstall --yes onnxruntime \
+    && pip install --no-cache-dir "onnxruntime-gpu>=1.32"
 
 FROM base AS runtime
 RUN useradd --uid 10001 --no-log-init --create-home lookalike && install -d -o lookalike -g lookalike /data /cache

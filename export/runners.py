@@ -76,7 +76,7 @@ class OnnxRunner:
             # The default search for convolutions times every algorithm again at each new shape.
             provider, provider_options = "CUDAExecutionProvider", {"use_tf32": 0, "cudnn_conv_algo_search": "HEURISTIC"}
             if provider not in onnxruntime.get_available_providers():
-                raise NoGpu("this onnxruntime has no CUDA provider: uninstall it, and then install onnxruntime-gpu")
+                raise NoGpu("this onnxruntime has no CUDA provider: start with `uv run --with onnxruntime-gpu`")
             onnxruntime.preload_dlls()
         self._device, self._sessions = device, {}
         for stage, graph in graphs.items():

@@ -1,7 +1,8 @@
 import os
+import sys
 
 import pytest
-from harness import running_server
+from harness import FROM_SOURCE, running_server
 from hypothesis import settings
 from redis_server import RedisServer
 
@@ -12,6 +13,12 @@ settings.load_profile("seeded")
 
 # Each core runs test files of its own, and threads that wait for each other would only spin.
 os.environ["OMP_NUM_THREADS"] = "1"
+# uv installs no bytecode, so without it each of the tests' many processes would compile torch anew.
+sys.dont_write_bytecode = False
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+SERVE = [program] if (program := os.environ.get("TEST_SERVER_COMMAND")) else FROM_SOURCE
+"""CI names the `lookalike` of a wheel that was installed with no extras."""
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +31,7 @@ def cache_dir(tmp_path_factory, worker_id):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, cache_dir):
     """The shipped model with default settings but one thread."""
-    with running_server(tmp_path_factory.mktemp("server"), cache_dir, "--threads", "1") as started:
+    with running_server(tmp_path_factory.mktemp("server"), cache_dir, "--threads", "1", command=SERVE) as started:
         yield started
 
 
@@ -45,5 +52,5 @@ def redis_server(tmp_path_factory):
 def replica(tmp_path_factory, cache_dir, redis_server):
     """Like `server`, with its prompt sets in `redis_server`."""
     flags = "--threads", "1", "--redis-url", redis_server.url
-    with running_server(tmp_path_factory.mktemp("replica"), cache_dir, *flags) as started:
+    with running_server(tmp_path_factory.mktemp("replica"), cache_dir, *flags, command=SERVE) as started:
         yield started

@@ -25,6 +25,7 @@ COIN_CENTRES = [
     *[(46, 260), (114, 266), (177, 261), (245, 264), (301, 263), (358, 268)],
 ]
 START_TIMEOUT_S = 600
+FROM_SOURCE = sys.executable, "-m", "lookalike"
 
 
 def picture(name):
@@ -76,7 +77,7 @@ def wait_until(condition):
 
 
 @contextmanager
-def running_server(folder, cache_dir, *flags, command=(sys.executable, "-m", "lookalike"), env=None):
+def running_server(folder, cache_dir, *flags, command=FROM_SOURCE, env=None):
     """`lookalike serve` on free ports, with its prompt sets and its log in `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     log = folder / "server.log"

@@ -1,5 +1,6 @@
 """The `lookalike` command. Each subcommand imports what it needs only when it runs, so that --help is instant."""
 
+import io
 import json
 import logging
 import os
@@ -20,14 +21,13 @@ from lookalike.cli.one_image import Detect, Interactions
 from lookalike.cli.prompts import Prompts
 from lookalike.cli.training import Eval, Import, Train
 from lookalike.cli.watch import Watch
+from lookalike.extras import missing_extra
 from lookalike.quoting import describe
 from lookalike.service.schema.errors import ServiceError
 from lookalike.service.settings import Options, Settings
 
 INTERRUPTED, READER_LEFT = 130, 141
 """The exit codes that shells give for SIGINT and SIGPIPE."""
-EXTRAS = {"av": "video", "open_clip": "clip", "tensorrt": "tensorrt", "cuda": "gpu"}
-"""By missing module. `training` has all the others."""
 METAVARS = {"str": "TEXT", "SecretStr": "TEXT", "int": "N", "float": "NUMBER", "Path": "PATH"}
 WHOLE_VALUES = ("detect.", "interactions.", "prompts.", "label.", "watch.")
 """The commands whose repeated options hold commas and users' text, which pydantic-settings would split and unquote."""
@@ -75,6 +75,8 @@ class Lookalike(BaseSettings):
 def main(arguments: Sequence[str] | None = None) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("lookalike").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows writes a pipe in its code page, which lacks most letters
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         _run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
         sys.stdout.flush()
@@ -87,8 +89,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
         sys.exit("\n".join([f"lookalike: {cause}", *getattr(error, "__notes__", [])]))
     except ModuleNotFoundError as error:
-        extra = EXTRAS.get(str(error.name), "training")
-        sys.exit(f"lookalike: {error}. In the checkout, install this command's extra: pip install '.[{extra}]'")
+        sys.exit(f"lookalike: {missing_extra(error, otherwise='training')}")
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
 

@@ -43,7 +43,7 @@ class Call(NamedTuple):
 
 def source(levels: int, half: bool) -> str:
     each_level = " ".join(f"X({level})" for level in range(levels))
-    return f"#define FOR_LEVELS(X) {each_level}\n#define HALF {int(half)}\n{SOURCE.read_text()}"
+    return f"#define FOR_LEVELS(X) {each_level}\n#define HALF {int(half)}\n{SOURCE.read_text('utf-8')}"
 
 
 def compile_kernel(levels: int, half: bool, capability: tuple[int, int]) -> bytes:

@@ -57,8 +57,8 @@ def _download(file: HubFile) -> Path:
 
     try:
         return Path(hf_hub_download(file.repository, file.path, revision=file.revision))
-    except OSError as error:
+    except Exception as error:  # a broken transfer raises what its transport does, which is no OSError
         raise TowerError(
-            f"cannot download {file.repository} ({error}). To work offline, put its {file.name} in a folder "
-            "and name that folder with --backbone-dir"
+            f"cannot download {file.repository} ({error}). Try again, or to work offline, put its {file.name} in a "
+            "folder and name that folder with --backbone-dir"
         ) from error

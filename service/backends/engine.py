@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from lookalike.extras import missing_extra
 from lookalike.service.runtime.model_cache import Model
 from lookalike.service.settings import Settings
 
@@ -76,10 +77,7 @@ def _naming_the_extra(settings: Settings) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        extra = "clip" if error.name == "open_clip" else "tensorrt" if settings.backend == "tensorrt" else "gpu"
-        raise OSError(
-            f"{settings.backend} on {settings.device} needs {error.name}. In the checkout: pip install '.[{extra}]'"
-        ) from error
+        raise OSError(missing_extra(error, "tensorrt" if settings.backend == "tensorrt" else "gpu")) from error
 
 
 def box_inputs(boxes_G4: np.ndarray) -> dict[str, np.ndarray]:

@@ -11,7 +11,7 @@ def cpu_limit(cgroup: Path = Path("/sys/fs/cgroup")) -> int | None:
     # cgroup v2, then v1. Either spells out a quota and a period.
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         if all((cgroup / name).is_file() for name in names):
-            quota, period = " ".join((cgroup / name).read_text() for name in names).split()
+            quota, period = " ".join((cgroup / name).read_text("utf-8") for name in names).split()
             if quota not in ("max", "-1"):
                 allowed = min(allowed, max(int(quota) // int(period), 1))
     return allowed if allowed < cores else None

@@ -46,7 +46,7 @@ def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
                 partial = Path(scratch) / folder.name
                 partial.mkdir()
                 fill(partial)
-                (partial / SIZES_FILE).write_text(_sizes(partial))
+                (partial / SIZES_FILE).write_text(_sizes(partial), "utf-8")
                 shutil.rmtree(folder, ignore_errors=True)
                 partial.rename(folder)
     return folder
@@ -54,7 +54,7 @@ def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
 
 def _is_whole(folder: Path) -> bool:
     """Cache cleaners remove single files, and a power cut can leave one short."""
-    return (folder / SIZES_FILE).is_file() and (folder / SIZES_FILE).read_text() == _sizes(folder)
+    return (folder / SIZES_FILE).is_file() and (folder / SIZES_FILE).read_text("utf-8") == _sizes(folder)
 
 
 def _sizes(folder: Path) -> str:

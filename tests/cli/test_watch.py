@@ -90,7 +90,7 @@ def test_mistakes_are_named_and_passwords_are_not(lookalike, coin_set, monkeypat
     monkeypatch.setitem(sys.modules, "av", None)
     for name in ("lookalike.video.source", "lookalike.video.watching"):
         monkeypatch.delitem(sys.modules, name)
-    assert "pip install '.[video]'" in lookalike("watch", "a.mp4", "--prompt-set", coin_set, code=1).log
+    assert "uv run --extra video" in lookalike("watch", "a.mp4", "--prompt-set", coin_set, code=1).log
 
 
 class Camera(ThreadingHTTPServer):
