@@ -10,14 +10,18 @@ from lookalike.service.schema.errors import (
     Overloaded,
     ServiceError,
     ShuttingDown,
+    StoreFull,
+    StoreReadOnly,
     StoreUnavailable,
     TooLarge,
     TooSlow,
     Unauthenticated,
     UnsupportedMedia,
+    VersionMismatch,
 )
 
 __all__ = [
     "AlreadyExists", "Fault", "Forbidden", "InvalidRequest", "NotFound", "Overloaded", "ServiceError", "ShuttingDown",
-    "StoreUnavailable", "TimedOut", "TooLarge", "TooSlow", "Unauthenticated", "Unreachable", "UnsupportedMedia",
+    "StoreFull", "StoreReadOnly", "StoreUnavailable", "TimedOut", "TooLarge", "TooSlow", "Unauthenticated",
+    "Unreachable", "UnsupportedMedia", "VersionMismatch",
 ]  # fmt: skip

@@ -12,15 +12,22 @@ def quoted(value: object) -> str:
     return text if len(text) <= MAX_QUOTED_CHARS else text[:MAX_QUOTED_CHARS] + "..."
 
 
+def field_path(parts: tuple[int | str, ...]) -> str:
+    """Such as `examples[0].box`."""
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts).lstrip(".")[
+        :MAX_QUOTED_CHARS
+    ]
+
+
 def describe(error: ValidationError) -> str:
     """A validation failure as one line: `examples[0].box: what is wrong (got ...)`."""
     problems = []
     for problem in error.errors(include_url=False)[:MAX_REPORTED_FIELDS]:
-        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"])
+        path = field_path(problem["loc"])
         text = problem["msg"].removeprefix("Value error, ")
         if path and problem["type"] not in ("missing", "too_long"):
             text += f" (got {quoted(problem['input'])})"
-        problems.append(f"{path.lstrip('.')[:MAX_QUOTED_CHARS]}: {text}" if path else text)
+        problems.append(f"{path}: {text}" if path else text)
     if error.error_count() > MAX_REPORTED_FIELDS:
         problems.append(f"and {error.error_count() - MAX_REPORTED_FIELDS} more")
     return "; ".join(problems)

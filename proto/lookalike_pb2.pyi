@@ -8,24 +8,28 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Example(_message.Message):
-    __slots__ = ("label", "box", "negative")
+    __slots__ = ("label", "box", "negative", "scope")
     LABEL_FIELD_NUMBER: _ClassVar[int]
     BOX_FIELD_NUMBER: _ClassVar[int]
     NEGATIVE_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
     label: str
     box: _containers.RepeatedScalarFieldContainer[float]
     negative: bool
-    def __init__(self, label: _Optional[str] = ..., box: _Optional[_Iterable[float]] = ..., negative: _Optional[bool] = ...) -> None: ...
+    scope: str
+    def __init__(self, label: _Optional[str] = ..., box: _Optional[_Iterable[float]] = ..., negative: _Optional[bool] = ..., scope: _Optional[str] = ...) -> None: ...
 
 class Click(_message.Message):
-    __slots__ = ("label", "point", "negative")
+    __slots__ = ("label", "point", "negative", "scope")
     LABEL_FIELD_NUMBER: _ClassVar[int]
     POINT_FIELD_NUMBER: _ClassVar[int]
     NEGATIVE_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
     label: str
     point: _containers.RepeatedScalarFieldContainer[float]
     negative: bool
-    def __init__(self, label: _Optional[str] = ..., point: _Optional[_Iterable[float]] = ..., negative: _Optional[bool] = ...) -> None: ...
+    scope: str
+    def __init__(self, label: _Optional[str] = ..., point: _Optional[_Iterable[float]] = ..., negative: _Optional[bool] = ..., scope: _Optional[str] = ...) -> None: ...
 
 class DetectRequest(_message.Message):
     __slots__ = ("image", "examples", "prompt_set", "threshold", "max_detections", "clicks", "classes", "region")
@@ -118,12 +122,14 @@ class FrameResult(_message.Message):
     def __init__(self, frame_id: _Optional[int] = ..., dropped_frames: _Optional[int] = ..., response: _Optional[_Union[DetectResponse, _Mapping]] = ..., error: _Optional[_Union[FrameError, _Mapping]] = ...) -> None: ...
 
 class FrameError(_message.Message):
-    __slots__ = ("code", "detail")
+    __slots__ = ("code", "detail", "field")
     CODE_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
+    FIELD_FIELD_NUMBER: _ClassVar[int]
     code: str
     detail: str
-    def __init__(self, code: _Optional[str] = ..., detail: _Optional[str] = ...) -> None: ...
+    field: str
+    def __init__(self, code: _Optional[str] = ..., detail: _Optional[str] = ..., field: _Optional[str] = ...) -> None: ...
 
 class Query(_message.Message):
     __slots__ = ("verb", "object")
@@ -240,26 +246,30 @@ class InteractionExample(_message.Message):
     def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class ExampleImage(_message.Message):
-    __slots__ = ("image", "examples", "clicks", "interactions")
+    __slots__ = ("image", "examples", "clicks", "interactions", "complete")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     EXAMPLES_FIELD_NUMBER: _ClassVar[int]
     CLICKS_FIELD_NUMBER: _ClassVar[int]
     INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
+    COMPLETE_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     examples: _containers.RepeatedCompositeFieldContainer[Example]
     clicks: _containers.RepeatedCompositeFieldContainer[Click]
     interactions: _containers.RepeatedCompositeFieldContainer[InteractionExample]
-    def __init__(self, image: _Optional[bytes] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., clicks: _Optional[_Iterable[_Union[Click, _Mapping]]] = ..., interactions: _Optional[_Iterable[_Union[InteractionExample, _Mapping]]] = ...) -> None: ...
+    complete: bool
+    def __init__(self, image: _Optional[bytes] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., clicks: _Optional[_Iterable[_Union[Click, _Mapping]]] = ..., interactions: _Optional[_Iterable[_Union[InteractionExample, _Mapping]]] = ..., complete: _Optional[bool] = ...) -> None: ...
 
 class ExampleImagesRequest(_message.Message):
-    __slots__ = ("name", "images", "create_only")
+    __slots__ = ("name", "images", "create_only", "classes")
     NAME_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
     CREATE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
     name: str
     images: _containers.RepeatedCompositeFieldContainer[ExampleImage]
     create_only: bool
-    def __init__(self, name: _Optional[str] = ..., images: _Optional[_Iterable[_Union[ExampleImage, _Mapping]]] = ..., create_only: _Optional[bool] = ...) -> None: ...
+    classes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., images: _Optional[_Iterable[_Union[ExampleImage, _Mapping]]] = ..., create_only: _Optional[bool] = ..., classes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class SetReference(_message.Message):
     __slots__ = ("name",)
@@ -268,18 +278,20 @@ class SetReference(_message.Message):
     def __init__(self, name: _Optional[str] = ...) -> None: ...
 
 class StoredExample(_message.Message):
-    __slots__ = ("id", "label", "box", "negative", "image_sha256")
+    __slots__ = ("id", "label", "box", "negative", "image_sha256", "scope")
     ID_FIELD_NUMBER: _ClassVar[int]
     LABEL_FIELD_NUMBER: _ClassVar[int]
     BOX_FIELD_NUMBER: _ClassVar[int]
     NEGATIVE_FIELD_NUMBER: _ClassVar[int]
     IMAGE_SHA256_FIELD_NUMBER: _ClassVar[int]
+    SCOPE_FIELD_NUMBER: _ClassVar[int]
     id: str
     label: str
     box: _containers.RepeatedScalarFieldContainer[float]
     negative: bool
     image_sha256: str
-    def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., box: _Optional[_Iterable[float]] = ..., negative: _Optional[bool] = ..., image_sha256: _Optional[str] = ...) -> None: ...
+    scope: str
+    def __init__(self, id: _Optional[str] = ..., label: _Optional[str] = ..., box: _Optional[_Iterable[float]] = ..., negative: _Optional[bool] = ..., image_sha256: _Optional[str] = ..., scope: _Optional[str] = ...) -> None: ...
 
 class StoredInteraction(_message.Message):
     __slots__ = ("id", "verb", "object", "person_box", "object_box", "image_sha256")
@@ -297,8 +309,16 @@ class StoredInteraction(_message.Message):
     image_sha256: str
     def __init__(self, id: _Optional[str] = ..., verb: _Optional[str] = ..., object: _Optional[str] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ..., image_sha256: _Optional[str] = ...) -> None: ...
 
+class CompleteImage(_message.Message):
+    __slots__ = ("id", "image_sha256")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_SHA256_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    image_sha256: str
+    def __init__(self, id: _Optional[str] = ..., image_sha256: _Optional[str] = ...) -> None: ...
+
 class PromptSet(_message.Message):
-    __slots__ = ("name", "version", "examples", "interactions", "thresholds", "warnings")
+    __slots__ = ("name", "version", "examples", "interactions", "thresholds", "warnings", "complete_images", "classes")
     class ThresholdsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -312,13 +332,17 @@ class PromptSet(_message.Message):
     INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
     THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    COMPLETE_IMAGES_FIELD_NUMBER: _ClassVar[int]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
     examples: _containers.RepeatedCompositeFieldContainer[StoredExample]
     interactions: _containers.RepeatedCompositeFieldContainer[StoredInteraction]
     thresholds: _containers.ScalarMap[str, float]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., examples: _Optional[_Iterable[_Union[StoredExample, _Mapping]]] = ..., interactions: _Optional[_Iterable[_Union[StoredInteraction, _Mapping]]] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    complete_images: _containers.RepeatedCompositeFieldContainer[CompleteImage]
+    classes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., examples: _Optional[_Iterable[_Union[StoredExample, _Mapping]]] = ..., interactions: _Optional[_Iterable[_Union[StoredInteraction, _Mapping]]] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., warnings: _Optional[_Iterable[str]] = ..., complete_images: _Optional[_Iterable[_Union[CompleteImage, _Mapping]]] = ..., classes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ListPromptSetsRequest(_message.Message):
     __slots__ = ()

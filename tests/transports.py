@@ -43,11 +43,11 @@ class Rest:
     def model(self):
         return self._call("GET", "/v1/model").json()
 
-    def put(self, name, *images, create_only=False):
-        return self._call("PUT", _url(name), create_only, json=_images(images, encoded)).json()
+    def put(self, name, *images, create_only=False, **fields):
+        return self._call("PUT", _url(name), create_only, json=_images(images, encoded) | fields).json()
 
-    def add(self, name, *images):
-        return self._call("POST", f"{_url(name)}/examples", json=_images(images, encoded)).json()
+    def add(self, name, *images, **fields):
+        return self._call("POST", f"{_url(name)}/examples", json=_images(images, encoded) | fields).json()
 
     def get(self, name):
         return self._call("GET", _url(name)).json()
@@ -114,8 +114,8 @@ class Grpc:
             self._call("PutPromptSet", "ExampleImagesRequest", name=name, **_images(images, bytes), **fields)
         )
 
-    def add(self, name, *images):
-        return as_json(self._call("AddExamples", "ExampleImagesRequest", name=name, **_images(images, bytes)))
+    def add(self, name, *images, **fields):
+        return as_json(self._call("AddExamples", "ExampleImagesRequest", name=name, **_images(images, bytes), **fields))
 
     def get(self, name):
         return as_json(self._call("GetPromptSet", "SetReference", name=name))

@@ -157,16 +157,27 @@ class AsyncClient(Connection):
         return await self._call(routes.GET_SET, _named(name), PromptSet)
 
     async def put_prompt_set(
-        self: Connection, name: str, images: Sequence[ExampleImage | ExampleImageFields], *, create_only: bool = False
+        self: Connection,
+        name: str,
+        images: Sequence[ExampleImage | ExampleImageFields] = (),
+        *,
+        classes: Sequence[str] = (),
+        create_only: bool = False,
     ) -> PromptSet:
         """Create the set, or replace all that it holds. With `create_only`, raise `AlreadyExists` instead of that."""
-        request = _named(name, create_only=create_only, **await self._checked(ExampleImages, images=images))
+        request = _named(
+            name, create_only=create_only, **await self._checked(ExampleImages, images=images, classes=classes)
+        )
         return await self._call(routes.PUT_SET, request, PromptSet)
 
     async def add_examples(
-        self: Connection, name: str, images: Sequence[ExampleImage | ExampleImageFields]
+        self: Connection,
+        name: str,
+        images: Sequence[ExampleImage | ExampleImageFields] = (),
+        *,
+        classes: Sequence[str] = (),
     ) -> PromptSet:
-        request = _named(name, **await self._checked(ExampleImages, images=images))
+        request = _named(name, **await self._checked(ExampleImages, images=images, classes=classes))
         return await self._call(routes.ADD_EXAMPLES, request, PromptSet)
 
     async def delete_example(self: Connection, name: str, example_id: str) -> PromptSet:

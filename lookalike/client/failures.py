@@ -6,10 +6,19 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from urllib.parse import unquote
 
 from lookalike.client.routes import Fields, Route, Transport
 from lookalike.service.schema import errors
-from lookalike.service.schema.errors import Fault, Overloaded, ServiceError, ShuttingDown, StoreUnavailable
+from lookalike.service.schema.errors import (
+    Fault,
+    Overloaded,
+    ServiceError,
+    ShuttingDown,
+    StoreFull,
+    StoreReadOnly,
+    StoreUnavailable,
+)
 
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.1, 2.0
 
@@ -33,13 +42,15 @@ _BY_NAME = {
 class Failure(Exception):
     def __init__(self, error: ServiceError, *, sent: bool = True, retry_after_s: float = 0) -> None:
         self.error, self.retry_after_s = error, retry_after_s
-        self.may_have_applied = sent and not isinstance(error, Overloaded)
+        self.may_have_applied = sent and not isinstance(error, Overloaded | StoreFull | StoreReadOnly)
 
 
 def refusal(headers: Mapping[str, str], detail: str, unnamed: type[ServiceError]) -> Failure:
     """`unnamed` is the kind of error if the answer names none, as one from a proxy does not."""
     kind = _BY_NAME.get(headers.get("x-error", ""), unnamed)
-    return Failure(Fault() if kind is Fault else kind(detail), retry_after_s=_seconds(headers.get("retry-after", "0")))
+    field = unquote(headers.get("x-error-field", "")) or None
+    error = Fault() if kind is Fault else kind(detail.removeprefix(f"{field}: "), field)
+    return Failure(error, retry_after_s=_seconds(headers.get("retry-after", "0")))
 
 
 def _seconds(retry_after: str) -> float:

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image
 from pydantic import BaseModel
 
 from lookalike.service.schema.errors import InvalidRequest
-from lookalike.service.schema.messages import Click, Example, InteractionExample
+from lookalike.service.schema.messages import Click, Example, InteractionExample, Scope
 
 ImageLike = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 """A file's path or content, a PIL image, or an array that is (height, width), or that and then RGB or RGBA."""
@@ -24,12 +24,14 @@ class ExampleFields(TypedDict):
     label: NotRequired[str]
     box: Numbers
     negative: NotRequired[bool]
+    scope: NotRequired[Scope]
 
 
 class ClickFields(TypedDict):
     label: NotRequired[str]
     point: Numbers
     negative: NotRequired[bool]
+    scope: NotRequired[Scope]
 
 
 class QueryFields(TypedDict):
@@ -49,6 +51,7 @@ class ExampleImageFields(TypedDict):
     examples: NotRequired[Sequence[Example | ExampleFields]]
     clicks: NotRequired[Sequence[Click | ClickFields]]
     interactions: NotRequired[Sequence[InteractionExample | InteractionFields]]
+    complete: NotRequired[bool]
 
 
 def plain(value: object, *, compress: bool) -> Any:
@@ -68,7 +71,7 @@ def image_file(image: object, *, compress: bool = True) -> bytes:
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
     if isinstance(image, str) and image.startswith(("http://", "https://")):
-        raise InvalidRequest("image: Lookalike fetches no URL; download the file, and pass its path or its bytes")
+        raise InvalidRequest("Lookalike fetches no URL; download the file, and pass its path or its bytes", "image")
     if isinstance(image, str | os.PathLike):
         return Path(image).expanduser().read_bytes()
     if isinstance(image, np.ndarray):
@@ -91,14 +94,17 @@ def _from_array(array: np.ndarray) -> Image.Image:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[..., 0]
     if not array.size or (array.ndim != 2 and array.shape[2:] not in ((3,), (4,))):
-        raise InvalidRequest(f"image: an array must be (height, width), or that and 3 or 4 channels, not {array.shape}")
+        raise InvalidRequest(
+            f"an array must be (height, width), or that and 3 or 4 channels, not {array.shape}", "image"
+        )
     if array.ndim == 2:
         return Image.fromarray(array if array.dtype in (np.uint8, np.uint16) else array.astype(np.float32))
     if array.dtype.kind == "f" and array.min() >= 0 and array.max() <= 1:
         array = (array * 255).round().astype(np.uint8)
     if array.dtype != np.uint8:
         raise InvalidRequest(
-            f"image: a colour array must be uint8, or floats from 0 to 1, not {array.dtype} "
-            f"from {array.min():g} to {array.max():g}"
+            f"a colour array must be uint8, or floats from 0 to 1, not {array.dtype} "
+            f"from {array.min():g} to {array.max():g}",
+            "image",
         )
     return Image.fromarray(array)

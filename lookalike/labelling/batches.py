@@ -26,12 +26,14 @@ def in_lots(images: Iterable[tuple[ExampleImageFields, int]]) -> list[list[Examp
 def _parts(image: ExampleImageFields) -> Iterator[ExampleImageFields]:
     """An image with more marks than one entry may have is sent again. The store keeps it once."""
     examples, interactions, clicks = image.get("examples", []), image.get("interactions", []), image.get("clicks", [])
-    while examples or interactions or clicks:
+    complete = image.get("complete", False)
+    while examples or interactions or clicks or complete:
         yield {
             "image": image["image"],
             "examples": examples[:MAX_EXAMPLES_PER_IMAGE],
             "interactions": interactions[:MAX_INTERACTIONS_PER_IMAGE],
             "clicks": clicks,
+            "complete": complete,
         }
-        examples, clicks = examples[MAX_EXAMPLES_PER_IMAGE:], []
+        examples, clicks, complete = examples[MAX_EXAMPLES_PER_IMAGE:], [], False
         interactions = interactions[MAX_INTERACTIONS_PER_IMAGE:]

@@ -59,7 +59,7 @@ async def label_folder(options: Label) -> int:
 
 async def _prompt(client: AsyncClient, options: Label) -> tuple[str, int | None]:
     """A digest of all but the image that decides a result, and the version of the prompt set."""
-    # Not the version alone: a set that is deleted and made again starts at 1. Its examples get new ids.
+    # Not the version alone, which another store's set of this name may share.
     prompt_set = await client.get_prompt_set(options.prompt_set) if options.prompt_set else None
     model = await client.get_model()
     parts = [options.search(), prompt_set and prompt_set.model_dump(), model.model_dump(), version("lookalike")]
@@ -168,8 +168,8 @@ class _Run:
         try:
             result = await self._client.detect(data, **self._options.search())
         except (InvalidRequest, Fault) as error:
-            if isinstance(error, Fault | TooLarge) or str(error).startswith(("image", "region")):
-                raise _BadFile(str(error).removeprefix("image: ")) from error
+            if isinstance(error, Fault | TooLarge) or error.field in ("image", "region"):
+                raise _BadFile(error.reason if error.field == "image" else str(error)) from error
             raise  # the prompt is at fault, so every file would fail
         except TimedOut as error:  # a photo that needs many tiles must not hold up the rest on every run
             raise _BadFile(f"{error}; raise --timeout-s, or lower --concurrency") from error

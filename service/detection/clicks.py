@@ -63,9 +63,9 @@ def read_clicks(
     for index, click in enumerate(clicks):
         guess = guesses[point_of[index]]
         if not guess.merit:
-            raise InvalidRequest(f"{field}clicks[{index}].point: no object was found at {click.point}; draw a box")
+            raise InvalidRequest(f"no object was found at {click.point}; draw a box", f"{field}clicks[{index}].point")
         (box,) = to_pixels(guess.box_4[None], seen.width, seen.height)
-        examples.append(Example(label=click.label, box=box, negative=click.negative))
+        examples.append(Example(label=click.label, box=box, negative=click.negative, scope=click.scope))
         if guess.merit < DOUBTFUL_MERIT:
             warnings.append(
                 f"{field}clicks[{index}]: no clear object is centred at {click.point}, so its box {box} is a guess; "
@@ -77,11 +77,11 @@ def read_clicks(
 def _points(clicks: Sequence[Click], seen: SeenImage, field: str) -> np.ndarray:
     """[N, 2] as fractions of the image."""
     for index, (x, y) in enumerate(click.point for click in clicks):
-        name, size = f"{field}clicks[{index}].point: {[x, y]}", f"{seen.width} x {seen.height}"
+        name, size = f"{field}clicks[{index}].point", f"{seen.width} x {seen.height}"
         if not (0 <= x <= seen.width and 0 <= y <= seen.height):
-            raise InvalidRequest(f"{name} lies outside the image, which is {size} pixels when upright")
+            raise InvalidRequest(f"{[x, y]} lies outside the image, which is {size} pixels when upright", name)
         if x <= 1 and y <= 1:
-            raise InvalidRequest(f"{name} looks normalised to 0..1; give pixels of the {size} image")
+            raise InvalidRequest(f"{[x, y]} looks normalised to 0..1; give pixels of the {size} image", name)
     return np.reshape([click.point for click in clicks], (-1, 2)) / [seen.width, seen.height]
 
 

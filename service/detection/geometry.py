@@ -32,7 +32,7 @@ def to_fractions(boxes: Sequence[Sequence[float]], width: int, height: int, fiel
         if found_N.any():
             index = int(found_N.argmax())
             name = field if field == "region" else f"{field}[{index}].box"
-            raise InvalidRequest(f"{name}: {list(boxes[index])} {problem}")
+            raise InvalidRequest(f"{list(boxes[index])} {problem}", name)
     return fractions_N4
 
 

@@ -75,7 +75,7 @@ class Viewer:
         try:
             pixels, width, height, has_more_frames = decode_aside(file, self._max_pixels, partial(self._decode, file))
         except InvalidRequest as error:
-            raise type(error)(f"{field}image: {error}") from error
+            raise type(error)(error.reason, f"{field}image") from error
         pyramid = Pyramid((width, height), pixels.size, self._config.size_step)
         seen = SeenImage(b"", sha256, pyramid, has_more_frames, self._view(whole_image(pixels.size), pixels))
         self._keep(sha256, seen)

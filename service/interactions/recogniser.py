@@ -207,7 +207,7 @@ def _fractions(boxes: Sequence[Sequence[float]], seen: SeenImage, field: str, pa
     try:
         return to_fractions(boxes, seen.width, seen.height, field)
     except InvalidRequest as error:
-        raise InvalidRequest(str(error).replace("].box:", f"]{part}:", 1)) from None
+        raise InvalidRequest(error.reason, error.field and error.field.removesuffix(".box") + part) from None
 
 
 def _interaction(answer: Answer, seen: SeenImage) -> Interaction:

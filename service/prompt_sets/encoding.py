@@ -12,7 +12,7 @@ from lookalike.service.detection.example_checks import Suspect, suspects_of
 from lookalike.service.detection.views import SeenImage
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.prompt_sets.store.records import Mark, NewImage
-from lookalike.service.schema.messages import ExampleImage, Message, StoredExample, StoredInteraction
+from lookalike.service.schema.messages import CompleteImage, ExampleImage, Message, StoredExample, StoredInteraction
 
 STORED_FLOAT = np.dtype("<f4")
 
@@ -39,8 +39,9 @@ class SetEncoder:
 
         examples = stored(StoredExample, [*image.examples, *clicked])
         interactions = stored(StoredInteraction, image.interactions)
-        embeddings = self._encode(seen, [*examples, *interactions], field)
-        new = NewImage(image.image, seen.sha256, examples, interactions, embeddings)
+        marks: list[Mark] = [*examples, *interactions, *stored(CompleteImage, [Message()] * image.complete)]
+        embeddings = self._encode(seen, marks, field)
+        new = NewImage(image.image, seen.sha256, marks, embeddings)
         if not examples:
             return Encoded(new, [], warnings)
         vectors_NV = vectors_of(examples, embeddings[self._detector.fingerprint])
@@ -59,6 +60,9 @@ class SetEncoder:
         if interactions := [mark for mark in marks if isinstance(mark, StoredInteraction)]:
             vectors_NV = self._recogniser.embed_to_store(seen, interactions, field)
             embeddings[self._recogniser.fingerprint] = _to_blobs(interactions, vectors_NV)
+        for mark in marks:
+            if isinstance(mark, CompleteImage):
+                embeddings.setdefault(self._detector.fingerprint, {})[mark.id] = b""
         return embeddings
 
 

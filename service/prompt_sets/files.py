@@ -3,26 +3,33 @@
 import base64
 import json
 from collections.abc import Callable, Iterator
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from lookalike.quoting import quoted
-from lookalike.service.prompt_sets.store.records import MAX_EXAMPLES_PER_SET, MAX_INTERACTIONS_PER_SET, by_image, marks
+from lookalike.service.prompt_sets.store.records import MARK_LISTS, by_image, marks
+from lookalike.service.prompt_sets.store.rules import (
+    MAX_COMPLETE_IMAGES_PER_SET,
+    MAX_EXAMPLES_PER_SET,
+    MAX_INTERACTIONS_PER_SET,
+)
 from lookalike.service.schema.errors import InvalidRequest, TooLarge
 from lookalike.service.schema.json_text import parse_json_object
 from lookalike.service.schema.messages import (
+    ClassNames,
+    CompleteImage,
     Example,
     ExampleImage,
     InteractionExample,
     Message,
     PromptSet,
-    StoredExample,
     ThresholdsByLabel,
 )
 
-FORMAT, FORMAT_VERSION = "lookalike-prompt-set", 2
-"""Format 2 adds `thresholds`, and `interactions` to each image. A file of format 1 is read as one with neither."""
+FORMAT, FORMAT_VERSION = "lookalike-prompt-set", 3
+"""Format 2 adds `thresholds` and `interactions`, and 3 `classes`, `scope` and `complete`. All have defaults."""
+MAX_IMAGES = MAX_EXAMPLES_PER_SET + MAX_INTERACTIONS_PER_SET + MAX_COMPLETE_IMAGES_PER_SET
 ENVELOPE_BYTES = 4096
 """Left free for the form or the gRPC message that an import puts round the file."""
 
@@ -39,10 +46,9 @@ class SetFile(Message):
     name: str | None = None
     """Of the set that was exported. An import takes its name from the request."""
     version: int | None = None
+    classes: ClassNames = Field([])
     thresholds: ThresholdsByLabel = Field({})
-    images: Annotated[
-        list[SetFileImage], Field(max_length=MAX_EXAMPLES_PER_SET + MAX_INTERACTIONS_PER_SET, fail_fast=True)
-    ]
+    images: Annotated[list[SetFileImage], Field(max_length=MAX_IMAGES, fail_fast=True)]
 
     @model_validator(mode="after")
     def _check_totals(self) -> Self:
@@ -61,8 +67,9 @@ def read_set_file(data: str | bytes) -> SetFile:
         raise InvalidRequest(f"the file is not an exported prompt set: its `format` is not {FORMAT!r}")
     if (found := fields.get("format_version")) not in range(1, FORMAT_VERSION + 1):
         raise InvalidRequest(
-            f"format_version: the file has {quoted(found)}, and this release reads up to {FORMAT_VERSION}. "
-            "If a later release wrote it, upgrade Lookalike"
+            f"the file has {quoted(found)}, and this release reads up to {FORMAT_VERSION}. "
+            "If a later release wrote it, upgrade Lookalike",
+            field="format_version",
         )
     return SetFile.parse(fields)
 
@@ -70,12 +77,17 @@ def read_set_file(data: str | bytes) -> SetFile:
 def set_file_parts(prompt_set: PromptSet, image: Callable[[str], bytes]) -> Iterator[bytes]:
     """`image` gives a source image by its SHA-256. Each takes one line."""
     head = {"format": FORMAT, "format_version": FORMAT_VERSION, "name": prompt_set.name, "version": prompt_set.version}
-    yield json.dumps(head | {"thresholds": prompt_set.thresholds}).removesuffix("}").encode() + b', "images": ['
+    yield (
+        json.dumps(head | prompt_set.model_dump(include={"classes", "thresholds"})).removesuffix("}").encode()
+        + b', "images": ['
+    )
     for index, (sha256, on_image) in enumerate(by_image(marks(prompt_set)).items()):
-        drawn: dict[str, list[object]] = {"examples": [], "interactions": []}
+        drawn: dict[str, Any] = {"complete": False, "examples": [], "interactions": []}
         for mark in on_image:
-            kind = "examples" if isinstance(mark, StoredExample) else "interactions"
-            drawn[kind].append(mark.model_dump(exclude={"id", "image_sha256"}))
+            if isinstance(mark, CompleteImage):
+                drawn["complete"] = True
+            else:
+                drawn[MARK_LISTS[type(mark)]].append(mark.model_dump(exclude={"id", "image_sha256"}))
         comma, boxes = b"," if index else b"", json.dumps(drawn).removesuffix("}").encode()
         yield b'%s\n%s, "image": "%s"}' % (comma, boxes, base64.b64encode(image(sha256)))
     yield b"\n]}\n"

@@ -39,6 +39,8 @@ class LoadedSet(NamedTuple):
     classes: ClassList
     thresholds: dict[str, float]
     taught: Taught
+    names: Sequence[str] = ()
+    """The classes to look for without an example."""
 
     @property
     def nbytes(self) -> int:
@@ -67,6 +69,7 @@ class PromptSets:
         *,
         replace: bool,
         create_only: bool = False,
+        classes: Sequence[str] = (),
         thresholds: Mapping[str, float] = {},
     ) -> PromptSet:
         """Create or replace a set, or else add to one. If any image or box is refused, nothing changes."""
@@ -82,15 +85,21 @@ class PromptSets:
             suspects = [suspect for each in encoded for suspect in each.suspects]
             warnings = [warning for each in encoded for warning in each.warnings]
             warnings += await asyncio.to_thread(check_examples, self._detector, suspects, before.classes)
-            change = Change([each.image for each in encoded], replace, create_only, thresholds)
+            change = Change(
+                [each.image for each in encoded], replace, classes, thresholds=thresholds, create_only=create_only
+            )
             written = await self._stored(partial(self._store.write, name, change))
             return written.model_copy(update={"warnings": capped(warnings)})
 
     async def import_file(self, name: str, file: SetFile, *, create_only: bool = False) -> PromptSet:
-        return await self.write(name, file.images, replace=True, create_only=create_only, thresholds=file.thresholds)
+        return await self.write(
+            name, file.images, replace=True, create_only=create_only, classes=file.classes, thresholds=file.thresholds
+        )
 
     async def put_thresholds(self, name: str, thresholds: Mapping[str, float]) -> PromptSet:
-        return await self._stored(partial(self._store.put_thresholds, name, thresholds))
+        return await self._stored(
+            partial(self._store.write, name, Change(thresholds=thresholds, clear_thresholds=True))
+        )
 
     async def suggest_thresholds(self, name: str) -> SuggestedThresholds:
         with self._queue.hold():
@@ -122,7 +131,7 @@ class PromptSets:
         await self._stored(partial(self._store.delete, name))
 
     async def delete_example(self, name: str, example_id: str) -> PromptSet:
-        return await self._stored(partial(self._store.delete_example, name, example_id))
+        return await self._stored(partial(self._store.write, name, Change(remove=example_id)))
 
     async def export(self, name: str, max_request_bytes: int) -> bytes:
         def build() -> bytes:
@@ -176,4 +185,4 @@ def _classes(snapshot: Snapshot, without_image: str | None = None) -> ClassList:
 def _assemble(snapshot: Snapshot) -> LoadedSet:
     held = snapshot.prompt_set
     taught = Taught(held.interactions, vectors_of(held.interactions, snapshot.embeddings))
-    return LoadedSet(held.version, _classes(snapshot), held.thresholds, taught)
+    return LoadedSet(held.version, _classes(snapshot), held.thresholds, taught, held.classes)

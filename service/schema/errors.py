@@ -1,6 +1,7 @@
 """Every error that a caller can get, with its status on each transport."""
 
 from typing import ClassVar
+from urllib.parse import quote
 
 
 class ServiceError(Exception):
@@ -10,9 +11,17 @@ class ServiceError(Exception):
     grpc_status: ClassVar[str]
     headers: ClassVar[dict[str, str]] = {}
 
+    def __init__(self, reason: str = "", field: str | None = None) -> None:
+        super().__init__(f"{field}: {reason}" if field else reason)
+        self.field = field
+        """The part of the request that is at fault, such as `images[1].examples[0].box`, if one is."""
+        self.reason = reason
+        """The message without the field."""
+
     def reply_headers(self) -> dict[str, str]:
         """HTTP headers, or gRPC trailing metadata. `x-error` tells apart the errors that share a status."""
-        return self.headers | {"x-error": type(self).__name__}
+        field = {"x-error-field": quote(self.field, safe="[]", errors="replace")} if self.field else {}
+        return self.headers | {"x-error": type(self).__name__} | field
 
 
 class InvalidRequest(ServiceError, ValueError):
@@ -48,6 +57,10 @@ class AlreadyExists(ServiceError):
     http_status, grpc_status = 412, "ALREADY_EXISTS"
 
 
+class VersionMismatch(ServiceError):
+    http_status, grpc_status = 412, "ABORTED"
+
+
 class Overloaded(ServiceError):
     http_status, grpc_status = 429, "RESOURCE_EXHAUSTED"
     headers: ClassVar = {"retry-after": "1"}
@@ -56,6 +69,14 @@ class Overloaded(ServiceError):
 class StoreUnavailable(ServiceError):
     http_status, grpc_status = 503, "UNAVAILABLE"
     headers: ClassVar = {"retry-after": "1"}
+
+
+class StoreFull(StoreUnavailable):
+    """Nothing was changed. Sets can still be read and deleted."""
+
+
+class StoreReadOnly(StoreUnavailable):
+    """Nothing was changed. Sets can still be read."""
 
 
 class ShuttingDown(ServiceError):

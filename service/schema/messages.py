@@ -2,11 +2,11 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, model_validator
 
-from lookalike.quoting import describe
+from lookalike.quoting import describe, field_path
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.fields import Box, ImageFile, Label, Point, ResultLimit, SetName, Threshold
 
@@ -43,7 +43,8 @@ class Message(BaseModel):
         try:
             return cls.model_validate(fields)
         except ValidationError as error:
-            raise InvalidRequest(describe(error)) from None
+            field = field_path(error.errors(include_url=False)[0]["loc"])
+            raise InvalidRequest(describe(error).removeprefix(f"{field}: "), field or None) from None
 
 
 class _NullIsUnset(Message):
@@ -55,26 +56,41 @@ class _NullIsUnset(Message):
         )
 
 
-class Example(_NullIsUnset):
+Scope = Literal["class", "similar", "self"]
+
+
+class _Scoped(_NullIsUnset):
+    negative: StrictBool = False
+    """True for a thing that must not be found under this label; under any label, if no positive example has it."""
+    scope: Scope = Field(default="class", json_schema_extra=lambda schema: schema.__delitem__("default"))
+    """`class`, the default of a positive, helps to define its class. `similar`, the default of a negative, is a
+    correction that moves only the boxes that look like it. `self` adds or removes this one box."""
+
+    @model_validator(mode="after")
+    def _default_scope(self) -> Self:
+        if self.negative and "scope" not in self.model_fields_set:
+            self.scope = "similar"
+        return self
+
+
+class Example(_Scoped):
     label: Label = "object"
     box: Box
     """[x1, y1, x2, y2] in pixels of the upright image. Any part outside the image is clipped."""
-    negative: StrictBool = False
-    """True for a thing that must not be found under this label; under any label, if no positive example has it."""
 
 
-class Click(_NullIsUnset):
+class Click(_Scoped):
     """An example given as a point on its object. The service finds the box."""
 
     label: Label = "object"
     point: Point
     """[x, y] in pixels of the upright image."""
-    negative: StrictBool = False
 
 
 Examples = Annotated[list[Example], Field(max_length=MAX_EXAMPLES_PER_IMAGE, fail_fast=True)]
 Clicks = Annotated[list[Click], Field(max_length=MAX_CLICKS_PER_IMAGE, fail_fast=True)]
 GivenBoxes = Annotated[list[Box], Field(max_length=MAX_GIVEN_BOXES, fail_fast=True)]
+ClassNames = Annotated[list[Label], Field(max_length=MAX_LABELS_PER_SET, fail_fast=True)]
 ThresholdsByLabel = Annotated[dict[Label, Threshold], Field(max_length=MAX_LABELS_PER_SET)]
 
 
@@ -216,16 +232,26 @@ class ExampleImage(_NullIsUnset):
     clicks: Clicks = []
     """Each is stored as an example with a box, after `examples`."""
     interactions: Annotated[list[InteractionExample], Field(max_length=MAX_INTERACTIONS_PER_IMAGE, fail_fast=True)] = []
+    complete: StrictBool = False
+    """Every object of the set's classes is boxed on this image, so the rest is background."""
 
     @model_validator(mode="after")
     def _check_not_bare(self) -> Self:
-        if not (self.examples or self.clicks or self.interactions):
-            raise ValueError("must have at least 1 item in `examples`, `clicks` or `interactions`")
+        if not (self.examples or self.clicks or self.interactions or self.complete):
+            raise ValueError("must have at least 1 item in `examples`, `clicks` or `interactions`, or be `complete`")
         return self
 
 
-class ExampleImages(Message):
-    images: Annotated[list[ExampleImage], Field(min_length=1, max_length=MAX_IMAGES_PER_REQUEST, fail_fast=True)]
+class ExampleImages(_NullIsUnset):
+    images: Annotated[list[ExampleImage], Field(max_length=MAX_IMAGES_PER_REQUEST, fail_fast=True)] = []
+    classes: ClassNames = []
+    """Names to look for without an example."""
+
+    @model_validator(mode="after")
+    def _check_not_bare(self) -> Self:
+        if not (self.images or self.classes):
+            raise ValueError("there must be at least 1 item in `images` or `classes`")
+        return self
 
 
 class Thresholds(Message):
@@ -261,11 +287,10 @@ class SetReference(Message):
     name: SetName
 
 
-class StoredExample(Message):
+class StoredExample(_Scoped):
     id: str
     label: str
     box: list[float]
-    negative: bool
     image_sha256: str
     """Of the file that the box was drawn on."""
 
@@ -279,12 +304,22 @@ class StoredInteraction(Message):
     image_sha256: str
 
 
+class CompleteImage(Message):
+    """Says that every object of the set's classes is boxed on this image."""
+
+    id: str
+    image_sha256: str
+
+
 class PromptSet(Message):
     name: str
     version: int
-    """Starts at 1 and goes up with each change."""
+    """Goes up with each change, and never repeats under one name."""
     examples: list[StoredExample]
     interactions: list[StoredInteraction] = []
+    complete_images: list[CompleteImage] = []
+    classes: list[str] = []
+    """Names to look for without an example."""
     thresholds: dict[str, float] = {}
     """By label. They apply to a detection request that gives no `threshold`."""
     warnings: list[str] = []

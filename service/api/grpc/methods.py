@@ -45,15 +45,17 @@ def unary_methods(service: Service) -> dict[str, Method]:
         "GetModel": Method(lambda _: (), model),
         "ListPromptSets": Method(lambda _: (), sets.list_all),
         "PutPromptSet": Method(
-            lambda fields: (_name(fields), _field(ExampleImages, fields), fields.get("create_only", False)),
-            lambda name, images, create_only: sets.write(name, images, replace=True, create_only=create_only),
+            lambda fields: (_name(fields), _images(fields), fields.get("create_only", False)),
+            lambda name, body, create_only: sets.write(
+                name, body.images, replace=True, classes=body.classes, create_only=create_only
+            ),
             needs_model=True,
         ),
         "GetPromptSet": Method(lambda fields: (_name(fields),), sets.read),
         "DeletePromptSet": Method(lambda fields: (_name(fields),), sets.delete),
         "AddExamples": Method(
-            lambda fields: (_name(fields), _field(ExampleImages, fields)),
-            lambda name, images: sets.write(name, images, replace=False),
+            lambda fields: (_name(fields), _images(fields)),
+            lambda name, body: sets.write(name, body.images, replace=False, classes=body.classes),
             needs_model=True,
         ),
         "DeleteExample": Method(lambda fields: (_name(fields), fields["id"]), sets.delete_example),
@@ -69,6 +71,10 @@ def unary_methods(service: Service) -> dict[str, Method]:
             needs_model=True,
         ),
     }
+
+
+def _images(fields: Fields) -> ExampleImages:
+    return ExampleImages.parse({name: fields[name] for name in ExampleImages.model_fields})
 
 
 def _name(fields: Fields) -> str:

@@ -69,5 +69,5 @@ async def _answer(service: Service, stream: FrameStream, data: bytes) -> dict[st
             with service.buffers.hold(len(data)):
                 result["response"] = await stream.method.answer(*arguments)
     except ServiceError as error:
-        result["error"] = {"code": error.grpc_status, "detail": str(error)}
+        result["error"] = {"code": error.grpc_status, "detail": str(error), "field": error.field}
     return result

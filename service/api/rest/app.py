@@ -82,7 +82,9 @@ def create_app(service: Service) -> FastAPI:
     async def put_prompt_set(name: SetName, create_only: CreateOnly, request: Request) -> PromptSet:
         """Create the set, or replace all that it holds."""
         body = await read_message(ExampleImages, request, service)
-        return await while_caller_waits(request, sets.write(name, body.images, replace=True, create_only=create_only))
+        return await while_caller_waits(
+            request, sets.write(name, body.images, replace=True, create_only=create_only, classes=body.classes)
+        )
 
     @api.get("/prompt-sets/{name}")
     async def get_prompt_set(name: SetName) -> PromptSet:
@@ -95,7 +97,7 @@ def create_app(service: Service) -> FastAPI:
     @api.post("/prompt-sets/{name}/examples", openapi_extra=openapi.EXAMPLE_IMAGES_BODY)
     async def add_examples(name: SetName, request: Request) -> PromptSet:
         body = await read_message(ExampleImages, request, service)
-        return await while_caller_waits(request, sets.write(name, body.images, replace=False))
+        return await while_caller_waits(request, sets.write(name, body.images, replace=False, classes=body.classes))
 
     @api.delete("/prompt-sets/{name}/examples/{id}")
     async def delete_example(name: SetName, example_id: Annotated[str, Path(alias="id")]) -> PromptSet:

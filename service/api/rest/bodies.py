@@ -16,10 +16,10 @@ from lookalike.service.schema.errors import CallerLeft, InvalidRequest, TooLarge
 from lookalike.service.schema.json_text import parse_json, parse_json_object
 from lookalike.service.schema.messages import MAX_IMAGES_PER_REQUEST, ExampleImages, Message
 
-MARK_FIELDS = ("examples", "clicks", "interactions")
+MARK_FIELDS = ("examples", "clicks", "interactions", "complete")
 JSON_FIELDS = (*MARK_FIELDS, "classes", "region", "queries", "person_boxes", "object_boxes", "thresholds")
 """A form holds these as JSON text."""
-MAX_FORM_PARTS = (1 + len(MARK_FIELDS)) * MAX_IMAGES_PER_REQUEST
+MAX_FORM_PARTS = (1 + len(MARK_FIELDS)) * MAX_IMAGES_PER_REQUEST + 1
 MIN_CHUNK_BYTES = 512
 """What it costs to keep track of a chunk, however short."""
 
@@ -85,14 +85,16 @@ def _form_fields(parts: list[Part]) -> dict[str, Any]:
 
 def _example_image_fields(parts: list[Part]) -> dict[str, Any]:
     """The first `image` goes with the first `examples`, the first `clicks`, and so on."""
-    names = [name for name, _ in parts]
+    of_set = _form_fields([part for part in parts if part[0] == "classes"])
+    if not (names := [name for name, _ in parts if name != "classes"]):
+        return of_set
     columns = [[part for part in parts if part[0] == name] for name in ("image", *MARK_FIELDS) if name in names]
     if "image" not in names or len(columns) != len(set(names)) or len({len(column) for column in columns}) > 1:
         raise InvalidRequest(
-            "the form must have an `examples` field for each `image`, or none, likewise for `clicks` and "
-            f"`interactions`, and no other field; it has {quoted(names)}"
+            "the form must have an `examples` field for each `image`, or none, likewise for `clicks`, "
+            f"`interactions` and `complete`, and no other field but `classes`; it has {quoted(names)}"
         )
-    return {"images": [_form_fields(list(row)) for row in zip(*columns, strict=True)]}
+    return of_set | {"images": [_form_fields(list(row)) for row in zip(*columns, strict=True)]}
 
 
 async def _read(request: Request, service: Service) -> bytes | list[Part]:

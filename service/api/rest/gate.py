@@ -44,7 +44,8 @@ class Gate:
                     call.operation = getattr(scope.get("route"), "name", call.operation)
         except ServiceError as error:
             if not started:
-                await problem(error.http_status, str(error), error.reply_headers())(scope, receive, send_with_headers)
+                reply = problem(error.http_status, str(error), error.reply_headers(), error.field)
+                await reply(scope, receive, send_with_headers)
 
     def _check_access(self, path: str, headers: Headers) -> None:
         host = headers.get("host", "localhost")  # every browser sends one; HTTP/1.0 probes may not

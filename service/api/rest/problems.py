@@ -18,12 +18,17 @@ class Problem(BaseModel):
     title: str
     status: int
     detail: str
+    field: str | None = None
+    """The part of the request that is at fault, such as `examples[0].box`."""
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def problem(
+    status: int, detail: str, headers: Mapping[str, str] | None = None, field: str | None = None
+) -> JSONResponse:
     # A caller's text in `detail` may hold lone surrogates, which UTF-8 cannot.
-    body = Problem(title=responses.get(status, "Error"), status=status, detail=detail.encode(errors="replace").decode())
-    return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
+    detail, field = (text.encode(errors="replace").decode() for text in (detail, field or ""))
+    body = Problem(title=responses.get(status, "Error"), status=status, detail=detail, field=field or None)
+    return JSONResponse(body.model_dump(exclude_none=True), status, headers, MEDIA_TYPE)
 
 
 def answer_unknown_routes_with_problems(app: FastAPI) -> None:

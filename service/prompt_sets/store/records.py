@@ -1,48 +1,65 @@
-"""What a store holds of a prompt set, and the limits on it."""
+"""What a store holds of a prompt set, and what it must do."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from pydantic import BaseModel
+
 from lookalike.quoting import quoted
-from lookalike.service.schema.errors import AlreadyExists, InvalidRequest, NotFound
+from lookalike.service.schema.errors import NotFound
 from lookalike.service.schema.messages import (
-    MAX_LABELS_PER_SET,
+    CompleteImage,
     PromptSet,
     PromptSetSummary,
     StoredExample,
     StoredInteraction,
-    check_distinct_labels,
 )
-from lookalike.service.settings import MIB
 
-MAX_SETS = 100_000
-MAX_EXAMPLES_PER_SET = 50_000
-MAX_INTERACTIONS_PER_SET = 10_000
-MAX_IMAGE_BYTES_PER_SET = 1024 * MIB
+Mark = StoredExample | StoredInteraction | CompleteImage
+"""Anything that is said of a set's image. It has an id, and an embedding for each model."""
 
-Mark = StoredExample | StoredInteraction
-"""Anything that is drawn on a set's image. It has an id, and an embedding for each model."""
+MARK_LISTS: dict[type[Mark], str] = {
+    StoredExample: "examples",
+    StoredInteraction: "interactions",
+    CompleteImage: "complete_images",
+}
+"""The field of a `PromptSet` that holds each kind."""
 
 
 class NewImage(NamedTuple):
-    """A source image with what is drawn on it. It is kept so that another model can encode that again."""
+    """A source image with its marks. It is kept so that another model can encode them again."""
 
     data: bytes
     sha256: str
-    examples: list[StoredExample]
-    interactions: list[StoredInteraction]
+    marks: Sequence[Mark]
     embeddings: dict[str, dict[str, bytes]]
     """By a model's fingerprint, and then by id."""
 
 
+class Head(BaseModel):
+    """A set without its images and embeddings."""
+
+    prompt_set: PromptSet
+    image_bytes: dict[str, int] = {}
+    """The size of each image, by its SHA-256."""
+
+
 class Change(NamedTuple):
-    images: Sequence[NewImage]
-    replace: bool
-    """Create the set or replace all that it holds. Otherwise, add to one that exists."""
+    """What one write asks for. A mark or a class that the set already has is not added again."""
+
+    images: Sequence[NewImage] = ()
+    replace: bool = False
+    """Create the set or replace all that it holds. Otherwise, change one that exists."""
+    classes: Sequence[str] = ()
+    clear_classes: bool = False
+    thresholds: Mapping[str, float | None] = {}
+    """None takes a class's threshold away."""
+    clear_thresholds: bool = False
+    remove: str | None = None
+    """The id of a mark. An image goes with its last mark, and a threshold with its class."""
     create_only: bool = False
-    thresholds: Mapping[str, float] = {}
-    """Of a set that is created or replaced."""
+    if_version: int | None = None
 
 
 class Snapshot(NamedTuple):
@@ -50,30 +67,29 @@ class Snapshot(NamedTuple):
 
     prompt_set: PromptSet
     revision: str
-    """Unlike the version, this never repeats when a set is deleted and made again."""
+    """Unlike the version, this is not shared with another set, nor repeated after a backup is restored."""
     embeddings: dict[str, bytes]
     """By id, for the models that were asked about."""
 
 
 class Store(Protocol):
-    """Each call is atomic, may block, and may come from any thread. A write returns only once it is stored."""
+    """Each call is atomic, may block, and may come from any thread. A write returns only once it is stored.
+
+    A draft is a set that nobody sees until it is committed, and that expires if it is left alone.
+    """
 
     def check(self) -> None:
         """Raises `StoreUnavailable` if the store cannot be reached."""
 
     def write(self, name: str, change: Change) -> PromptSet: ...
 
-    def put_thresholds(self, name: str, thresholds: Mapping[str, float]) -> PromptSet: ...
-
     def read(self, name: str) -> PromptSet: ...
 
     def summaries(self) -> list[PromptSetSummary]:
         """By name."""
 
-    def delete(self, name: str) -> None: ...
-
-    def delete_example(self, name: str, example_id: str) -> PromptSet:
-        """Or an interaction. An image goes with the last of either, and a threshold with its last positive example."""
+    def delete(self, name: str) -> None:
+        """A later set of this name goes on from its version."""
 
     def revision(self, name: str) -> str: ...
 
@@ -83,11 +99,22 @@ class Store(Protocol):
         """None if it has been deleted."""
 
     def put_embeddings(self, name: str, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
-        """Skips any example that was deleted while it was being encoded."""
+        """Skips any mark that was deleted while it was being encoded."""
+
+    def create_draft(self, name: str) -> str:
+        """Returns its id."""
+
+    def write_draft(self, name: str, draft_id: str, change: Change) -> PromptSet:
+        """Also puts off its expiry."""
+
+    def commit_draft(self, name: str, draft_id: str, change: Change) -> PromptSet:
+        """The draft, with this last change, becomes the set. The change's conditions are on the old set."""
+
+    def delete_draft(self, name: str, draft_id: str) -> None: ...
 
 
 def marks(prompt_set: PromptSet) -> list[Mark]:
-    return [*prompt_set.examples, *prompt_set.interactions]
+    return [mark for field in MARK_LISTS.values() for mark in getattr(prompt_set, field)]
 
 
 def by_image[M: Mark](marks: Iterable[M]) -> dict[str, list[M]]:
@@ -97,39 +124,9 @@ def by_image[M: Mark](marks: Iterable[M]) -> dict[str, list[M]]:
     return groups
 
 
-def thresholds_in_use(prompt_set: PromptSet) -> dict[str, float]:
-    """Those whose class has a positive example, in order of label."""
-    labels = {example.label for example in prompt_set.examples if not example.negative}
-    return {label: prompt_set.thresholds[label] for label in sorted(labels & prompt_set.thresholds.keys())}
-
-
-def already_exists(name: str) -> AlreadyExists:
-    return AlreadyExists(f"there is already a prompt set named {quoted(name)}")
-
-
 def no_such_set(name: str) -> NotFound:
     return NotFound(f"there is no prompt set named {quoted(name)}")
 
 
-def no_such_example(name: str, example_id: str) -> NotFound:
-    return NotFound(f"prompt set {quoted(name)} has no example with id {quoted(example_id)}")
-
-
-def check_set(prompt_set: PromptSet, image_bytes: int) -> None:
-    name, labels = quoted(prompt_set.name), {example.label for example in prompt_set.examples}
-    check_distinct_labels(sorted(labels))
-    for noun, count, limit in (
-        ("examples", len(prompt_set.examples), MAX_EXAMPLES_PER_SET),
-        ("interactions", len(prompt_set.interactions), MAX_INTERACTIONS_PER_SET),
-        ("labels", len(labels), MAX_LABELS_PER_SET),
-        ("bytes of images", image_bytes, MAX_IMAGE_BYTES_PER_SET),
-    ):
-        if count > limit:
-            raise InvalidRequest(f"prompt set {name} would hold {count:,} {noun}; the limit is {limit:,}")
-    if strays := prompt_set.thresholds.keys() - thresholds_in_use(prompt_set).keys():
-        raise InvalidRequest(f"thresholds: prompt set {name} has no positive example labelled {quoted(min(strays))}")
-
-
-def check_room_for_a_set(stored_sets: int) -> None:
-    if stored_sets >= MAX_SETS:
-        raise InvalidRequest(f"the store already holds {stored_sets:,} prompt sets; the limit is {MAX_SETS:,}")
+def no_such_draft(name: str, draft_id: str) -> NotFound:
+    return NotFound(f"{quoted(name)} has no draft {quoted(draft_id)}: it was committed or deleted, or has expired")

@@ -5,155 +5,103 @@ A set is one hash, so that one WATCH guards it and one DEL removes it. Its key h
     head                         JSON: the set as callers see it, and the size of each image
     revision                     changes with every write
     image:<sha256>               a source image
-    vector:<id>:<fingerprint>    an example or an interaction as one model encodes it
+    vector:<id>:<fingerprint>    a mark as one model encodes it
 
-Format 2 adds interactions and thresholds to the head. A head of format 1 is read as one with neither.
+A draft is such a hash with an expiry, and is renamed when it is committed. A head of format 1 or 2 lacks later fields,
+and is read with their defaults.
 """
 
 import hashlib
 import itertools
-import logging
 import random
-import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Mapping
 
 import redis
-from pydantic import BaseModel
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from lookalike.quoting import quoted
-from lookalike.service.prompt_sets.store.records import (
-    Change,
-    Snapshot,
-    already_exists,
-    check_room_for_a_set,
-    check_set,
-    marks,
-    no_such_example,
-    no_such_set,
-    thresholds_in_use,
-)
-from lookalike.service.schema.errors import Overloaded, StoreUnavailable
+from lookalike.service.prompt_sets.store import rules
+from lookalike.service.prompt_sets.store.records import Change, Head, Snapshot, marks, no_such_draft, no_such_set
+from lookalike.service.prompt_sets.store.redis_connection import FORMAT_KEY, FORMAT_VERSION, Client, RedisConnection
+from lookalike.service.schema.errors import Overloaded
 from lookalike.service.schema.messages import PromptSet, PromptSetSummary
 
-log = logging.getLogger(__name__)
-
-Client = Any
-"""redis-py types every reply as a value or an awaitable, of text or bytes."""
-
-FORMAT_VERSION = 2
-FORMAT_KEY, INDEX_KEY = "lookalike:format", "lookalike:sets"
-PROBE_TIMEOUT_S, COMMAND_TIMEOUT_S = 1, 30
+INDEX_KEY = "lookalike:sets"
+"""A hash: each set's summary, by its key."""
+DRAFTS_KEY = "lookalike:drafts"
+"""A set of their keys, some of which may have expired."""
+DELETED_KEY = "lookalike:deleted"
+"""A sorted set: the last version under each key that was deleted. `*` stands for those that are no longer listed."""
 MAX_ATTEMPTS = 100
 
-
-class _Head(BaseModel):
-    prompt_set: PromptSet
-    image_bytes: dict[str, int] = {}
+# A Redis that is full refuses every MULTI, but lets a script go on once its first write has been a deletion.
+_DELETE_SET = """
+local set, index, deleted, format = unpack(KEYS)
+local summary = redis.call('HGET', index, set)
+if redis.call('DEL', set) == 0 then return 0 end
+redis.call('HDEL', index, set)
+redis.call('ZADD', deleted, cjson.decode(summary).version, set)
+if redis.call('ZCARD', deleted) > tonumber(ARGV[1]) then
+    local highest = redis.call('ZRANGE', deleted, -1, -1, 'WITHSCORES')[2]
+    redis.call('DEL', deleted)
+    redis.call('ZADD', deleted, highest, '*')
+end
+redis.call('SET', format, ARGV[2])
+return 1
+"""
+_DELETE_FIELDS = """
+local set, index, format = unpack(KEYS)
+if redis.call('HGET', set, 'revision') ~= ARGV[1] then return 0 end
+redis.call('HDEL', set, 'head', unpack(ARGV, 6))
+redis.call('HSET', set, 'revision', ARGV[2], 'head', ARGV[3])
+redis.call('HSET', index, set, ARGV[4])
+redis.call('SET', format, ARGV[5])
+return 1
+"""
 
 
 class RedisStore:
     def __init__(self, url: str) -> None:
-        """Connects on first use, so that the service also starts while Redis is down."""
-        self._probe: Client = _client(url, PROBE_TIMEOUT_S)
-        self._redis: Client = _client(url, COMMAND_TIMEOUT_S)
-        self._probing = threading.Lock()
-        self._reachable: bool | None = None
-        self._hangs = False
-
-    def check(self) -> None:
-        """Once Redis has failed to answer in time, one caller at a time waits for it and the rest are refused."""
-        is_scout = self._hangs
-        if is_scout and not self._probing.acquire(blocking=False):
-            raise StoreUnavailable("the prompt set store (Redis) does not answer; try again shortly")
-        try:
-            with self._translated_errors():
-                found = int(self._probe.get(FORMAT_KEY) or FORMAT_VERSION)
-                if not self._reachable:
-                    self._reachable, self._hangs = True, False
-                    self._report_connection()
-        finally:
-            if is_scout:
-                self._probing.release()
-        if found > FORMAT_VERSION:
-            raise StoreUnavailable(
-                f"Redis holds format {found}, and this release reads up to {FORMAT_VERSION}: upgrade Lookalike"
-            )
+        connection = RedisConnection(url)
+        self.check, self._connected = connection.check, connection.connected
 
     def write(self, name: str, change: Change) -> PromptSet:
-        def apply(pipe: Client) -> PromptSet:
-            if change.replace and not pipe.exists(_key(name)):
-                check_room_for_a_set(pipe.hlen(INDEX_KEY))
-                head = _Head(prompt_set=PromptSet(name=name, version=0, examples=[]))
-            elif change.create_only:
-                raise already_exists(name)
-            else:
-                head = _read_head(pipe, name)
-            if change.replace:
-                version, thresholds = head.prompt_set.version, dict(change.thresholds)
-                head = _Head(prompt_set=PromptSet(name=name, version=version, examples=[], thresholds=thresholds))
-            fields = {}
-            for image in change.images:
-                head.prompt_set.examples += image.examples
-                head.prompt_set.interactions += image.interactions
-                if image.sha256 not in head.image_bytes:
-                    head.image_bytes[image.sha256], fields[f"image:{image.sha256}"] = len(image.data), image.data
-                for fingerprint, embeddings in image.embeddings.items():
-                    fields |= {_vector(mark_id, fingerprint): blob for mark_id, blob in embeddings.items()}
-            check_set(head.prompt_set, sum(head.image_bytes.values()))
+        key = _key(name)
+
+        def replace(pipe: Client) -> PromptSet:
+            plan = rules.plan(rules.empty(name, _version_before(pipe, name, change)), change)
             pipe.multi()
-            if change.replace:
-                pipe.delete(_key(name))
-            return _put_next_version(pipe, head, fields)
+            pipe.delete(key)
+            return _publish(pipe, plan)
 
-        return self._transaction(name, apply)
-
-    def put_thresholds(self, name: str, thresholds: Mapping[str, float]) -> PromptSet:
-        def change(pipe: Client) -> PromptSet:
-            head = _read_head(pipe, name)
-            head.prompt_set.thresholds = dict(thresholds)
-            check_set(head.prompt_set, sum(head.image_bytes.values()))
+        def edit(pipe: Client) -> PromptSet:
+            text, revision = pipe.hmget(key, ["head", "revision"])
+            head = _parse_head(text, name)
+            rules.check_conditions(name, head.prompt_set.version, change)
+            plan = rules.plan(head, change)
+            if not plan.changes:
+                return head.prompt_set
+            if change.remove is not None:
+                return _remove(pipe, revision, plan, change.remove)
             pipe.multi()
-            return _put_next_version(pipe, head, {})
+            return _publish(pipe, plan)
 
-        return self._transaction(name, change)
+        return self._transaction(name, [key], replace if change.replace else edit)
 
     def read(self, name: str) -> PromptSet:
         with self._connected() as client:
-            return _read_head(client, name).prompt_set
+            return _parse_head(client.hget(_key(name), "head"), name).prompt_set
 
     def summaries(self) -> list[PromptSetSummary]:
         with self._connected() as client:
             return sorted(map(PromptSetSummary.model_validate_json, client.hvals(INDEX_KEY)), key=lambda s: s.name)
 
     def delete(self, name: str) -> None:
+        keys = _key(name), INDEX_KEY, DELETED_KEY, FORMAT_KEY
         with self._connected() as client:
-            deleted, _ = client.pipeline().delete(_key(name)).hdel(INDEX_KEY, _key(name)).execute()
-        if not deleted:
-            raise no_such_set(name)
-
-    def delete_example(self, name: str, example_id: str) -> PromptSet:
-        def change(pipe: Client) -> PromptSet:
-            head = _read_head(pipe, name)
-            prompt_set = head.prompt_set
-            if all(mark.id != example_id for mark in marks(prompt_set)):
-                raise no_such_example(name, example_id)
-            prompt_set.examples = [each for each in prompt_set.examples if each.id != example_id]
-            prompt_set.interactions = [each for each in prompt_set.interactions if each.id != example_id]
-            gone = [field for field in pipe.hkeys(_key(name)) if field.startswith(_vector(example_id, "").encode())]
-            for sha256 in head.image_bytes.keys() - {mark.image_sha256 for mark in marks(prompt_set)}:
-                del head.image_bytes[sha256]
-                gone.append(f"image:{sha256}")
-            pipe.multi()
-            pipe.hdel(_key(name), "head", *gone)
-            return _put_next_version(pipe, head, {})
-
-        return self._transaction(name, change)
+            if not client.eval(_DELETE_SET, len(keys), *keys, rules.MAX_DELETED_NAMES, FORMAT_VERSION):
+                raise no_such_set(name)
 
     def revision(self, name: str) -> str:
         with self._connected() as client:
@@ -163,36 +111,87 @@ class RedisStore:
         return revision.decode()
 
     def snapshot(self, name: str, *fingerprints: str) -> Snapshot:
-        """Needs no WATCH, which busy writers could defeat for ever: a vector never changes under its example's id."""
+        """Needs no WATCH, which busy writers could defeat for ever: a vector never changes under its mark's id."""
         with self._connected() as client:
             text, revision = client.hmget(_key(name), ["head", "revision"])
             prompt_set = _parse_head(text, name).prompt_set
             pairs = list(itertools.product([mark.id for mark in marks(prompt_set)], fingerprints))
             vectors = client.hmget(_key(name), [_vector(*pair) for pair in pairs]) if pairs else []
-        return Snapshot(prompt_set, revision.decode(), {i: v for (i, _), v in zip(pairs, vectors, strict=True) if v})
+        embeddings = {mark_id: blob for (mark_id, _), blob in zip(pairs, vectors, strict=True) if blob is not None}
+        return Snapshot(prompt_set, revision.decode(), embeddings)
 
     def image(self, name: str, sha256: str) -> bytes | None:
         with self._connected() as client:
             return client.hget(_key(name), f"image:{sha256}")
 
     def put_embeddings(self, name: str, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
-        def change(pipe: Client) -> None:
-            ids = embeddings.keys() & {mark.id for mark in marks(_read_head(pipe, name).prompt_set)}
+        def work(pipe: Client) -> None:
+            held = marks(_parse_head(pipe.hget(_key(name), "head"), name).prompt_set)
             pipe.multi()
-            for example_id in ids:
-                pipe.hset(_key(name), _vector(example_id, fingerprint), embeddings[example_id])
+            for mark_id in embeddings.keys() & {mark.id for mark in held}:
+                pipe.hset(_key(name), _vector(mark_id, fingerprint), embeddings[mark_id])
 
-        self._transaction(name, change)
+        self._transaction(name, [_key(name)], work)
 
-    def _transaction[T](self, name: str, change: Callable[[Client], T]) -> T:
-        """`change` reads, calls `multi` and writes. It runs again if another writer got in between."""
+    def create_draft(self, name: str) -> str:
+        draft_id = uuid.uuid4().hex
+        key = _draft_key(name, draft_id)
+
+        def work(pipe: Client) -> None:
+            still_open = [each for each in pipe.smembers(DRAFTS_KEY) if pipe.exists(each)]
+            rules.check_room_for_a_draft(len(still_open))
+            pipe.multi()
+            pipe.delete(DRAFTS_KEY).sadd(DRAFTS_KEY, key, *still_open)
+            pipe.hset(key, "head", rules.empty(name).model_dump_json()).expire(key, rules.DRAFT_LIFETIME_S)
+
+        self._transaction(name, [DRAFTS_KEY], work)
+        return draft_id
+
+    def write_draft(self, name: str, draft_id: str, change: Change) -> PromptSet:
+        key = self._renewed_draft(name, draft_id)
+
+        def work(pipe: Client) -> PromptSet:
+            plan = rules.plan(_draft_head(pipe, name, draft_id), change)
+            pipe.multi()
+            pipe.hset(key, mapping=_fields(plan))
+            return plan.head.prompt_set
+
+        return self._transaction(name, [key], work)
+
+    def commit_draft(self, name: str, draft_id: str, change: Change) -> PromptSet:
+        key, change = self._renewed_draft(name, draft_id), change._replace(replace=True)
+
+        def work(pipe: Client) -> PromptSet:
+            head = _draft_head(pipe, name, draft_id)
+            head.prompt_set.version = _version_before(pipe, name, change)
+            plan = rules.plan(head, change)
+            pipe.multi()
+            pipe.persist(key).rename(key, _key(name))
+            return _publish(pipe, plan)
+
+        return self._transaction(name, [key, _key(name)], work)
+
+    def delete_draft(self, name: str, draft_id: str) -> None:
+        with self._connected() as client:
+            if not client.delete(_draft_key(name, draft_id)):
+                raise no_such_draft(name, draft_id)
+
+    def _renewed_draft(self, name: str, draft_id: str) -> str:
+        """Before the transaction, so that the draft cannot expire in the middle of it."""
+        with self._connected() as client:
+            client.expire(key := _draft_key(name, draft_id), rules.DRAFT_LIFETIME_S)
+        return key
+
+    def _transaction[T](self, name: str, keys: list[str], work: Callable[[Client], T]) -> T:
+        """`work` reads, calls `multi` and writes. It runs again if another writer changed one of `keys` in between."""
         with self._connected() as client:
             for attempt in range(MAX_ATTEMPTS):
                 with client.pipeline() as pipe:
                     try:
-                        pipe.watch(_key(name))
-                        result = change(pipe)
-                        pipe.execute()
+                        pipe.watch(*keys)
+                        result = work(pipe)
+                        if len(pipe):
+                            pipe.execute()
                         return result
                     except redis.WatchError as error:
                         # redis-py reports a lost connection the same way, and then the write may have happened.
@@ -201,75 +200,65 @@ class RedisStore:
                 time.sleep(random.uniform(0, 0.002 * (attempt + 1)))
         raise Overloaded(f"prompt set {quoted(name)} is being changed by too many callers at once; try again shortly")
 
-    @contextmanager
-    def _connected(self) -> Iterator[Client]:
-        self.check()
-        with self._translated_errors():
-            yield self._redis
-
-    @contextmanager
-    def _translated_errors(self) -> Iterator[None]:
-        """Redis's own message names its address, so only the log gets it."""
-        try:
-            yield
-        except (redis.ConnectionError, redis.TimeoutError) as error:
-            if self._reachable is not False:
-                log.warning("Redis cannot be reached, so prompt sets are unavailable until it can: %s", error)
-            self._reachable, self._hangs = False, isinstance(error, redis.TimeoutError)
-            raise StoreUnavailable("the prompt set store (Redis) cannot be reached; try again shortly") from error
-        except redis.RedisError as error:
-            # A pipeline's error quotes the command, with the caller's data, before the cause.
-            log.warning("Redis refused a command: %s", str(error).rpartition("caused error: ")[2])
-            raise StoreUnavailable("the prompt set store (Redis) refused the request; the log has the cause") from error
-
-    def _report_connection(self) -> None:
-        log.info("Connected to Redis")
-        try:
-            info = self._probe.info()
-        except redis.ResponseError:
-            log.warning("Redis refuses INFO, so its persistence and eviction settings were not checked")
-            return
-        if not info.get("aof_enabled"):
-            log.warning("Redis has appendonly off: if it is killed, it loses acknowledged writes")
-        if str(info.get("maxmemory_policy")).startswith("allkeys"):
-            log.warning("Redis may evict prompt sets: set its maxmemory-policy to noeviction")
-
-
-def _client(url: str, timeout_s: float) -> redis.Redis:
-    # No retries: an outage is to be reported at once, and a write must never be sent twice.
-    try:
-        return redis.Redis.from_url(
-            url, socket_timeout=timeout_s, socket_connect_timeout=PROBE_TIMEOUT_S, retry=Retry(NoBackoff(), 0)
-        )
-    except ValueError:  # its message may quote the password
-        raise ValueError("the Redis URL must look like redis://[:password@]host:6379/0, rediss:// or unix://") from None
-
 
 def _key(name: str) -> str:
     return f"lookalike:set:{hashlib.sha256(name.encode()).hexdigest()}"
 
 
-def _vector(example_id: str, fingerprint: str) -> str:
-    return f"vector:{example_id}:{fingerprint}"
+def _draft_key(name: str, draft_id: str) -> str:
+    return f"lookalike:draft:{hashlib.sha256(f'{name}/{draft_id}'.encode()).hexdigest()}"
 
 
-def _read_head(client: Client, name: str) -> _Head:
-    return _parse_head(client.hget(_key(name), "head"), name)
+def _vector(mark_id: str, fingerprint: str) -> str:
+    return f"vector:{mark_id}:{fingerprint}"
 
 
-def _parse_head(text: bytes | None, name: str) -> _Head:
+def _parse_head(text: bytes | None, name: str) -> Head:
     if text is None:
         raise no_such_set(name)
-    return _Head.model_validate_json(text)
+    return Head.model_validate_json(text)
 
 
-def _put_next_version(pipe: Client, head: _Head, fields: Mapping[str, bytes]) -> PromptSet:
-    prompt_set, key = head.prompt_set, _key(head.prompt_set.name)
-    prompt_set.version += 1
-    prompt_set.thresholds = thresholds_in_use(prompt_set)
+def _draft_head(pipe: Client, name: str, draft_id: str) -> Head:
+    if (text := pipe.hget(_draft_key(name, draft_id), "head")) is None:
+        raise no_such_draft(name, draft_id)
+    return Head.model_validate_json(text)
+
+
+def _version_before(pipe: Client, name: str, change: Change) -> int:
+    def new_name() -> tuple[int, int]:
+        return pipe.hlen(INDEX_KEY), int(max(score or 0 for score in pipe.zmscore(DELETED_KEY, [_key(name), "*"])))
+
+    summary = pipe.hget(INDEX_KEY, _key(name))
+    version = PromptSetSummary.model_validate_json(summary).version if summary else None
+    return rules.version_before(name, version, change, new_name)
+
+
+def _summary(prompt_set: PromptSet) -> str:
     counts = {"example_count": len(prompt_set.examples), "interaction_count": len(prompt_set.interactions)}
-    summary = PromptSetSummary(name=prompt_set.name, version=prompt_set.version, **counts)
-    pipe.hset(key, mapping={**fields, "head": head.model_dump_json(), "revision": uuid.uuid4().hex})
-    pipe.hset(INDEX_KEY, key, summary.model_dump_json())
-    pipe.set(FORMAT_KEY, FORMAT_VERSION)
+    return PromptSetSummary(name=prompt_set.name, version=prompt_set.version, **counts).model_dump_json()
+
+
+def _fields(plan: rules.Plan) -> dict[str, bytes | str]:
+    fields: dict[str, bytes | str] = {"head": plan.head.model_dump_json(), "revision": uuid.uuid4().hex}
+    fields |= {f"image:{sha256}": data for sha256, data in plan.new_images.items()}
+    for fingerprint, embeddings in plan.new_embeddings.items():
+        fields |= {_vector(mark_id, fingerprint): blob for mark_id, blob in embeddings.items()}
+    return fields
+
+
+def _publish(pipe: Client, plan: rules.Plan) -> PromptSet:
+    prompt_set, key = plan.head.prompt_set, _key(plan.head.prompt_set.name)
+    pipe.hset(key, mapping=_fields(plan)).hset(INDEX_KEY, key, _summary(prompt_set)).set(FORMAT_KEY, FORMAT_VERSION)
+    return prompt_set
+
+
+def _remove(pipe: Client, revision: bytes, plan: rules.Plan, mark_id: str) -> PromptSet:
+    """With a script in place of MULTI, so that it works when Redis is full."""
+    prompt_set, key = plan.head.prompt_set, _key(plan.head.prompt_set.name)
+    gone = [field for field in pipe.hkeys(key) if field.startswith(_vector(mark_id, "").encode())]
+    gone += [f"image:{sha256}" for sha256 in plan.unused_images]
+    new = uuid.uuid4().hex, plan.head.model_dump_json(), _summary(prompt_set), FORMAT_VERSION
+    if not pipe.eval(_DELETE_FIELDS, 3, key, INDEX_KEY, FORMAT_KEY, revision, *new, *gone):
+        raise redis.WatchError
     return prompt_set

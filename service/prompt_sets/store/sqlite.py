@@ -1,103 +1,50 @@
 """Prompt sets in one SQLite file. A write is one transaction, and is on disk before it returns."""
 
+import hashlib
 import json
-import sqlite3
+import time
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from sqlite3 import Connection
 
-from lookalike.service.prompt_sets.store.records import (
-    Change,
-    NewImage,
-    Snapshot,
-    already_exists,
-    check_room_for_a_set,
-    check_set,
-    no_such_example,
-    no_such_set,
-    thresholds_in_use,
-)
-from lookalike.service.schema.errors import StoreUnavailable
-from lookalike.service.schema.messages import PromptSet, PromptSetSummary, StoredExample, StoredInteraction
+from lookalike.service.prompt_sets.store import rules
+from lookalike.service.prompt_sets.store.records import MARK_LISTS, Change, Head, Snapshot, no_such_draft, no_such_set
+from lookalike.service.prompt_sets.store.sqlite_file import SqliteFile
+from lookalike.service.schema.messages import PromptSet, PromptSetSummary
 
-_FORMAT_1 = (
-    "CREATE TABLE sets (name TEXT PRIMARY KEY, version INTEGER NOT NULL, revision TEXT NOT NULL)",
-    """CREATE TABLE images (
-        set_name TEXT NOT NULL REFERENCES sets ON DELETE CASCADE, sha256 TEXT NOT NULL, data BLOB NOT NULL,
-        PRIMARY KEY (set_name, sha256))""",
-    """CREATE TABLE examples (
-        position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, set_name TEXT NOT NULL, image_sha256 TEXT NOT NULL,
-        label TEXT NOT NULL, box TEXT NOT NULL, negative INTEGER NOT NULL,
-        FOREIGN KEY (set_name, image_sha256) REFERENCES images ON DELETE CASCADE)""",
-    "CREATE INDEX examples_by_image ON examples (set_name, image_sha256)",
-    """CREATE TABLE embeddings (
-        example_id TEXT NOT NULL REFERENCES examples (id) ON DELETE CASCADE, fingerprint TEXT NOT NULL,
-        vector BLOB NOT NULL, PRIMARY KEY (example_id, fingerprint))""",
-)
-_FORMAT_2 = (
-    "ALTER TABLE sets ADD COLUMN thresholds TEXT NOT NULL DEFAULT '{}'",
-    # An interaction is a row with a verb. Its `label` and `box` are those of its object.
-    "ALTER TABLE examples ADD COLUMN verb TEXT",
-    "ALTER TABLE examples ADD COLUMN person_box TEXT",
-)
-MIGRATIONS = (_FORMAT_1, _FORMAT_2)
-"""What leads to each format from the one before."""
-FORMAT_VERSION = len(MIGRATIONS)
-"""Stored as the database's `user_version`."""
-
-_COLUMNS = "id, image_sha256, label, box, negative, verb, person_box"
+EVERY_NAME = ""
+"""In the table `deleted`, the row that stands for the names that are no longer listed."""
 
 
 class SqliteStore:
     def __init__(self, path: Path) -> None:
-        self._path = path
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.touch(mode=0o600)  # it holds users' photos
-        with self._transaction(write=True) as db:
-            (found,) = db.execute("PRAGMA user_version").fetchone()
-            if found > FORMAT_VERSION:
-                raise StoreUnavailable(
-                    f"{path} has format {found}, and this release reads up to {FORMAT_VERSION}: upgrade Lookalike"
-                )
-            for version, statements in enumerate(MIGRATIONS[found:], found + 1):
-                for statement in (*statements, f"PRAGMA user_version = {version}"):
-                    db.execute(statement)
+        self._file = SqliteFile(path)
 
     def check(self) -> None:
-        with self._transaction() as db:
+        with self._file.reading() as db:
             db.execute("SELECT 1 FROM sets LIMIT 1")
 
     def write(self, name: str, change: Change) -> PromptSet:
-        with self._transaction(write=True) as db:
+        def work(db: Connection) -> PromptSet:
             if change.replace:
-                if not db.execute("SELECT 1 FROM sets WHERE name = ?", (name,)).fetchone():
-                    check_room_for_a_set(db.execute("SELECT count(*) FROM sets").fetchone()[0])
-                    db.execute("INSERT INTO sets (name, version, revision) VALUES (?, 0, '')", (name,))
-                elif change.create_only:
-                    raise already_exists(name)
-                db.execute("DELETE FROM images WHERE set_name = ?", (name,))
-                _put_thresholds(db, name, change.thresholds)
-            _bump(db, name)
-            for image in change.images:
-                _put_image(db, name, image)
-            return _read_checked(db, name)
+                return _replace(db, name, _draft_key(name, _insert_draft(db, name)), change)
+            key = _key(db, name)
+            head = _head(db, key, name)
+            rules.check_conditions(name, head.prompt_set.version, change)
+            return _save(db, key, head, change)
 
-    def put_thresholds(self, name: str, thresholds: Mapping[str, float]) -> PromptSet:
-        with self._transaction(write=True) as db:
-            _bump(db, name)
-            _put_thresholds(db, name, thresholds)
-            return _read_checked(db, name)
+        return self._write(work)
 
     def read(self, name: str) -> PromptSet:
-        with self._transaction() as db:
-            return _read(db, name)
+        with self._file.reading() as db:
+            return _read(db, _key(db, name), name)
 
     def summaries(self) -> list[PromptSetSummary]:
-        with self._transaction() as db:
+        with self._file.reading() as db:
             rows = db.execute(
-                """SELECT name, version, count(id) - count(verb), count(verb)
-                FROM sets LEFT JOIN examples ON set_name = name GROUP BY name ORDER BY name"""
+                """SELECT name, version, total(kind = 'examples'), total(kind = 'interactions')
+                FROM sets LEFT JOIN marks ON set_key = key WHERE name IS NOT NULL GROUP BY name ORDER BY name"""
             )
             return [
                 PromptSetSummary(name=name, version=version, example_count=examples, interaction_count=interactions)
@@ -105,115 +52,159 @@ class SqliteStore:
             ]
 
     def delete(self, name: str) -> None:
-        with self._transaction(write=True) as db:
-            if not db.execute("DELETE FROM sets WHERE name = ?", (name,)).rowcount:
-                raise no_such_set(name)
+        def work(db: Connection) -> None:
+            (version,) = db.execute("DELETE FROM sets WHERE key = ? RETURNING version", (_key(db, name),)).fetchone()
+            db.execute("REPLACE INTO deleted VALUES (?, ?)", (_digest(name), version))
+            names, highest = db.execute("SELECT count(*), max(version) FROM deleted").fetchone()
+            if names > rules.MAX_DELETED_NAMES:
+                db.execute("DELETE FROM deleted")
+                db.execute("INSERT INTO deleted VALUES (?, ?)", (EVERY_NAME, highest))
 
-    def delete_example(self, name: str, example_id: str) -> PromptSet:
-        with self._transaction(write=True) as db:
-            _bump(db, name)
-            if not db.execute("DELETE FROM examples WHERE set_name = ? AND id = ?", (name, example_id)).rowcount:
-                raise no_such_example(name, example_id)
-            db.execute(
-                """DELETE FROM images WHERE set_name = :name
-                AND sha256 NOT IN (SELECT image_sha256 FROM examples WHERE set_name = :name)""",
-                {"name": name},
-            )
-            prompt_set = _read(db, name)
-            prompt_set.thresholds = thresholds_in_use(prompt_set)
-            _put_thresholds(db, name, prompt_set.thresholds)
-            return prompt_set
+        self._write(work)
 
     def revision(self, name: str) -> str:
-        with self._transaction() as db:
-            return _head(db, name)[1]
+        with self._file.reading() as db:
+            return _revision(db, _key(db, name))
 
     def snapshot(self, name: str, *fingerprints: str) -> Snapshot:
-        with self._transaction() as db:
-            prompt_set = _read(db, name)
-            embeddings = dict(
-                db.execute(
-                    """SELECT id, vector FROM examples JOIN embeddings ON example_id = id
-                    WHERE set_name = ? AND fingerprint IN (SELECT value FROM json_each(?))""",
-                    (name, json.dumps(fingerprints)),
-                )
+        with self._file.reading() as db:
+            key = _key(db, name)
+            embeddings = db.execute(
+                """SELECT id, vector FROM marks JOIN embeddings ON mark_id = id
+                WHERE set_key = ? AND fingerprint IN (SELECT value FROM json_each(?))""",
+                (key, json.dumps(fingerprints)),
             )
-            return Snapshot(prompt_set, _head(db, name)[1], embeddings)
+            return Snapshot(_read(db, key, name), _revision(db, key), dict(embeddings))
 
     def image(self, name: str, sha256: str) -> bytes | None:
-        with self._transaction() as db:
-            row = db.execute("SELECT data FROM images WHERE set_name = ? AND sha256 = ?", (name, sha256)).fetchone()
+        with self._file.reading() as db:
+            query = "SELECT data FROM sets JOIN images ON set_key = key WHERE name = ? AND sha256 = ?"
+            row = db.execute(query, (name, sha256)).fetchone()
             return row[0] if row else None
 
     def put_embeddings(self, name: str, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
-        with self._transaction(write=True) as db:
-            _put_embeddings(db, fingerprint, embeddings)
+        self._write(lambda db: _put_embeddings(db, fingerprint, embeddings))
 
-    @contextmanager
-    def _transaction(self, *, write: bool = False) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self._path, timeout=30, isolation_level=None)) as db, db:
-                db.execute("PRAGMA foreign_keys = ON")
-                db.execute("PRAGMA secure_delete = ON")  # a deleted photo must not linger in the file
-                db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield db
-        except sqlite3.DatabaseError as error:
-            raise StoreUnavailable(f"the prompt set store {self._path.name} failed: {error}") from error
+    def create_draft(self, name: str) -> str:
+        def work(db: Connection) -> str:
+            rules.check_room_for_a_draft(db.execute("SELECT count(*) FROM sets WHERE name IS NULL").fetchone()[0])
+            return _insert_draft(db, name)
+
+        return self._write(work)
+
+    def write_draft(self, name: str, draft_id: str, change: Change) -> PromptSet:
+        def work(db: Connection) -> PromptSet:
+            key = _renewed_draft(db, name, draft_id)
+            return _save(db, key, _head(db, key, name), change)
+
+        return self._write(work)
+
+    def commit_draft(self, name: str, draft_id: str, change: Change) -> PromptSet:
+        return self._write(lambda db: _replace(db, name, _renewed_draft(db, name, draft_id), change))
+
+    def delete_draft(self, name: str, draft_id: str) -> None:
+        self._write(lambda db: db.execute("DELETE FROM sets WHERE key = ?", (_renewed_draft(db, name, draft_id),)))
+
+    def _write[T](self, work: Callable[[Connection], T]) -> T:
+        def without_expired_drafts(db: Connection) -> T:
+            db.execute("DELETE FROM sets WHERE name IS NULL AND expires_at <= ?", (time.time(),))
+            return work(db)
+
+        return self._file.write(without_expired_drafts)
 
 
-def _head(db: sqlite3.Connection, name: str) -> tuple[int, str, str]:
-    row = db.execute("SELECT version, revision, thresholds FROM sets WHERE name = ?", (name,)).fetchone()
-    if row is None:
+def _digest(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()
+
+
+def _key(db: Connection, name: str) -> str:
+    if (row := db.execute("SELECT key FROM sets WHERE name = ?", (name,)).fetchone()) is None:
         raise no_such_set(name)
-    return row
+    return row[0]
 
 
-def _bump(db: sqlite3.Connection, name: str) -> None:
-    version = _head(db, name)[0]
-    db.execute("UPDATE sets SET version = ?, revision = ? WHERE name = ?", (version + 1, uuid.uuid4().hex, name))
+def _revision(db: Connection, key: str) -> str:
+    return db.execute("SELECT revision FROM sets WHERE key = ?", (key,)).fetchone()[0]
 
 
-def _read(db: sqlite3.Connection, name: str) -> PromptSet:
-    version, _, thresholds = _head(db, name)
-    prompt_set = PromptSet(name=name, version=version, examples=[], thresholds=json.loads(thresholds))
-    for mark_id, sha256, label, box, negative, verb, person_box in db.execute(
-        f"SELECT {_COLUMNS} FROM examples WHERE set_name = ? ORDER BY position", (name,)
-    ):
-        place = {"id": mark_id, "image_sha256": sha256}
-        if verb is None:
-            prompt_set.examples.append(StoredExample(**place, label=label, box=json.loads(box), negative=negative))
-        else:
-            boxes = {"person_box": json.loads(person_box), "object_box": json.loads(box)}
-            prompt_set.interactions.append(StoredInteraction(**place, **boxes, verb=verb, object=label))
-    return prompt_set
+def _draft_key(name: str, draft_id: str) -> str:
+    """The key of a set from before format 3 is its name, which has no slash."""
+    return f"{_digest(name)[:16]}/{draft_id}"
 
 
-def _read_checked(db: sqlite3.Connection, name: str) -> PromptSet:
-    prompt_set = _read(db, name)
-    (image_bytes,) = db.execute("SELECT total(length(data)) FROM images WHERE set_name = ?", (name,)).fetchone()
-    check_set(prompt_set, int(image_bytes))
-    return prompt_set
+def _insert_draft(db: Connection, name: str) -> str:
+    draft_id = uuid.uuid4().hex
+    db.execute("INSERT INTO sets (key, version, revision) VALUES (?, 0, '')", (_draft_key(name, draft_id),))
+    _renewed_draft(db, name, draft_id)
+    return draft_id
 
 
-def _put_image(db: sqlite3.Connection, name: str, image: NewImage) -> None:
-    db.execute("INSERT OR IGNORE INTO images VALUES (?, ?, ?)", (name, image.sha256, image.data))
-    examples = [(name, e.id, image.sha256, e.label, json.dumps(e.box), e.negative, None, None) for e in image.examples]
-    interactions = [
-        (name, i.id, image.sha256, i.object, json.dumps(i.object_box), False, i.verb, json.dumps(i.person_box))
-        for i in image.interactions
-    ]
-    insert = f"INSERT INTO examples (set_name, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-    db.executemany(insert, [*examples, *interactions])
-    for fingerprint, embeddings in image.embeddings.items():
-        _put_embeddings(db, fingerprint, embeddings)
+def _renewed_draft(db: Connection, name: str, draft_id: str) -> str:
+    key, expires_at = _draft_key(name, draft_id), time.time() + rules.DRAFT_LIFETIME_S
+    if not db.execute("UPDATE sets SET expires_at = ? WHERE key = ? AND name IS NULL", (expires_at, key)).rowcount:
+        raise no_such_draft(name, draft_id)
+    return key
 
 
-def _put_thresholds(db: sqlite3.Connection, name: str, thresholds: Mapping[str, float]) -> None:
-    db.execute("UPDATE sets SET thresholds = ? WHERE name = ?", (json.dumps(thresholds, sort_keys=True), name))
+def _replace(db: Connection, name: str, draft_key: str, change: Change) -> PromptSet:
+    def new_name() -> tuple[int, int]:
+        return db.execute(
+            """SELECT (SELECT count(name) FROM sets), coalesce(max(version), 0)
+            FROM deleted WHERE name_sha256 IN (?, ?)""",
+            (_digest(name), EVERY_NAME),
+        ).fetchone()
+
+    change, head = change._replace(replace=True), _head(db, draft_key, name)
+    (version,) = db.execute("SELECT max(version) FROM sets WHERE name = ?", (name,)).fetchone()
+    head.prompt_set.version = rules.version_before(name, version, change, new_name)
+    db.execute("DELETE FROM sets WHERE name = ?", (name,))
+    db.execute("UPDATE sets SET name = ?, expires_at = NULL WHERE key = ?", (name, draft_key))
+    return _save(db, draft_key, head, change)
 
 
-def _put_embeddings(db: sqlite3.Connection, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
+def _read(db: Connection, key: str, name: str) -> PromptSet:
+    query = "SELECT version, classes, thresholds FROM sets WHERE key = ?"
+    version, classes, thresholds = db.execute(query, (key,)).fetchone()
+    lists: dict[str, list[object]] = {kind: [] for kind in MARK_LISTS.values()}
+    query = "SELECT id, image_sha256, kind, fields FROM marks WHERE set_key = ? ORDER BY position"
+    for mark_id, sha256, kind, fields in db.execute(query, (key,)):
+        lists[kind].append({"id": mark_id, "image_sha256": sha256, **json.loads(fields)})
+    return PromptSet.model_validate(
+        {"name": name, "version": version, "classes": json.loads(classes), "thresholds": json.loads(thresholds)} | lists
+    )
+
+
+def _head(db: Connection, key: str, name: str) -> Head:
+    sizes = db.execute("SELECT sha256, length(data) FROM images WHERE set_key = ?", (key,))
+    return Head(prompt_set=_read(db, key, name), image_bytes=dict(sizes))
+
+
+def _save(db: Connection, key: str, before: Head, change: Change) -> PromptSet:
+    plan = rules.plan(before, change)
+    after = plan.head.prompt_set
+    if not plan.changes:
+        return after
+    db.execute(
+        "UPDATE sets SET version = ?, revision = ?, classes = ?, thresholds = ? WHERE key = ?",
+        (after.version, uuid.uuid4().hex, json.dumps(after.classes), json.dumps(after.thresholds), key),
+    )
+    db.execute("DELETE FROM marks WHERE id = ?", (change.remove,))
+    db.executemany("DELETE FROM images WHERE set_key = ? AND sha256 = ?", [(key, each) for each in plan.unused_images])
+    db.executemany("INSERT INTO images VALUES (?, ?, ?)", [(key, *image) for image in plan.new_images.items()])
     db.executemany(
-        "INSERT OR IGNORE INTO embeddings SELECT id, ?, ? FROM examples WHERE id = ?",
-        [(fingerprint, vector, example_id) for example_id, vector in embeddings.items()],
+        "INSERT INTO marks (set_key, id, image_sha256, kind, fields) VALUES (?, ?, ?, ?, ?)",
+        [
+            (key, m.id, m.image_sha256, MARK_LISTS[type(m)], m.model_dump_json(exclude={"id", "image_sha256"}))
+            for m in plan.new_marks
+        ],
+    )
+    for fingerprint, embeddings in plan.new_embeddings.items():
+        _put_embeddings(db, fingerprint, embeddings)
+    return after
+
+
+def _put_embeddings(db: Connection, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:
+    db.executemany(
+        "INSERT OR IGNORE INTO embeddings SELECT id, ?, ? FROM marks WHERE id = ?",
+        [(fingerprint, vector, mark_id) for mark_id, vector in embeddings.items()],
     )

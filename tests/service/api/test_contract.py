@@ -1,6 +1,7 @@
 """One contract, for each transport and each store."""
 
 import json
+import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -62,8 +63,8 @@ def test_each_change_makes_a_version_that_detection_then_uses(api, name):
         with pytest.raises(Refused, match=f"NOT_FOUND.*{name}"):
             call(name)
 
-    assert api.put(name, ONE_CAT)["version"] == 1
-    assert looked_for(api, name) == (1, ["cat"]), "not the first version 1"
+    assert api.put(name, ONE_CAT)["version"] == 5, "a version never repeats"
+    assert looked_for(api, name) == (5, ["cat"])
 
 
 def test_a_refused_write_changes_nothing(api, name):
@@ -71,8 +72,9 @@ def test_a_refused_write_changes_nothing(api, name):
     outside, broken = (COINS, [COIN | {"box": [900, 0, 950, 50]}]), (b"not an image", [COIN])
     for bad, field in ((outside, r"images\[1\].examples\[0\].box"), (broken, r"images\[1\].image")):
         for write in (api.put, api.add):
-            with pytest.raises(Refused, match=f"INVALID_ARGUMENT: {field}"):
+            with pytest.raises(Refused, match=f"INVALID_ARGUMENT: {field}") as caught:
                 write(name, ONE_CAT, bad)
+            assert re.fullmatch(field, caught.value.headers["x-error-field"])
     with pytest.raises(Refused, match=r"NOT_FOUND.*no-such-id"):
         api.delete_example(name, "no-such-id")
     assert api.get(name) == before
@@ -132,6 +134,31 @@ def test_interactions_are_stored_exported_used_and_deleted(api, name):
     assert api.delete_example(name, taught["id"]) == made | {"version": 2, "interactions": []}
 
 
+def test_scopes_complete_images_and_class_names_are_stored_and_exported(api, name):
+    drawn = [
+        COIN,
+        COIN | {"negative": True, "box": [0, 0, 20, 20]},
+        COIN | {"box": [315, 156, 380, 218], "scope": "self"},
+    ]
+    clicks = [{"label": "coin", "point": [45, 54], "scope": "similar"}]
+    made = api.put(name, (COINS, {"examples": drawn, "clicks": clicks}), (CHELSEA, {"complete": True}), classes=["dog"])
+    for held in (made, api.get(name), api.import_file(f"{name} copy", api.export(name))):
+        assert [example["scope"] for example in held["examples"]] == ["class", "similar", "self", "similar"]
+        assert [api.image(name, each["image_sha256"]) for each in held["complete_images"]] == [CHELSEA]
+        assert held["classes"] == ["dog"]
+    assert api.add(name, classes=["cat", "dog"])["classes"] == ["dog", "cat"]
+    assert api.delete_example(name, made["complete_images"][0]["id"])["complete_images"] == []
+    assert api.put(name, classes=["cup"]).items() > {"examples": [], "classes": ["cup"]}.items()
+    with pytest.raises(Refused, match=r"INVALID_ARGUMENT: images\[0\].examples\[0\].scope"):
+        api.add(name, (COINS, [COIN | {"scope": "all"}]))
+
+
+def test_an_addition_that_is_repeated_changes_nothing(api, name):
+    api.put(name, ONE_CAT)
+    once, again = (api.add(name, (COINS, {"examples": [COIN], "complete": True}), classes=["dog"]) for _ in range(2))
+    assert once == again == api.get(name) and once["version"] == 2
+
+
 def test_class_names_are_looked_for_beside_a_set_and_an_unknown_one_is_named(api, name):
     api.put(name, ONE_COIN)
     reply = api.detect(CHELSEA, prompt_set=name, classes=["Cats", "sprocket"])
@@ -150,7 +177,9 @@ def test_a_set_with_its_last_example_removed_says_so(api, name):
 def test_concurrent_additions_lose_nothing(api, name):
     api.put(name, ONE_COIN)
     with ThreadPoolExecutor(8) as pool:
-        replies = list(pool.map(lambda _: api.add(name, NOT_A_COIN), range(16)))
+        replies = list(
+            pool.map(lambda n: api.add(name, (COINS, [COIN | {"negative": True, "label": str(n)}])), range(16))
+        )
     assert sorted(reply["version"] for reply in replies) == list(range(2, 18))
     assert len({example["id"] for example in api.get(name)["examples"]}) == 17
 

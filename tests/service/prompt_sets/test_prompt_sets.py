@@ -35,6 +35,17 @@ def test_a_form_takes_clicks_and_interactions_and_an_empty_field_skips_an_image(
     assert found.items() > hold.items()
 
 
+def test_a_form_takes_complete_images_and_class_names(server):
+    files = [("image", saved(COINS)), ("image", saved(picture("chelsea")))]
+    fields = {"examples": [json.dumps([COIN | {"scope": "self"}]), ""], "complete": ["", "true"], "classes": '["dog"]'}
+    made = server.http.put("/v1/prompt-sets/form", files=files, data=fields).json()
+    assert (made["examples"][0]["scope"], len(made["complete_images"]), made["classes"]) == ("self", 1, ["dog"])
+    named = server.http.put("/v1/prompt-sets/form", files={"classes": (None, '["cat"]')}).json()
+    assert (named["examples"], named["classes"]) == ([], ["cat"])
+    refused = server.http.put("/v1/prompt-sets/form", files=files, data={"complete": ["true", "1"]}).json()
+    assert refused["field"] == "images[1].complete"
+
+
 def test_a_stored_file_is_served_as_nothing_that_a_browser_would_run(server):
     file = saved(COINS) + b"<script>alert(1)</script>"
     made = Rest(server).put("served", (file, [COIN]))

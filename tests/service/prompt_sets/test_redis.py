@@ -14,7 +14,7 @@ from lookalike.service.prompt_sets.store.redis import RedisStore
 from lookalike.service.schema.errors import StoreUnavailable
 
 COINS = saved(picture("coins"))
-ONE_COIN, NOT_A_COIN = (COINS, [COIN]), (COINS, [COIN | {"negative": True}])
+ONE_COIN = COINS, [COIN]
 
 
 def test_two_replicas_lose_no_addition_and_serve_no_old_version(tmp_path, cache_dir, redis_server, replica):
@@ -22,8 +22,9 @@ def test_two_replicas_lose_no_addition_and_serve_no_old_version(tmp_path, cache_
         apis = Rest(replica), Rest(second)
         apis[0].put("shared", ONE_COIN)
         assert apis[1].detect(COINS, prompt_set="shared") == apis[0].detect(COINS, prompt_set="shared")
+        negatives = [(COINS, [COIN | {"negative": True, "label": str(index)}]) for index in range(40)]
         with ThreadPoolExecutor(8) as pool:
-            replies = list(pool.map(lambda index: apis[index % 2].add("shared", NOT_A_COIN), range(40)))
+            replies = list(pool.map(lambda index: apis[index % 2].add("shared", negatives[index]), range(40)))
         assert sorted(reply["version"] for reply in replies) == list(range(2, 42))
         assert len(apis[1].get("shared")["examples"]) == 41
 

@@ -11,9 +11,10 @@ import pytest
 from transports import Rest
 
 from lookalike.service.prompt_sets import files as set_files
-from lookalike.service.prompt_sets.store import records, redis, sqlite
+from lookalike.service.prompt_sets.store import records, redis, rules, sqlite, sqlite_formats
+from lookalike.service.prompt_sets.store.records import Change
 from lookalike.service.schema.errors import InvalidRequest, NotFound, StoreUnavailable
-from lookalike.service.schema.messages import StoredExample, StoredInteraction
+from lookalike.service.schema.messages import CompleteImage, StoredExample, StoredInteraction
 
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
 """One set, "fixture", under a model that no longer exists. A new format adds a file; none is ever changed."""
@@ -36,17 +37,21 @@ def store(request, tmp_path):
     return redis.RedisStore(request.getfixturevalue("spare_redis")[0])
 
 
-def image(data, *ids, verbs=(), model="old"):
+def image(data, *ids, verbs=(), complete=None, model="old"):
     sha256 = hashlib.sha256(data).hexdigest()
     examples = [StoredExample(id=i, label=i, box=[0, 0, 9, 9], negative=False, image_sha256=sha256) for i in ids]
     boxes = {"person_box": [0, 0, 5, 9], "object_box": [5, 0, 9, 9]}
     interactions = [StoredInteraction(id=verb, verb=verb, object="it", image_sha256=sha256, **boxes) for verb in verbs]
     embeddings = {model: {i: i.encode() for i in ids}, f"{model} verbs": {verb: verb.encode() for verb in verbs}}
-    return records.NewImage(data, sha256, examples, interactions, embeddings)
+    marks = [*examples, *interactions]
+    if complete:
+        marks.append(CompleteImage(id=complete, image_sha256=sha256))
+        embeddings[model][complete] = b""
+    return records.NewImage(data, sha256, marks, embeddings)
 
 
 def put(store, name, *images):
-    return store.write(name, records.Change(images, replace=True))
+    return store.write(name, Change(images, replace=True))
 
 
 def test_embeddings_are_kept_apart_by_model_and_go_with_their_example(store):
@@ -55,7 +60,7 @@ def test_embeddings_are_kept_apart_by_model_and_go_with_their_example(store):
     store.put_embeddings("set", "new", {"a": b"A", "deleted meanwhile": b"?"})
     assert store.snapshot("set", "old").embeddings == {"a": b"a", "b": b"b"}
     assert store.snapshot("set", "new")[1:] == (revision, {"a": b"A"})
-    store.delete_example("set", "a")
+    store.write("set", Change(remove="a"))
     assert store.snapshot("set", "new").embeddings == {} and store.revision("set") != revision
 
 
@@ -64,16 +69,24 @@ def test_an_interaction_has_its_own_models_embedding_and_keeps_its_image(store):
     put(store, "set", photo)
     store.put_embeddings("set", "new verbs", {"ride": b"R"})
     assert store.snapshot("set", "old", "new verbs").embeddings == {"a": b"a", "ride": b"R"}
-    assert store.delete_example("set", "a").interactions == photo.interactions
+    assert store.write("set", Change(remove="a")).interactions == photo.marks[1:]
     assert [(each.example_count, each.interaction_count) for each in store.summaries()] == [(0, 1)]
     assert store.image("set", photo.sha256) == b"photo"
-    assert store.delete_example("set", "ride").interactions == [] and store.image("set", photo.sha256) is None
+    assert store.write("set", Change(remove="ride")).interactions == [] and store.image("set", photo.sha256) is None
+
+
+def test_a_complete_image_is_marked_once_and_outlives_its_examples(store):
+    photo = image(b"photo", "a", complete="first")
+    put(store, "set", photo, image(b"photo", complete="second"))
+    assert store.write("set", Change(remove="a")).complete_images == photo.marks[1:]
+    assert store.snapshot("set", "old").embeddings == {"first": b""} and store.image("set", photo.sha256) == b"photo"
+    assert store.write("set", Change(remove="first")).complete_images == [] and not store.image("set", photo.sha256)
 
 
 def test_a_write_raises_the_format_of_redis_so_that_no_earlier_release_drops_what_it_does_not_know(spare_redis):
     url, client = spare_redis
     load_redis_fixture(client, 1)
-    changed = redis.RedisStore(url).put_thresholds("fixture", {"Münze": 0.5})
+    changed = redis.RedisStore(url).write("fixture", Change(thresholds={"Münze": 0.5}))
     assert len(changed.examples) == 2 and int(client.get(redis.FORMAT_KEY)) == redis.FORMAT_VERSION
 
 
@@ -81,10 +94,10 @@ def test_an_image_goes_with_its_last_example(store):
     first, second = image(b"first", "a", "b"), image(b"second", "c")
     put(store, "set", first, second)
     for example_id, left in (("a", b"first"), ("b", None)):
-        store.delete_example("set", example_id)
-        assert store.image("set", first.examples[0].image_sha256) == left
+        store.write("set", Change(remove=example_id))
+        assert store.image("set", first.sha256) == left
     put(store, "set", first)
-    assert store.image("set", second.examples[0].image_sha256) is None
+    assert store.image("set", second.sha256) is None
 
 
 @pytest.mark.parametrize(
@@ -92,20 +105,21 @@ def test_an_image_goes_with_its_last_example(store):
     [
         ("MAX_EXAMPLES_PER_SET", "examples"),
         ("MAX_INTERACTIONS_PER_SET", "interactions"),
+        ("MAX_COMPLETE_IMAGES_PER_SET", "complete images"),
         ("MAX_LABELS_PER_SET", "labels"),
         ("MAX_IMAGE_BYTES_PER_SET", "bytes"),
     ],
 )
 def test_a_set_stops_at_its_limits(store, monkeypatch, limit, noun):
-    monkeypatch.setattr(records, limit, 2)
-    before = put(store, "set", image(b"12", "a", "b", verbs="xy"))
+    monkeypatch.setattr(rules, limit, 2)
+    before = put(store, "set", image(b"1", "a", "b", verbs="xy", complete="one"), image(b"2", complete="two"))
     with pytest.raises(InvalidRequest, match=f"3 {noun}.*the limit is 2"):
-        store.write("set", records.Change([image(b"3", "c", verbs="z")], replace=False))
+        store.write("set", Change([image(b"3", "c", verbs="z", complete="three")], replace=False))
     assert store.read("set") == before
 
 
 def test_a_full_store_takes_changes_but_no_new_set(store, monkeypatch):
-    monkeypatch.setattr(records, "MAX_SETS", 1)
+    monkeypatch.setattr(rules, "MAX_SETS", 1)
     for version in (1, 2):
         assert put(store, "first").version == version
     with pytest.raises(InvalidRequest, match="the limit is 1"):
@@ -140,13 +154,16 @@ def assert_is_the_fixture(prompt_set, version):
     taught = [(i["verb"], i["object"], i["person_box"], i["object_box"]) for i in prompt_set["interactions"]]
     assert taught == ([("wägen", "Münze", [0, 0, 30.5, 64], [11, 12, 59, 58])] if version > 1 else [])
     assert prompt_set["thresholds"] == ({"Münze": 0.25} if version > 1 else {})
-    assert [(e["label"], e["box"], e["negative"]) for e in prompt_set["examples"]] == [
-        ("Münze", [11, 12, 59, 58], False),
-        ("Münze", [0, 0, 10.5, 10.5], True),
+    assert [(e["label"], e["box"], e["negative"], e["scope"]) for e in prompt_set["examples"]] == [
+        ("Münze", [11, 12, 59, 58], False, "class"),
+        ("Münze", [0, 0, 10.5, 10.5], True, "self" if version > 2 else "similar"),
     ]
+    complete = [each["image_sha256"] for each in prompt_set["complete_images"]]
+    assert complete == ([prompt_set["examples"][0]["image_sha256"]] if version > 2 else [])
+    assert prompt_set["classes"] == (["cat"] if version > 2 else [])
 
 
-@versions(sqlite)
+@versions(sqlite_formats)
 def test_each_sqlite_format_is_read(tmp_path, version):
     with closing(sqlite3.connect(tmp_path / "store")) as db:
         db.executescript((FORMATS / f"sqlite-{version}.sql").read_text("utf-8"))
@@ -154,11 +171,16 @@ def test_each_sqlite_format_is_read(tmp_path, version):
     prompt_set, sha256 = store.read("fixture"), store.read("fixture").examples[0].image_sha256
     assert_is_the_fixture(prompt_set.model_dump(), version)
     assert hashlib.sha256(store.image("fixture", sha256)).hexdigest() == sha256
-    assert len(store.snapshot("fixture", "retired").embeddings) == 2
-    store.write("fixture", records.Change([image(b"more", verbs=["ride"])], replace=False))
-    changed = store.put_thresholds("fixture", {"Münze": 0.5})
+    assert len(store.snapshot("fixture", "retired").embeddings) == 2 + (version > 2)
+    store.write("fixture", Change([image(b"more", verbs=["ride"])], replace=False))
+    changed = store.write("fixture", Change(thresholds={"Münze": 0.5}))
     assert sqlite.SqliteStore(tmp_path / "store").read("fixture") == changed
     assert (changed.examples, changed.interactions[-1].verb) == (prompt_set.examples, "ride")
+    store.delete("fixture")
+    with closing(sqlite3.connect(tmp_path / "store")) as db:
+        assert [db.execute(f"SELECT * FROM {each}").fetchall() for each in ("images", "marks", "embeddings")] == [
+            []
+        ] * 3
 
 
 @versions(redis)
@@ -166,7 +188,7 @@ def test_each_redis_format_is_read_and_encoded_again(redis_server, replica, vers
     load_redis_fixture(redis_server.client, version)
     api = Rest(replica)
     assert_is_the_fixture(api.get("fixture"), version)
-    assert {"name": "fixture", "version": 1, "example_count": 2, "interaction_count": version - 1} in api.list()
+    assert {"name": "fixture", "version": 1, "example_count": 2, "interaction_count": int(version > 1)} in api.list()
     file = api.export("fixture")
     api.import_file(f"fresh {version}", file)
     names = "fixture", f"fresh {version}"
