@@ -15,11 +15,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from PIL import ExifTags, Image
+from PIL import ExifTags
 
 from lookalike.datasets.image_files import IMAGE_SUFFIXES
 from lookalike.labelling.output_folder import STATE_FOLDER
-from lookalike.models.images.decoding import FORMATS, decode_image
+from lookalike.models.images.decoding import decode_image, open_image
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def copy_names(sources: Sequence[str]) -> dict[str, str]:
 
 def upright_copy(data: bytes, name: str) -> bytes:
     """The file itself if every tool shows it as the model saw it, or else what the model saw."""
-    image, wanted = Image.open(io.BytesIO(data), formats=FORMATS), KEPT_FORMATS[PurePosixPath(name).suffix.lower()]
+    image, wanted = open_image(data), KEPT_FORMATS[PurePosixPath(name).suffix.lower()]
     if (
         {"MPO": "JPEG"}.get(str(image.format), image.format) == wanted
         and image.mode in ("RGB", "L")

@@ -1,33 +1,37 @@
-"""Any of Pillow's pixel formats -> 8-bit sRGB, as a viewer would show it."""
+"""Any of Pillow's 8-bit pixel formats -> sRGB, as a viewer would show it."""
 
 import io
-from collections.abc import Callable
 
-from PIL import Image, ImageCms, ImageFile
+from PIL import Image, ImageCms
 
-from lookalike.models.images.depth import load_as_8_bits
+from lookalike.models.images.blocks import blocks
 
 SRGB = ImageCms.createProfile("sRGB")
+ABOVE_ZERO = [0] + [255] * 255
 
 
-def to_srgb(image: ImageFile.ImageFile, reopen: Callable[[], ImageFile.ImageFile]) -> Image.Image:
-    """Load `image`. Transparency is laid on white. `reopen` gives the same file again, not yet loaded."""
-    pixels, alpha = load_as_8_bits(image, reopen), None
-    if pixels.has_transparency_data:
-        pixels = pixels.convert("RGBA")
-        alpha = pixels.getchannel("A")
-    elif pixels.mode not in ("RGB", "CMYK"):
-        pixels = pixels.convert("RGB")
-    pixels = _apply_profile(pixels, image.info.get("icc_profile"))
-    return pixels if alpha is None else Image.composite(pixels, Image.new("RGB", pixels.size, "white"), alpha)
+def to_srgb(image: Image.Image, profile: bytes | None, *, alpha_is_mask: bool) -> Image.Image:
+    """Transparency is laid on white. With `alpha_is_mask`, only an alpha of 0 is transparent."""
+    mode = "RGBA" if image.has_transparency_data else "CMYK" if image.mode == "CMYK" else "RGB"
+    transform = _transform(profile, mode)
+    if image.mode == mode == "RGB" and not transform:
+        return image
+    result = Image.new("RGB", image.size, "white")
+    for block in blocks(image):
+        part = image.crop(block).convert(mode)
+        alpha = part.getchannel("A") if mode == "RGBA" else None
+        if alpha and alpha_is_mask:
+            alpha = alpha.point(ABOVE_ZERO)
+        result.paste(transform.apply(part) if transform else part.convert("RGB"), block, alpha)
+    return result
 
 
-def _apply_profile(pixels: Image.Image, profile: bytes | None) -> Image.Image:
+def _transform(profile: bytes | None, mode: str) -> ImageCms.ImageCmsTransform | None:
     if profile:
         try:
             source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
             if not (source.profile.profile_description or "").startswith("sRGB"):
-                return ImageCms.buildTransform(source, SRGB, pixels.mode, "RGB").apply(pixels)
+                return ImageCms.buildTransform(source, SRGB, mode, "RGB")
         except OSError, ImageCms.PyCMSError:
             pass  # viewers, too, ignore a profile that is damaged or is for another colour space
-    return pixels if pixels.mode == "RGB" else pixels.convert("RGB")
+    return None

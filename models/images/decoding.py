@@ -6,16 +6,18 @@ import warnings
 from typing import NamedTuple
 
 import pi_heif
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
 
 from lookalike.models.images.colour import to_srgb
+from lookalike.models.images.depth import load_as_8_bits
 from lookalike.models.images.limits import MAX_IMAGE_PIXELS, ImageError, TooManyPixels, UnknownFormat
+from lookalike.models.images.tiff import Tiff, is_geotiff
 
 pi_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `max_pixels` is the limit
 
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
-"""Pillow reads more, but some of those readers start other programs. MPO comes under JPEG."""
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "BMP", "GIF")
+"""Pillow reads more, but some of those readers start other programs. MPO comes under JPEG, and TIFF has its own."""
 
 TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -49,7 +51,7 @@ def read_picture(
 ) -> Picture:
     """With `enough_pixels`, a JPEG is decoded at the smallest reduction that keeps so many, which is much faster."""
     try:
-        image = _open(data)
+        image = open_image(data)
         width, height = image.size
         if width * height > max_pixels:
             raise TooManyPixels(
@@ -59,9 +61,13 @@ def read_picture(
         if enough_pixels is not None:
             scale = math.sqrt(enough_pixels / (width * height))
             image.draft(None, (math.ceil(width * scale), math.ceil(height * scale)))
-        pixels = to_srgb(image, reopen=lambda: _open(data))
+        pixels = load_as_8_bits(image, reopen=lambda: open_image(data))
         # Read after loading: the TIFF and HEIF readers turn the image themselves, and then drop the tag.
         orientation = image.getexif().get(ExifTags.Base.Orientation)
+        # GDAL tags a fourth band as alpha unless told otherwise, and in aerial photos it is often near infrared.
+        profile, alpha_is_mask = image.info.get("icc_profile"), is_geotiff(image)
+        del image  # so that no more than two copies are ever held
+        pixels = to_srgb(pixels, profile, alpha_is_mask=alpha_is_mask)
     except ImageError:
         raise
     except Image.DecompressionBombError as error:
@@ -76,9 +82,12 @@ def read_picture(
     return Picture(pixels, width, height, has_more_frames)
 
 
-def _open(data: bytes) -> ImageFile.ImageFile:
+def open_image(data: bytes) -> ImageFile.ImageFile:
+    """Reads the header only."""
     if not data:
         raise ImageError("the image is empty (0 bytes)")
+    if data.startswith(tuple(TiffImagePlugin.PREFIXES)):
+        return Tiff(data)
     try:
         return Image.open(io.BytesIO(data), formats=FORMATS)
     except UnidentifiedImageError as error:

@@ -1,12 +1,9 @@
 """Where images are decoded: beside the model, with a lane for giants so that they hold up nobody else."""
 
-import io
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from PIL import Image
-
-from lookalike.models.images.decoding import FORMATS
+from lookalike.models.images.decoding import open_image
 from lookalike.models.images.limits import ImageError, TooManyPixels, UnknownFormat
 from lookalike.service.runtime.worker import aside
 from lookalike.service.schema.errors import InvalidRequest, TooLarge, UnsupportedMedia
@@ -29,7 +26,7 @@ def decode_aside[T](data: bytes, max_pixels: int, decode: Callable[[], T]) -> T:
 
 def _declared_pixels(data: bytes) -> int:
     try:
-        width, height = Image.open(io.BytesIO(data), formats=FORMATS).size
+        width, height = open_image(data).size
     except Exception:  # the decoder is about to meet the same error, and words it for the caller
         return 0
     return width * height

@@ -2,6 +2,8 @@
 
 import io
 import struct
+import subprocess
+import sys
 import zlib
 
 import numpy as np
@@ -13,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps
 
+from lookalike.models.images import blocks
 from lookalike.models.images.decoding import decode_image, read_picture
 from lookalike.models.images.limits import ImageError, UnknownFormat
 
@@ -105,6 +108,76 @@ def test_deep_samples_are_scaled_and_never_clipped(bits):
     assert difference(tiff(2**bits - 1 - grey, photometric="miniswhite"), GREY) == 0
 
 
+@pytest.mark.parametrize(
+    "storage",
+    [
+        {},
+        {"tile": (32, 48)},
+        {"compression": "zlib", "rowsperstrip": 30, "byteorder": ">"},
+        {"compression": "zlib", "tile": (32, 48), "predictor": True},
+    ],
+)
+@pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize("depth", [None, 12, 16])
+@pytest.mark.parametrize(
+    ("photometric", "others"),
+    [("minisblack", []), ("minisblack", ["unspecified"]), ("minisblack", ["unassalpha"]), ("rgb", ["unspecified"])],
+)
+def test_the_first_three_bands_of_a_tiff_are_its_colours(photometric, others, depth, planar, storage):
+    photo = Image.merge("RGBA", [*PHOTO.split(), GREY.point(lambda _: 255) if "unassalpha" in others else GREY])
+    samples = (deepened(photo, depth) if depth else np.asarray(photo))[..., : 3 + len(others)]
+    data = tiff(
+        samples.transpose(2, 0, 1) if planar else samples,
+        photometric=photometric,
+        planarconfig="separate" if planar else "contig",
+        extrasamples=["unspecified"] * 2 * (photometric == "minisblack") + others,
+        **storage,
+    )
+    assert difference(data, PHOTO) == 0
+
+
+def test_near_infrared_that_is_tagged_as_alpha_does_not_fade_an_aerial_photo():
+    infrared, expected = GREY.point(lambda value: max(value, 1)), PHOTO.copy()
+    infrared.paste(0, (0, 0, 20, 100))
+    expected.paste("white", (0, 0, 20, 100))
+    geo_keys = [(34735, "H", 4, (1, 1, 0, 0))]
+    assert (
+        difference(tiff(np.dstack([PHOTO, infrared]), extrasamples=["unassalpha"], extratags=geo_keys), expected) == 0
+    )
+
+
+def test_a_tiff_of_another_layout_is_not_called_damaged():
+    with pytest.raises(ImageError, match="3 bands of 32-bit floats: save"):
+        decode_image(tiff(np.asarray(PHOTO, np.float32), photometric="rgb"))
+
+
+@pytest.mark.parametrize("block_pixels", [100, 1000])
+def test_blocks_leave_no_trace(monkeypatch, block_pixels):
+    stuck = deepened(GREY, 12)
+    stuck[-1, -1] = 65535
+    files = [tiff(stuck), rgb16_png(deepened(PHOTO, 12)), saved(Image.merge("RGBA", [*PHOTO.split(), GREY]))]
+    whole = [decode_image(data) for data in files]
+    monkeypatch.setattr(blocks, "BLOCK_PIXELS", block_pixels)
+    assert [decode_image(data) for data in files] == whole
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("bands", [1, 3, 4])
+def test_no_more_than_two_copies_of_a_picture_are_held(bands):
+    side = 3000
+    ramp = np.broadcast_to(np.arange(side, dtype=np.uint16)[:, None], (side, side, bands)).squeeze()
+    data = tiff(ramp, compression="zlib", iccprofile=swapped_primaries())
+    script = """
+import re, sys
+from lookalike.models.images.decoding import decode_image
+peak = lambda: 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+data, before = sys.stdin.buffer.read(), peak()
+decode_image(data)
+print(peak() - before)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script], input=data)) < 2.5 * 4 * side**2
+
+
 def test_measurements_keep_their_contrast():
     values = np.asarray(GREY).astype(np.float32)
     no_data, stuck = values / 255, deepened(GREY, 12)
@@ -132,13 +205,16 @@ def test_what_is_transparent_is_white_whatever_lies_under_it(palette):
     assert difference(saved(cut_out.quantize() if palette else cut_out), expected) <= 5 * palette
 
 
-def test_a_colour_profile_is_applied():
+def swapped_primaries():
     profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
     red, blue = profile.index(b"rXYZ"), profile.index(b"bXYZ")
     profile[red], profile[blue] = profile[blue], profile[red]
-    swapped_primaries = bytes(profile).replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
+    return bytes(profile).replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
+
+
+def test_a_colour_profile_is_applied():
     stored = Image.merge("RGB", PHOTO.split()[::-1])
-    assert difference(saved(stored, icc_profile=swapped_primaries), PHOTO) < 1
+    assert difference(saved(stored, icc_profile=swapped_primaries()), PHOTO) < 1
 
 
 STORED_AS = {
