@@ -30,8 +30,8 @@ class Stage(nn.Module):
 
 class FeaturesStage(Stage):
     def forward(self, rgb: Tensor) -> list[Tensor]:
-        levels, look = self.model.encode_image(rgb)
-        return levels if look is None else [*levels, look]
+        levels, appearance = self.model.encode_image(rgb)
+        return levels if appearance is None else [*levels, appearance]
 
 
 class PromptsStage(Stage):
@@ -42,8 +42,8 @@ class PromptsStage(Stage):
 class DetectStage(Stage):
     def forward(self, maps: list[Tensor], prompts: Tensor, valid: Tensor, present: Tensor) -> list[Tensor]:
         outputs = self.model.detect(self.features(maps), prompts, valid, present)
-        logits, boxes, look = outputs.layers[-1]
-        compact_only = [] if look is None else [look, outputs.memory.gate_logits[0].amax(1)]
+        logits, boxes, appearance = outputs.layers[-1]
+        compact_only = [] if appearance is None else [appearance, outputs.memory.gate_logits[0].amax(1)]
         return [logits, cxcywh_to_xyxy(boxes), *compact_only]
 
 

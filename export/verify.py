@@ -93,5 +93,5 @@ def _difference(expected: Tensors, found: Tensors) -> float:
 
 
 def _query_rows(outputs: Tensors) -> torch.Tensor:
-    look = [outputs["detected_look"]] if "detected_look" in outputs else []
-    return torch.cat([outputs["logits"].sigmoid(), outputs["detected"], *look], -1)
+    appearance = [outputs["detected_look"]] if "detected_look" in outputs else []
+    return torch.cat([outputs["logits"].sigmoid(), outputs["detected"], *appearance], -1)

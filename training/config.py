@@ -63,7 +63,7 @@ class Prompting(Frozen):
     drop_class: Fraction = 0
     """The chance that a class of an image is not prompted, so that its objects count as background."""
     drop_sense: Fraction = 0
-    """Compact design: the share of images whose prompts lose their learned part, so that `look` works alone."""
+    """Compact design: the share of images whose prompts lose their learned part, so that appearance works alone."""
     force_open: Fraction = 0
     """The share of images in which the gates are opened for the classes that are present."""
 

@@ -13,7 +13,7 @@ from lookalike.training.data.augmentation import plain_view
 from lookalike.training.data.batches import Batches
 from lookalike.training.tower_cache import TowerCache
 
-LOOK_SAMPLE_IMAGES = 32
+APPEARANCE_SAMPLE_IMAGES = 32
 
 
 def initial_network(config: TrainingConfig, batches: Batches, cache: TowerCache, device: torch.device) -> DetrVip:
@@ -28,21 +28,21 @@ def initial_network(config: TrainingConfig, batches: Batches, cache: TowerCache,
     elif tower.kind == "dinov2":
         tensors = load_file(tower_weights(tower, config.backbone_dir))
         model.trunk.tower.load_state_dict({name: tensors[name] for name in model.trunk.tower.state_dict()})
-        _standardise_look(model.to(device), batches, cache)
+        _standardise_appearance(model.to(device), batches, cache)
     elif config.pretrained_swin:
         model.trunk.tower = build_swin(tower, config.backbone_dir or tower.repository)
     return model.to(device)
 
 
 @torch.no_grad()
-def _standardise_look(model: DetrVip, batches: Batches, cache: TowerCache) -> None:
-    trunk, images, looks = model.trunk, batches.corpus.images, []
+def _standardise_appearance(model: DetrVip, batches: Batches, cache: TowerCache) -> None:
+    trunk, images, appearances = model.trunk, batches.corpus.images, []
     assert isinstance(trunk, CompactTrunk)
-    for image in images[:: max(1, len(images) // LOOK_SAMPLE_IMAGES)]:
+    for image in images[:: max(1, len(images) // APPEARANCE_SAMPLE_IMAGES)]:
         rgb_HW3 = torch.from_numpy(plain_view(image, batches.size_wh(1)).rgb_HW3).to(trunk.look_mean.device)
-        look_BHWA = cache.encode_image(model, rgb_HW3[None]).look_BHWA
-        assert look_BHWA is not None
-        looks.append(look_BHWA.flatten(0, 2) / trunk.look_log_gain.exp())
-    std_A, mean_A = torch.std_mean(torch.cat(looks), 0)
+        appearance_BHWA = cache.encode_image(model, rgb_HW3[None]).appearance_BHWA
+        assert appearance_BHWA is not None
+        appearances.append(appearance_BHWA.flatten(0, 2) / trunk.look_log_gain.exp())
+    std_A, mean_A = torch.std_mean(torch.cat(appearances), 0)
     trunk.look_mean.copy_(mean_A)
     trunk.look_std.copy_(std_A)

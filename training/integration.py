@@ -35,7 +35,7 @@ def pool_prompts(prompts_BGE: Tensor, classes_BG: Tensor) -> PromptPool:
     return PromptPool(gather_rows(prompts_BGE[valid_BG]), classes_P, image_P == image_B1)
 
 
-def integrate(pool: PromptPool, images: Images, config: Prompting, sense_width: int) -> PromptList:
+def integrate(pool: PromptPool, images: Images, config: Prompting, semantic_width: int) -> PromptList:
     classes_K = pool.classes_P.unique()
     member_1KP = (classes_K[:, None] == pool.classes_P)[None]
     own_BKP, others_BKP = member_1KP & pool.own_BP[:, None], member_1KP & ~pool.own_BP[:, None]
@@ -46,12 +46,12 @@ def integrate(pool: PromptPool, images: Images, config: Prompting, sense_width: 
     used_BKP = torch.where(alone_B[:, None, None], own_BKP, shared_BKP)
     mean_BKE = (used_BKP / used_BKP.sum(-1, keepdim=True).clamp(min=1)) @ pool.prompts_PE
 
-    sense, look, size = mean_BKE.tensor_split([sense_width, -SIZE_WIDTH], -1)
-    parts = [sense * images.keep_sense_B[:, None, None], look, size * images.same_image_B[:, None, None]]
+    semantic, appearance, size = mean_BKE.tensor_split([semantic_width, -SIZE_WIDTH], -1)
+    parts = [semantic * images.keep_semantic_B[:, None, None], appearance, size * images.same_image_B[:, None, None]]
     valid_BK = used_BKP.any(-1) & images.promptable_BC[:, classes_K]
     return PromptList(torch.cat(parts, -1), torch.where(valid_BK, classes_K, -1))
 
 
-def text_prompt_list(sense_BKD: Tensor, classes_BK: Tensor, prompt_width: int) -> PromptList:
-    """A name has no look and no size."""
-    return PromptList(F.pad(sense_BKD, (0, prompt_width - sense_BKD.shape[-1])), classes_BK)
+def text_prompt_list(semantic_BKD: Tensor, classes_BK: Tensor, prompt_width: int) -> PromptList:
+    """A name has no appearance and no size."""
+    return PromptList(F.pad(semantic_BKD, (0, prompt_width - semantic_BKD.shape[-1])), classes_BK)

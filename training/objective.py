@@ -94,16 +94,16 @@ class Objective(nn.Module):
 
     def _prompt_losses(self, prompts_BGE: Tensor, pool: PromptPool, images: Images) -> dict[str, Tensor]:
         weights, width, losses = self.config.losses, self.model.config.width, {}
-        sense_BGD, sense_PD = prompts_BGE[..., :width], pool.prompts_PE[:, :width]
+        semantic_BGD, semantic_PD = prompts_BGE[..., :width], pool.prompts_PE[:, :width]
         if weights.alignment:
             texts_BK = images.text_classes_BK
-            alignment = alignment_loss(sense_BGD, images.group_classes_BG, self.text(texts_BK), texts_BK)
+            alignment = alignment_loss(semantic_BGD, images.group_classes_BG, self.text(texts_BK), texts_BK)
             losses["alignment"] = weights.alignment * alignment
         if weights.distillation:
             raw_text_PF = self.text.raw_CF[pool.classes_P]
-            losses["distillation"] = weights.distillation * distillation_loss(sense_PD, raw_text_PF)
+            losses["distillation"] = weights.distillation * distillation_loss(semantic_PD, raw_text_PF)
         if weights.contrastive:
-            losses["contrastive"] = weights.contrastive * contrastive_loss(sense_PD, pool.classes_P)
+            losses["contrastive"] = weights.contrastive * contrastive_loss(semantic_PD, pool.classes_P)
         return losses
 
 

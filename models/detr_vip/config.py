@@ -31,7 +31,7 @@ class Dinov2Tower(Frozen):
     trained_side: PositiveInt = 37
     """Rows and columns of the position table."""
     taps: tuple[int, int, int, int] = (3, 6, 9, 12)
-    """The blocks whose outputs feed the neck. The second and the fourth are also the `look` features."""
+    """The blocks whose outputs feed the neck. The second and the fourth are also the appearance features."""
 
 
 class SwinTower(Frozen):
@@ -82,16 +82,16 @@ class DetrVipConfig(Frozen):
 
     @property
     def compact(self) -> bool:
-        """Whether this is the design for a frozen tower, whose prompts carry `look`. See docs/models.md."""
+        """Whether this is the design for a frozen tower, whose prompts carry appearance. See docs/models.md."""
         return self.tower.kind == "dinov2"
 
     @property
-    def look_width(self) -> int:
+    def appearance_width(self) -> int:
         return 2 * self.tower.width if self.compact else 0
 
     @property
     def prompt_width(self) -> int:
-        return self.width + self.look_width + SIZE_WIDTH
+        return self.width + self.appearance_width + SIZE_WIDTH
 
     @property
     def levels(self) -> int:

@@ -10,7 +10,7 @@ from lookalike.models.detr_vip.blocks import SamplingBlock, SelfAttentionBlock
 from lookalike.models.detr_vip.class_head import build_class_head
 from lookalike.models.detr_vip.config import DetrVipConfig
 from lookalike.models.detr_vip.fusion import PromptAttention, attended_prompts, gate
-from lookalike.models.detr_vip.likeness import LookPool, MatchCue
+from lookalike.models.detr_vip.likeness import AppearancePool, MatchCue
 from lookalike.models.detr_vip.positions import BoxPosition
 from lookalike.models.detr_vip.selection import BoxHead
 from lookalike.models.detr_vip.tensors import ExtraQueries, ImageFeatures, Memory, Prediction, Prompts, Proposals
@@ -38,7 +38,7 @@ class DecoderLayer(nn.Module):
     ) -> Tensor:
         x_BQD = self.attend(x_BQD, position_BQD, allowed_BQQ)
         if self.fuse is not None:
-            x_BQD = self.fuse(x_BQD, memory.sense_BKD, attended_BK)
+            x_BQD = self.fuse(x_BQD, memory.semantic_BKD, attended_BK)
         return self.sample(x_BQD, position_BQD, boxes_BQ4[:, :, None], memory.levels)
 
 
@@ -59,15 +59,15 @@ class Decoder(nn.Module):
         proposals: Proposals,
         extra: ExtraQueries | None,
         place: BoxPosition,
-        pool: LookPool | None,
+        pool: AppearancePool | None,
     ) -> list[Prediction]:
         """Each layer's prediction, for the proposals and then any extra queries."""
 
-        def look_and_likeness(x_BQD: Tensor, boxes_BQ4: Tensor) -> tuple[Tensor, Tensor] | tuple[None, None]:
+        def appearance_and_likeness(x_BQD: Tensor, boxes_BQ4: Tensor) -> tuple[Tensor, Tensor] | tuple[None, None]:
             if pool is None:
                 return None, None
-            look_BQA = pool(features, x_BQD, boxes_BQ4)
-            return look_BQA, (look_BQA @ prompts.look_BKA.mT).float()
+            appearance_BQA = pool(features, x_BQD, boxes_BQ4)
+            return appearance_BQA, (appearance_BQA @ prompts.appearance_BKA.mT).float()
 
         config, (logits_BQK, boxes_BQ4, _) = self.config, proposals.prediction
         x_BQD, boxes_BQ4, allowed_BQQ = proposals.content_BQD, boxes_BQ4.detach(), None
@@ -76,7 +76,7 @@ class Decoder(nn.Module):
             allowed_BQQ = extra.allowed_BQQ
 
         predictions, attached_BQ4 = [], boxes_BQ4
-        _, likeness_BQK = look_and_likeness(x_BQD, boxes_BQ4)
+        _, likeness_BQK = appearance_and_likeness(x_BQD, boxes_BQ4)
         for layer in cast(Iterable[DecoderLayer], self.layers):
             if memory.match is None:
                 # Gated on the previous scores, without the extra queries, which are made from the ground truth.
@@ -93,7 +93,7 @@ class Decoder(nn.Module):
                 # DINO's "look forward twice": the same box, but its loss also reaches the previous layer's head.
                 predicted_BQ4 = layer.box(output_BQD, attached_BQ4)
             boxes_BQ4, attached_BQ4 = moved_BQ4.detach(), moved_BQ4
-            look_BQA, likeness_BQK = look_and_likeness(x_BQD, boxes_BQ4)
-            logits_BQK = layer.classify(output_BQD, memory.sense_BKD, prompts.valid_BK, likeness_BQK)
-            predictions.append(Prediction(logits_BQK, predicted_BQ4, look_BQA))
+            appearance_BQA, likeness_BQK = appearance_and_likeness(x_BQD, boxes_BQ4)
+            logits_BQK = layer.classify(output_BQD, memory.semantic_BKD, prompts.valid_BK, likeness_BQK)
+            predictions.append(Prediction(logits_BQK, predicted_BQ4, appearance_BQA))
         return predictions

@@ -10,7 +10,7 @@ from lookalike.models.detr_vip.blocks import SamplingBlock
 from lookalike.models.detr_vip.class_head import ClassHead, CompactClassHead
 from lookalike.models.detr_vip.config import DetrVipConfig
 from lookalike.models.detr_vip.fusion import BidirectionalFusion, CompactFusion, attended_prompts, gate
-from lookalike.models.detr_vip.likeness import MatchCue, look_tokens
+from lookalike.models.detr_vip.likeness import MatchCue, appearance_tokens
 from lookalike.models.detr_vip.positions import falling_frequencies, sine_embedding
 from lookalike.models.detr_vip.tensors import ImageFeatures, Match, Memory, Prompts
 from lookalike.models.layers.maps import channels_first, channels_last, maps_to_tokens, tokens_to_maps, upsample_twofold
@@ -38,8 +38,8 @@ class Gate(nn.Module):
         self.embed = nn.Sequential(nn.Linear(config.width, config.width), nn.LayerNorm(config.width))
         self.classify = ClassHead(config)
 
-    def forward(self, tokens_BTD: Tensor, anchors_T4: Tensor, sense_BKD: Tensor, valid_BK: Tensor) -> Tensor:
-        return self.classify(self.embed(zero_at_the_border(tokens_BTD, anchors_T4)), sense_BKD, valid_BK)
+    def forward(self, tokens_BTD: Tensor, anchors_T4: Tensor, semantic_BKD: Tensor, valid_BK: Tensor) -> Tensor:
+        return self.classify(self.embed(zero_at_the_border(tokens_BTD, anchors_T4)), semantic_BKD, valid_BK)
 
 
 class PyramidEncoder(nn.Module):
@@ -56,7 +56,7 @@ class PyramidEncoder(nn.Module):
         self.gates = nn.ModuleDict({index: Gate(config) for index in gated})
 
     def forward(self, features: ImageFeatures, prompts: Prompts, force_open_BK: Tensor) -> Memory:
-        levels, sense_BKD = features.levels, prompts.sense_BKD
+        levels, semantic_BKD = features.levels, prompts.semantic_BKD
         anchors_T4, windows = pyramid_anchors(levels), sampling_windows(levels, self.config.points)
         of_level = [self.level_embedding[index].expand(1, *level.shape[1:]) for index, level in enumerate(levels)]
         position_1TD = sine_embedding(anchors_T4[:, :2], self.frequencies) + maps_to_tokens(of_level)
@@ -65,12 +65,12 @@ class PyramidEncoder(nn.Module):
         for index, layer in self.layers.named_children():
             open_BK = prompts.valid_BK
             if index in self.gates:
-                gate_logits.append(self.gates[index](tokens_BTD, anchors_T4, sense_BKD, prompts.valid_BK))
+                gate_logits.append(self.gates[index](tokens_BTD, anchors_T4, semantic_BKD, prompts.valid_BK))
                 open_BK = gate(gate_logits[-1], self.config) | force_open_BK
             if index in self.fusions:
-                tokens_BTD, sense_BKD = self.fusions[index](tokens_BTD, sense_BKD, open_BK)
+                tokens_BTD, semantic_BKD = self.fusions[index](tokens_BTD, semantic_BKD, open_BK)
             tokens_BTD = layer(tokens_BTD, position_1TD, windows, tokens_to_maps(tokens_BTD, levels))
-        return Memory(tokens_to_maps(tokens_BTD, levels), sense_BKD, gate_logits)
+        return Memory(tokens_to_maps(tokens_BTD, levels), semantic_BKD, gate_logits)
 
 
 class CompactEncoder(nn.Module):
@@ -88,13 +88,13 @@ class CompactEncoder(nn.Module):
 
     def compare(self, features: ImageFeatures, prompts: Prompts) -> tuple[Tensor, Tensor]:
         """[B, T, K] twice: each coarse token's likeness to each prompt, and the gate's logit."""
-        tokens_BTD, look_BTA = features.levels[-1].flatten(1, 2), look_tokens(features)
-        likeness_BTK = (look_BTA @ prompts.look_BKA.mT).float() / look_BTA.norm(dim=-1, keepdim=True)
-        return likeness_BTK, self.presence(tokens_BTD, prompts.sense_BKD, prompts.valid_BK, likeness_BTK)
+        tokens_BTD, appearance_BTA = features.levels[-1].flatten(1, 2), appearance_tokens(features)
+        likeness_BTK = (appearance_BTA @ prompts.appearance_BKA.mT).float() / appearance_BTA.norm(dim=-1, keepdim=True)
+        return likeness_BTK, self.presence(tokens_BTD, prompts.semantic_BKD, prompts.valid_BK, likeness_BTK)
 
     def forward(self, features: ImageFeatures, prompts: Prompts, force_open_BK: Tensor) -> Memory:
         fine_BHWD, coarse_BHWD = features.levels
-        tokens_BTD, sense_BKD = coarse_BHWD.flatten(1, 2), prompts.sense_BKD
+        tokens_BTD, semantic_BKD = coarse_BHWD.flatten(1, 2), prompts.semantic_BKD
         likeness_BTK, presence_BTK = self.compare(features, prompts)
         match = Match(likeness_BTK, likeness_BTK.amax(1), gate(presence_BTK, self.config) | force_open_BK)
         tokens_BTD = tokens_BTD + self.cue(likeness_BTK, 3 * cell_size(coarse_BHWD), prompts, match)
@@ -103,10 +103,10 @@ class CompactEncoder(nn.Module):
         attended_BK = attended_prompts(self.config.encoder_fusion, match.open_BK, prompts.valid_BK)
         for index, layer in self.layers.named_children():
             if index in self.fusions:
-                tokens_BTD, sense_BKD = self.fusions[index](tokens_BTD, sense_BKD, attended_BK)
+                tokens_BTD, semantic_BKD = self.fusions[index](tokens_BTD, semantic_BKD, attended_BK)
             tokens_BTD = layer(tokens_BTD, None, windows, tokens_to_maps(tokens_BTD, [coarse_BHWD]))
 
         (coarse_BHWD,) = tokens_to_maps(tokens_BTD, [coarse_BHWD])
         fine_BHWD = fine_BHWD + upsample_twofold(coarse_BHWD)
         fine_BHWD = self.merge_norm(fine_BHWD + channels_last(self.merge(channels_first(F.gelu(fine_BHWD)))))
-        return Memory([fine_BHWD, coarse_BHWD], sense_BKD, [presence_BTK], match)
+        return Memory([fine_BHWD, coarse_BHWD], semantic_BKD, [presence_BTK], match)

@@ -31,11 +31,11 @@ class PromptAttention(nn.Module):
         self.norm = nn.Identity() if config.compact else nn.LayerNorm(config.width)
         self.scale = COMPACT_UPDATE_SCALE if config.compact else 1.0
 
-    def forward(self, x_BQD: Tensor, sense_BKD: Tensor, open_BK: Tensor) -> Tensor:
+    def forward(self, x_BQD: Tensor, semantic_BKD: Tensor, open_BK: Tensor) -> Tensor:
         # An all-zero slot is always open, so there is something to attend to when no prompt is.
-        sense_BKD = F.pad(sense_BKD, (0, 0, 1, 0))
+        semantic_BKD = F.pad(semantic_BKD, (0, 0, 1, 0))
         open_BK = torch.cat([torch.ones_like(open_BK[:, :1]), open_BK], 1)
-        return self.norm(x_BQD + self.scale * self.attention(x_BQD, sense_BKD, sense_BKD, open_BK[:, None]))
+        return self.norm(x_BQD + self.scale * self.attention(x_BQD, semantic_BKD, semantic_BKD, open_BK[:, None]))
 
 
 class CompactFusion(nn.Module):
@@ -46,9 +46,9 @@ class CompactFusion(nn.Module):
         self.to_image = PromptAttention(config)
         self.to_prompts = Attention(config.width, config.heads)
 
-    def forward(self, tokens_BTD: Tensor, sense_BKD: Tensor, open_BK: Tensor) -> tuple[Tensor, Tensor]:
-        update_BKD = self.to_prompts(sense_BKD, tokens_BTD, tokens_BTD)
-        return self.to_image(tokens_BTD, sense_BKD, open_BK), sense_BKD + COMPACT_UPDATE_SCALE * update_BKD
+    def forward(self, tokens_BTD: Tensor, semantic_BKD: Tensor, open_BK: Tensor) -> tuple[Tensor, Tensor]:
+        update_BKD = self.to_prompts(semantic_BKD, tokens_BTD, tokens_BTD)
+        return self.to_image(tokens_BTD, semantic_BKD, open_BK), semantic_BKD + COMPACT_UPDATE_SCALE * update_BKD
 
 
 class BidirectionalFusion(nn.Module):
@@ -67,16 +67,16 @@ class BidirectionalFusion(nn.Module):
         self.prompt_gain = nn.Parameter(torch.full((width,), 1e-4))
         self.dropout = nn.Dropout(0.1)
 
-    def forward(self, tokens_BTD: Tensor, sense_BKD: Tensor, open_BK: Tensor) -> tuple[Tensor, Tensor]:
-        tokens_BTD, sense_BKD = self.image_norm(tokens_BTD), self.prompt_norm(sense_BKD)
-        query, key = self._split(self.query(tokens_BTD)), self._split(self.key(sense_BKD))
+    def forward(self, tokens_BTD: Tensor, semantic_BKD: Tensor, open_BK: Tensor) -> tuple[Tensor, Tensor]:
+        tokens_BTD, semantic_BKD = self.image_norm(tokens_BTD), self.prompt_norm(semantic_BKD)
+        query, key = self._split(self.query(tokens_BTD)), self._split(self.key(semantic_BKD))
         logits = ((query * query.shape[-1] ** -0.5) @ key.mT).clamp(-50_000, 50_000)  # [B, heads, T, K]
-        from_prompts = self._read(torch.where(open_BK[:, None, None], logits, MASKED), self.prompt_value(sense_BKD))
+        from_prompts = self._read(torch.where(open_BK[:, None, None], logits, MASKED), self.prompt_value(semantic_BKD))
         from_image = self._read(logits.mT, self.image_value(tokens_BTD))
         image_update_BTD = self.image_output(from_prompts) * open_BK.any(-1)[:, None, None]
         return (
             tokens_BTD + self.image_gain * image_update_BTD,
-            sense_BKD + self.prompt_gain * self.prompt_output(from_image),
+            semantic_BKD + self.prompt_gain * self.prompt_output(from_image),
         )
 
     def _split(self, x: Tensor) -> Tensor:

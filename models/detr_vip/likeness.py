@@ -1,4 +1,4 @@
-"""The compact design's `look`: comparing prompts and image by the frozen tower's own features.
+"""The compact design's appearance: comparing prompts and image by the frozen tower's own features.
 
 Nothing here knows which class a prompt stands for, which is why it carries over to classes never seen in training.
 """
@@ -17,15 +17,15 @@ KEY_WIDTH = 64
 CLOSED_LIKENESS = -0.2
 
 
-def look_tokens(features: ImageFeatures) -> Tensor:
+def appearance_tokens(features: ImageFeatures) -> Tensor:
     """[B, T, A]"""
-    if features.look_BHWA is None:
-        raise ValueError("these features have no `look`: they come from a trunk of the paper's design")
-    return features.look_BHWA.flatten(1, 2)
+    if features.appearance_BHWA is None:
+        raise ValueError("these features have no appearance: they come from a trunk of the paper's design")
+    return features.appearance_BHWA.flatten(1, 2)
 
 
-class LookPool(nn.Module):
-    """The unit-length mean of `look` inside each box, weighted towards what the box's query attends to."""
+class AppearancePool(nn.Module):
+    """The unit-length mean of appearance inside each box, weighted towards what the box's query attends to."""
 
     def __init__(self, config: DetrVipConfig) -> None:
         super().__init__()
@@ -39,7 +39,7 @@ class LookPool(nn.Module):
         window_BQT = (down_BQH[..., :, None] + across_BQW[..., None, :]).flatten(2)
         affinity_BQT = (self.query(query_BQD) / 24) @ self.key(coarse_BHWD.flatten(1, 2)).mT
         weight_BQT = (window_BQT + 3 * affinity_BQT.tanh()).softmax(-1)
-        return F.normalize((weight_BQT @ look_tokens(features)).float(), dim=-1)
+        return F.normalize((weight_BQT @ appearance_tokens(features)).float(), dim=-1)
 
 
 def _window(centre_BQ1: Tensor, size_BQ1: Tensor, cells: int) -> Tensor:
@@ -58,7 +58,7 @@ class MatchCue(nn.Module):
 
     def forward(self, likeness_BQK: Tensor, size_BQ2: Tensor, prompts: Prompts, match: Match) -> Tensor:
         best_BQ, closest_BQ = torch.where(match.open_BK[:, None], likeness_BQK, CLOSED_LIKENESS).max(-1)
-        agreement_BK = prompts.look_BKA.norm(dim=-1)  # a mean of unit vectors is shorter the more they differ
+        agreement_BK = prompts.appearance_BKA.norm(dim=-1)  # a mean of unit vectors is shorter the more they differ
         facts_BK5 = torch.cat([match.peak_BK[..., None], agreement_BK[..., None], prompts.size_BK3], -1)
         peak, agreement, log_size, same_image = take(facts_BK5, closest_BQ).split([1, 1, 2, 1], -1)
         best = best_BQ[..., None]

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from lookalike.models.detr_vip.config import SIZE_WIDTH, DetrVipConfig
 from lookalike.models.detr_vip.decoder import Decoder
 from lookalike.models.detr_vip.encoders import CompactEncoder, PyramidEncoder
-from lookalike.models.detr_vip.likeness import LookPool
+from lookalike.models.detr_vip.likeness import AppearancePool
 from lookalike.models.detr_vip.positions import BoxPosition
 from lookalike.models.detr_vip.prompt_encoder import PromptEncoder
 from lookalike.models.detr_vip.selection import QuerySelection
@@ -31,7 +31,7 @@ class DetrVip(nn.Module):
         self.config, tower = config, config.tower
         self.trunk = CompactTrunk(config, tower) if tower.kind == "dinov2" else PyramidTrunk(config, tower)
         self.box_position = BoxPosition(config)
-        self.look_pool = LookPool(config) if config.compact else None
+        self.look_pool = AppearancePool(config) if config.compact else None
         self.prompt_encoder = PromptEncoder(config)
         self.encoder = CompactEncoder(config) if config.compact else PyramidEncoder(config)
         self.selection = QuerySelection(config)
@@ -72,5 +72,7 @@ class DetrVip(nn.Module):
         return Outputs(layers, proposals, memory)
 
     def _parts(self, prompts_BKE: Tensor, valid_BK: Tensor) -> Prompts:
-        sense, look, size = prompts_BKE.split([self.config.width, self.config.look_width, SIZE_WIDTH], -1)
-        return Prompts(sense, look, size, valid_BK)
+        semantic, appearance, size = prompts_BKE.split(
+            [self.config.width, self.config.appearance_width, SIZE_WIDTH], -1
+        )
+        return Prompts(semantic, appearance, size, valid_BK)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from lookalike.models.detr_vip.blocks import SamplingBlock, SelfAttentionBlock
 from lookalike.models.detr_vip.config import DetrVipConfig
-from lookalike.models.detr_vip.likeness import LookPool
+from lookalike.models.detr_vip.likeness import AppearancePool
 from lookalike.models.detr_vip.positions import BoxPosition
 from lookalike.models.detr_vip.tensors import ImageFeatures
 from lookalike.models.layers.constants import constant
@@ -29,7 +29,12 @@ class PromptEncoder(nn.Module):
         self.norm = nn.Identity() if config.compact else nn.LayerNorm(config.width)
 
     def forward(
-        self, features: ImageFeatures, boxes_BGN4: Tensor, valid_BGN: Tensor, place: BoxPosition, pool: LookPool | None
+        self,
+        features: ImageFeatures,
+        boxes_BGN4: Tensor,
+        valid_BGN: Tensor,
+        place: BoxPosition,
+        pool: AppearancePool | None,
     ) -> Tensor:
         """[B, G, E]. `place` and `pool` are shared with the decoder, so that prompts and queries are comparable."""
         batch, groups, boxes = valid_BGN.shape
@@ -48,8 +53,8 @@ class PromptEncoder(nn.Module):
         x_BGND = x_BQD.unflatten(1, (groups, boxes + 1))
         of_boxes = [boxes_BGN4[..., 2:].log(), torch.ones_like(boxes_BGN4[..., :1])]
         if pool is not None:
-            look_BQA = pool(features, x_BGND[:, :, 1:].flatten(1, 2), boxes_BGN4.flatten(1, 2))
-            of_boxes.insert(0, look_BQA.unflatten(1, (groups, boxes)))
+            appearance_BQA = pool(features, x_BGND[:, :, 1:].flatten(1, 2), boxes_BGN4.flatten(1, 2))
+            of_boxes.insert(0, appearance_BQA.unflatten(1, (groups, boxes)))
         total = torch.where(valid_BGN[..., None], torch.cat(of_boxes, -1), 0.0).sum(2)
         mean = total / valid_BGN.float().sum(2, keepdim=True).clamp(min=1)
         return torch.cat([self.norm(x_BGND[:, :, 0]).float(), mean], -1)

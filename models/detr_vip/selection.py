@@ -45,7 +45,7 @@ class QuerySelection(nn.Module):
             (likeness_BHWK,) = tokens_to_maps(memory.match.likeness_BTK, memory.levels[-1:])
             likeness_BTK = maps_to_tokens([upsample_twofold(likeness_BHWK), likeness_BHWK])
 
-        logits_BTK = self.classify(tokens_BTD, memory.sense_BKD, valid_BK, likeness_BTK)
+        logits_BTK = self.classify(tokens_BTD, memory.semantic_BKD, valid_BK, likeness_BTK)
         token_BQ = logits_BTK.amax(-1).topk(self.queries, 1).indices
         chosen_BQD = take(tokens_BTD, token_BQ)
         prediction = Prediction(take(logits_BTK, token_BQ), self.box(chosen_BQD, anchors_T4[token_BQ]))

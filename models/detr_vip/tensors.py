@@ -10,16 +10,16 @@ class ImageFeatures(NamedTuple):
 
     levels: list[Tensor]
     """[B, H, W, D] maps, finest first."""
-    look_BHWA: Tensor | None = None
+    appearance_BHWA: Tensor | None = None
     """Compact design: the frozen tower's own features, on the grid of the last level."""
 
 
 class Prompts(NamedTuple):
     """The parts of a prompt vector. A class prototype is the plain mean of such vectors."""
 
-    sense_BKD: Tensor
+    semantic_BKD: Tensor
     """The paper's learned prompt."""
-    look_BKA: Tensor
+    appearance_BKA: Tensor
     """Frozen features pooled inside the example boxes, which carry over to classes that training never saw."""
     size_BK3: Tensor
     """See `SIZE_WIDTH`."""
@@ -41,7 +41,7 @@ class Memory(NamedTuple):
     """The encoder's output."""
 
     levels: list[Tensor]
-    sense_BKD: Tensor
+    semantic_BKD: Tensor
     """The prompts, updated by fusion."""
     gate_logits: list[Tensor]
     """[B, T, K] from each gate, for its supervision."""
@@ -51,8 +51,8 @@ class Memory(NamedTuple):
 class Prediction(NamedTuple):
     logits_BQK: Tensor
     boxes_BQ4: Tensor
-    look_BQA: Tensor | None = None
-    """Compact design's decoder: the unit-length `look` inside each box."""
+    appearance_BQA: Tensor | None = None
+    """Compact design's decoder: the unit-length appearance inside each box."""
 
 
 class Proposals(NamedTuple):

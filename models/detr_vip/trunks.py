@@ -62,9 +62,9 @@ class CompactTrunk(nn.Module):
         )
         self.unfold = nn.Linear(width, 4 * width)
         self.fine_norm = nn.LayerNorm(width)
-        # `look` is standardised by statistics of the training images. Its shallower half starts at half weight.
-        self.look_mean = nn.Buffer(torch.zeros(config.look_width))
-        self.look_std = nn.Buffer(torch.ones(config.look_width))
+        # appearance is standardised by statistics of the training images. Its shallower half starts at half weight.
+        self.look_mean = nn.Buffer(torch.zeros(config.appearance_width))
+        self.look_std = nn.Buffer(torch.ones(config.appearance_width))
         self.look_log_gain = nn.Parameter(torch.cat([torch.full((tower.width,), -0.7), torch.zeros(tower.width)]))
 
     def forward(self, rgb_BHW3: Tensor) -> ImageFeatures:
@@ -79,5 +79,7 @@ class CompactTrunk(nn.Module):
         unfolded = self.unfold(coarse_BHWD).unflatten(-1, (2, 2 * width)).transpose(2, 3)
         unfolded = unfolded.reshape(batch, 2 * rows, 2 * columns, width)
         fine_BHWD = self.fine_norm(channels_last(self.stem(pixels_B3HW)) + unfolded)
-        look_BHWA = (torch.cat([taps[1], taps[3]], -1) - self.look_mean) * (self.look_log_gain.exp() / self.look_std)
-        return ImageFeatures([fine_BHWD, coarse_BHWD], look_BHWA)
+        appearance_BHWA = (torch.cat([taps[1], taps[3]], -1) - self.look_mean) * (
+            self.look_log_gain.exp() / self.look_std
+        )
+        return ImageFeatures([fine_BHWD, coarse_BHWD], appearance_BHWA)

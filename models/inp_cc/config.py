@@ -37,7 +37,7 @@ class PairDesign(Frozen):
     prototype_width: PositiveInt = 1027
     detector_look_width: PositiveInt = 768
     look_width: PositiveInt = 128
-    """The principal components of the detector's `look` that are kept."""
+    """The principal components of the detector's appearance that are kept."""
     word_width: PositiveInt = 384
     width: PositiveInt = 64
     heads: PositiveInt = 4

@@ -21,8 +21,8 @@ SELF_IOU = 0.7
 class PairInputs(NamedTuple):
     """The arguments of the network, for one image."""
 
-    person_looks_NRA: np.ndarray
-    object_looks_NRA: np.ndarray
+    person_appearance_NRA: np.ndarray
+    object_appearance_NRA: np.ndarray
     evidence_NK: np.ndarray
     """Of the objects."""
     grid_TA: np.ndarray
@@ -56,7 +56,9 @@ def pair_inputs(scene: Scene, people: Boxes, objects: Boxes, pairs_P2: np.ndarra
         _standing(objects, objects.evidence_NK.argmax(1), scene.objects, stretch_4)[object_P],
     ]
     cues_PC = np.concatenate(cues, 1, dtype=np.float32)
-    return PairInputs(people.looks_NRA, objects.looks_NRA, objects.evidence_NK, scene.grid_TA, pairs_P2, cues_PC)
+    return PairInputs(
+        people.appearance_NRA, objects.appearance_NRA, objects.evidence_NK, scene.grid_TA, pairs_P2, cues_PC
+    )
 
 
 def _placement(people_N4: np.ndarray, objects_M4: np.ndarray) -> np.ndarray:

@@ -63,8 +63,8 @@ class PairInpCc(nn.Module):
 
     def forward(
         self,
-        person_looks_BNRA: Tensor,
-        object_looks_BNRA: Tensor,
+        person_appearance_BNRA: Tensor,
+        object_appearance_BNRA: Tensor,
         evidence_BNK: Tensor,
         grid_BTA: Tensor,
         pairs_BP2: Tensor,
@@ -72,11 +72,13 @@ class PairInpCc(nn.Module):
     ) -> Pairs:
         """The arguments are those of `PairInputs`."""
         person_BP, object_BP = pairs_BP2[..., 0], pairs_BP2[..., 1]
-        likeness_BNK = object_looks_BNRA[:, :, 0] @ self.object_looks.T / self.design.look_width**0.5
+        likeness_BNK = object_appearance_BNRA[:, :, 0] @ self.object_looks.T / self.design.look_width**0.5
         named_BNK = self.object_mix[0] * evidence_BNK + self.object_mix[1] * likeness_BNK
         words_KF = self._scaled(self.object_words)
-        objects_BND = self.thing(self._drop(object_looks_BNRA.flatten(2))) + named_BNK.softmax(-1) @ self.kind(words_KF)
-        people_BND = self.person(self._drop(person_looks_BNRA.flatten(2)))
+        objects_BND = self.thing(self._drop(object_appearance_BNRA.flatten(2))) + named_BNK.softmax(-1) @ self.kind(
+            words_KF
+        )
+        people_BND = self.person(self._drop(person_appearance_BNRA.flatten(2)))
         x_BPD = take(people_BND, person_BP) + take(objects_BND, object_BP) + self.cues(cues_BPC)
         x_BPD = x_BPD + self.mix(x_BPD)
 
@@ -102,8 +104,8 @@ class PairInpCc(nn.Module):
     def _scaled(self, words_CF: Tensor) -> Tensor:
         return words_CF * self.design.word_width**0.5
 
-    def _drop(self, looks_BNA: Tensor) -> Tensor:
+    def _drop(self, appearance_BNA: Tensor) -> Tensor:
         """The same channels for a whole image, which is far cheaper than a draw for each value."""
         if not self.training:
-            return looks_BNA
-        return looks_BNA * F.dropout(torch.ones_like(looks_BNA[:, :1]), self.design.look_dropout)
+            return appearance_BNA
+        return appearance_BNA * F.dropout(torch.ones_like(appearance_BNA[:, :1]), self.design.look_dropout)

@@ -29,7 +29,7 @@ class Boxes(NamedTuple):
     """The logit that the box holds anything."""
     evidence_NK: np.ndarray
     """The detector's logit for each object class."""
-    looks_NRA: np.ndarray
+    appearance_NRA: np.ndarray
 
     def select(self, which: np.ndarray) -> Boxes:
         return Boxes(*(array[which] for array in self))
@@ -38,33 +38,33 @@ class Boxes(NamedTuple):
         return Boxes(*map(np.concatenate, zip(self, other, strict=True)))
 
 
-class Survey(NamedTuple):
+class Proposals(NamedTuple):
     """The detector's raw answer for every class of the vocabulary. It does not depend on what a request asks."""
 
     boxes_Q4: np.ndarray
     logits_QK: np.ndarray
     """Class 0 is the person."""
-    look_HWA: np.ndarray
+    appearance_HWA: np.ndarray
 
     def describe(self, boxes_N4: np.ndarray, sureness_N: np.ndarray | float = CERTAIN) -> Boxes:
         boxes_N4 = np.concatenate([boxes_N4[:, :2], np.maximum(boxes_N4[:, 2:], boxes_N4[:, :2] + LEAST_SIDE)], 1)
         evidence_NK = np.full((len(boxes_N4), self.logits_QK.shape[1]), NO_EVIDENCE, np.float32)
         for row, same_Q in enumerate(iou(boxes_N4, self.boxes_Q4) > SAME_BOX_IOU):
             evidence_NK[row] = self.logits_QK[same_Q].max(0, initial=NO_EVIDENCE)
-        cell_2 = 1 / np.array(self.look_HWA.shape[1::-1], np.float32)
+        cell_2 = 1 / np.array(self.appearance_HWA.shape[1::-1], np.float32)
         margin_N2 = np.maximum(0.25 * (boxes_N4[:, 2:] - boxes_N4[:, :2]), 2 * cell_2)
         top_N4 = boxes_N4.copy()
         top_N4[:, 3] -= 0.7 * (boxes_N4[:, 3] - boxes_N4[:, 1])
         regions_NR4 = np.stack([boxes_N4, boxes_N4 + np.concatenate([-margin_N2, margin_N2], 1), top_N4], 1)
-        looks_NRA = self.pooled(regions_NR4.reshape(-1, 4)).reshape(-1, REGIONS, self.look_HWA.shape[-1])
-        return Boxes(boxes_N4, np.zeros(len(boxes_N4), np.float32) + sureness_N, evidence_NK, looks_NRA)
+        appearance_NRA = self.pooled(regions_NR4.reshape(-1, 4)).reshape(-1, REGIONS, self.appearance_HWA.shape[-1])
+        return Boxes(boxes_N4, np.zeros(len(boxes_N4), np.float32) + sureness_N, evidence_NK, appearance_NRA)
 
     def pooled(self, boxes_N4: np.ndarray) -> np.ndarray:
-        """[N, A]: the mean of `look` in each box, weighted towards its middle, with values of about unit size."""
-        rows, columns, width = self.look_HWA.shape
+        """[N, A]: the mean of appearance in each box, weighted towards its middle, with values of about unit size."""
+        rows, columns, width = self.appearance_HWA.shape
         across_NW, down_NH = _bell(boxes_N4[:, 0::2], columns), _bell(boxes_N4[:, 1::2], rows)
         weights_NT = (down_NH[:, :, None] * across_NW[:, None]).reshape(-1, rows * columns)
-        sums_NA = weights_NT @ self.look_HWA.reshape(-1, width)
+        sums_NA = weights_NT @ self.appearance_HWA.reshape(-1, width)
         return sums_NA * (width**0.5 / np.linalg.norm(sums_NA, axis=1, keepdims=True).clip(1e-12))
 
 
@@ -73,7 +73,7 @@ class Scene(NamedTuple):
     objects: Boxes
     """The people are among them, since one may be looked at or carried."""
     grid_TA: np.ndarray
-    """`look`, coarsely."""
+    """The appearance map, coarsely."""
     aspect: float
     """Width over height."""
     more_people: bool
@@ -85,24 +85,30 @@ def shows_someone(person_logits: np.ndarray) -> bool:
     return bool((sigmoid(person_logits) >= SOMEONE_SCORE).any())
 
 
-def scene_of(survey: Survey) -> Scene:
-    person_Q, object_Q = survey.logits_QK[:, 0], survey.logits_QK[:, 1:].max(1)
+def scene_of(proposals: Proposals) -> Scene:
+    person_Q, object_Q = proposals.logits_QK[:, 0], proposals.logits_QK[:, 1:].max(1)
     likely = np.flatnonzero((sigmoid(person_Q) >= LEAST_PERSON_SCORE) & shows_someone(person_Q))
-    people_N4, person_N = _distinct(survey.boxes_Q4[likely], person_Q[likely])
+    people_N4, person_N = _distinct(proposals.boxes_Q4[likely], person_Q[likely])
     # Size counts, so that in a crowd the few in front are kept.
     kept, other_people = np.split(np.argsort(-person_N - 0.25 * np.log(areas(people_N4)), stable=True), [MAX_PEOPLE])
-    people = survey.describe(people_N4[kept], person_N[kept])
+    people = proposals.describe(people_N4[kept], person_N[kept])
 
     likely = np.flatnonzero(object_Q > NO_EVIDENCE)
-    objects_N4, object_N = _distinct(survey.boxes_Q4[likely], object_Q[likely])
+    objects_N4, object_N = _distinct(proposals.boxes_Q4[likely], object_Q[likely])
     reach_N = (people.sureness_N.clip(max=0)[:, None] - 2 * gaps(people.boxes_N4, objects_N4)).max(0, initial=-9)
     kept, other_objects = np.split(np.argsort(-object_N - reach_N.clip(-3), stable=True), [MAX_OBJECTS])
-    objects = survey.describe(objects_N4[kept], object_N[kept])
+    objects = proposals.describe(objects_N4[kept], object_N[kept])
 
     corners_T2 = np.stack(np.meshgrid(*[np.arange(GRID_SIDE, dtype=np.float32)] * 2), -1).reshape(-1, 2)
-    grid_TA = survey.pooled(np.concatenate([corners_T2, corners_T2 + 1], 1) / GRID_SIDE)
+    grid_TA = proposals.pooled(np.concatenate([corners_T2, corners_T2 + 1], 1) / GRID_SIDE)
     more = (bool((logits_N > 0).any()) for logits_N in (person_N[other_people], object_N[other_objects]))
-    return Scene(people, objects.joined(people), grid_TA, survey.look_HWA.shape[1] / survey.look_HWA.shape[0], *more)
+    return Scene(
+        people,
+        objects.joined(people),
+        grid_TA,
+        proposals.appearance_HWA.shape[1] / proposals.appearance_HWA.shape[0],
+        *more,
+    )
 
 
 def gaps(people_N4: np.ndarray, objects_M4: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ RIVAL_MARGIN, RIVAL_LIKENESS = 0.15, 0.25
 class Exemplars(NamedTuple):
     """The examples of one class."""
 
-    look_NA: np.ndarray
+    appearance_NA: np.ndarray
     traits_NR: np.ndarray
     prototype_A: np.ndarray
     drawn_M4: np.ndarray
@@ -30,7 +30,7 @@ class Exemplars(NamedTuple):
 class Queries(NamedTuple):
     logits_QK: np.ndarray
     boxes_Q4: np.ndarray
-    look_QA: np.ndarray
+    appearance_QA: np.ndarray
     traits_QR: np.ndarray
 
 
@@ -78,8 +78,8 @@ def _against_examples(queries: Queries, exemplars: Exemplars) -> Cues:
     colour_gap_QN = sum((traits_QR[:, at, None] - traits_NR[:, at]) ** 2 for at in range(COLOUR.start, COLOUR.stop))
     parts = {"colour": COLOUR, "contrast": CONTRAST, "scale": SCALE, "aspect": ASPECT}
     return {
-        "likeness": queries.look_QA @ exemplars.prototype_A / np.linalg.norm(exemplars.prototype_A),
-        "nearest_likeness": (queries.look_QA @ exemplars.look_NA.T).max(1),
+        "likeness": queries.appearance_QA @ exemplars.prototype_A / np.linalg.norm(exemplars.prototype_A),
+        "nearest_likeness": (queries.appearance_QA @ exemplars.appearance_NA.T).max(1),
         "nearest_colour": -np.log(np.sqrt(np.min(colour_gap_QN, 1)) + 0.03),
         "nearest_sketch": (queries.traits_QR[:, SKETCH] @ exemplars.traits_NR[:, SKETCH].T).max(1),
         "on_example": iou(exemplars.drawn_M4, queries.boxes_Q4).max(0, initial=0),
@@ -101,13 +101,17 @@ def _of_class(exemplars: Exemplars) -> dict[str, float]:
 
 def _among_boxes(queries: Queries, query_P: np.ndarray, logit_P: np.ndarray) -> Cues:
     """For the pairs of one class, best first: is a box a duplicate, and is it like the other confident ones?"""
-    boxes_P4, look_PA, traits_PR = queries.boxes_Q4[query_P], queries.look_QA[query_P], queries.traits_QR[query_P]
+    boxes_P4, appearance_PA, traits_PR = (
+        queries.boxes_Q4[query_P],
+        queries.appearance_QA[query_P],
+        queries.traits_QR[query_P],
+    )
     score_P, area_P, shared_PP = sigmoid(logit_P), areas(boxes_P4), intersections(boxes_P4, boxes_P4)
     iou_PP = shared_PP / (area_P[:, None] + area_P - shared_PP)
     better_PP = np.tri(len(query_P), k=-1, dtype=np.float32)
     duplicate_P, held_PP = (iou_PP * better_PP).max(1), shared_PP / area_P
 
-    apart_PP, alike_PP = iou_PP < 0.3, look_PA @ look_PA.T
+    apart_PP, alike_PP = iou_PP < 0.3, appearance_PA @ appearance_PA.T
     peers_PP = apart_PP * (score_P**3 * (duplicate_P < 0.5))
     peer_mass_P = peers_PP.sum(1)
     peers_PP /= peer_mass_P[:, None] + 1e-9

@@ -28,7 +28,7 @@ class Candidates(NamedTuple):
     logits_QK: np.ndarray
     boxes_Q4: np.ndarray
     """Normalised (x1, y1, x2, y2), which may overhang the image."""
-    look_QA: np.ndarray | None = None
+    appearance_QA: np.ndarray | None = None
 
 
 class Engine(Protocol):

@@ -7,14 +7,14 @@ that look alike share a pass, and an unrelated class gets its own and changes no
 import numpy as np
 
 RELATED_LIKENESS = 0.3
-"""Two classes look alike if the cosine of their prototypes' `look` is above this."""
+"""Two classes look alike if the cosine of their prototypes' appearance is above this."""
 MAX_STORED_PASSES = 3
 """Bounds the time for a large prompt set: the groups that the gate is least sure of share the last pass."""
 
 
-def plan_passes(look_KA: np.ndarray, presence_K: np.ndarray) -> list[np.ndarray]:
+def plan_passes(appearance_KA: np.ndarray, presence_K: np.ndarray) -> list[np.ndarray]:
     """The indices of each pass's classes. `presence_K` is the gate's logit, and infinite for a drawn class."""
-    unit_KA = look_KA / np.linalg.norm(look_KA, axis=1, keepdims=True)
+    unit_KA = appearance_KA / np.linalg.norm(appearance_KA, axis=1, keepdims=True)
     groups = sorted(_connected(unit_KA @ unit_KA.T > RELATED_LIKENESS), key=lambda group: -presence_K[group].max())
     alone = sum(np.isinf(presence_K[group]).any() for group in groups) + MAX_STORED_PASSES - 1
     return groups[:alone] + ([np.sort(np.concatenate(groups[alone:]))] if groups[alone:] else [])

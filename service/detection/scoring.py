@@ -84,12 +84,12 @@ class Scorer:
                 log_sides_M2 = np.log(np.maximum(local_M4[:, 2:] - local_M4[:, :2], 1e-3))
                 prompts_KE[index, self._encoder.size] = [*log_sides_M2.mean(0), 1]
                 present_K[index] = view.tile.holds(target.drawn_M4).any()
-        logits_QK, boxes_Q4, look_QA = self._engine.detect(view.maps, prompts_KE, present_K)
+        logits_QK, boxes_Q4, appearance_QA = self._engine.detect(view.maps, prompts_KE, present_K)
         boxes_Q4 = boxes_Q4.clip(0, 1)
         inside = np.flatnonzero(areas(boxes_Q4) > 1e-7)
         best_P = np.argsort(-logits_QK[inside], axis=None, stable=True)[: PAIRS_PER_QUERY * len(boxes_Q4)]
         row_P, class_P = np.divmod(best_P, len(targets))
-        return Pass(view, targets, Candidates(logits_QK, boxes_Q4, look_QA), inside[row_P], class_P)
+        return Pass(view, targets, Candidates(logits_QK, boxes_Q4, appearance_QA), inside[row_P], class_P)
 
     def detections(self, one: Pass) -> Detections:
         if self._rescorer is None:
@@ -99,9 +99,9 @@ class Scorer:
         return one.detections(self._rescorer.logits(self.cues(one)))
 
     def cues(self, one: Pass) -> Cues:
-        logits_QK, boxes_Q4, look_QA = one.candidates
-        if look_QA is None:
-            raise ValueError("a rescorer needs the `look` features of the small preset, which this model lacks")
+        logits_QK, boxes_Q4, appearance_QA = one.candidates
+        if appearance_QA is None:
+            raise ValueError("a rescorer needs the appearance features of the small preset, which this model lacks")
         look, traits, classes = self._encoder.look, self._encoder.traits, []
         for target in one.targets:
             assert target.examples is not None
@@ -109,7 +109,7 @@ class Scorer:
             vectors_NV = vectors_NV[:: math.ceil(len(vectors_NV) / MAX_EXEMPLARS)]
             drawn = one.view.tile.local(target.drawn_M4), bool(one.view.tile.holds(target.drawn_M4).any())
             classes.append(Exemplars(vectors_NV[:, look], vectors_NV[:, traits], target.prototype_V[look], *drawn))
-        queries = Queries(logits_QK, boxes_Q4, look_QA, one.view.traits.measure(boxes_Q4))
+        queries = Queries(logits_QK, boxes_Q4, appearance_QA, one.view.traits.measure(boxes_Q4))
         return pair_cues(queries, classes, one.query_P, one.class_P)
 
 

@@ -28,7 +28,9 @@ MAX_FIT_PASSES = 16
 class Encoder:
     def __init__(self, engine: Engine, config: DetrVipConfig, viewer: Viewer) -> None:
         self._engine, self._viewer, end = engine, viewer, config.prompt_width
-        self.look = slice(config.width, config.width + config.look_width) if config.compact else slice(config.width)
+        self.look = (
+            slice(config.width, config.width + config.appearance_width) if config.compact else slice(config.width)
+        )
         self.size, self.traits = slice(end - SIZE_WIDTH, end), slice(end, end + TRAITS)
 
     def embed(

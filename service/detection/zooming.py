@@ -61,13 +61,13 @@ class Verdict:
         return self._may_zoom and (self.overfull or bool((self._found_K[self._small_K] >= MANY_OBJECTS).any()))
 
     def _is_blurred(self, one: Pass, index: int) -> bool:
-        (logits_QK, _, look_QA), target = one.candidates, one.targets[index]
+        (logits_QK, _, appearance_QA), target = one.candidates, one.targets[index]
         if sigmoid(np.median(logits_QK[:, index])) >= BLURRED_SCORE:
             return True
-        if look_QA is None or is_blank(target.prototype_V[self._encoder.traits]):
+        if appearance_QA is None or is_blank(target.prototype_V[self._encoder.traits]):
             return False
         prototype_A = target.prototype_V[self._encoder.look]
-        return bool(np.median(look_QA @ prototype_A) >= PATTERN_LIKENESS * np.linalg.norm(prototype_A))
+        return bool(np.median(appearance_QA @ prototype_A) >= PATTERN_LIKENESS * np.linalg.norm(prototype_A))
 
 
 def _class_pixels(pyramid: Pyramid, first: Pass) -> np.ndarray:

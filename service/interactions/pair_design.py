@@ -7,13 +7,13 @@ from cachetools import LRUCache
 
 from lookalike.export.interactions_stages import CLASSES, PAIRS
 from lookalike.models.inp_cc.pair_inputs import PLACEMENT, pair_boxes, pair_inputs, possible_pairs
-from lookalike.models.inp_cc.scene import CERTAIN, Boxes, Scene, Survey, scene_of
+from lookalike.models.inp_cc.scene import CERTAIN, Boxes, Proposals, Scene, scene_of
 from lookalike.models.inp_cc.suppression import distinct_pairs
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.service.backends.engine import Engine, FeatureMaps
 from lookalike.service.detection.views import SeenImage
 from lookalike.service.interactions.network import CACHED_CLASSES, Asked, Given, Graphs, ModelFolder, Pairs, unit
-from lookalike.service.interactions.proposals import take_survey
+from lookalike.service.interactions.proposals import propose_boxes
 from lookalike.service.settings import Settings
 from lookalike.service.text.vocabulary import Names
 from lookalike.service.text.words import Words
@@ -23,7 +23,7 @@ PAIRS_AT_ONCE = 1024
 NEW_VERB_POWER = 0.25
 """Two dozen verbs teach little about others, so a new one's probability counts for less than the pair's."""
 TRAIT_WEIGHTS = (1.0, 0.7, 0.7, 0.7)
-"""Of a pair's embedding, the person's look, the look round the object, and where the object is."""
+"""Of a pair's embedding, the person's appearance, that round the object, and where the object is."""
 
 Features = Callable[[SeenImage], tuple[Engine, FeatureMaps]]
 
@@ -42,22 +42,22 @@ class PairNetwork:
         self._verb_vectors = dict(zip(vocabulary.verbs, verbs_VF, strict=True))
         self._object_vectors = dict(zip([*vocabulary.objects, None], [*objects_KF, 0 * objects_KF[0]], strict=True))
         self._classes = LRUCache[Asked, np.ndarray](CACHED_CLASSES)
-        self._scenes = LRUCache[tuple[str, bool], tuple[Survey, Scene]](CACHED_SCENES)
+        self._scenes = LRUCache[tuple[str, bool], tuple[Proposals, Scene]](CACHED_SCENES)
         self.distinct = distinct_pairs
 
     def pairs(self, seen: SeenImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
-        survey, scene = self._look_at(seen, people_given=people_N4 is not None)
-        people, things = scene.people if people_N4 is None else survey.describe(people_N4), scene.objects
+        proposals, scene = self._look_at(seen, people_given=people_N4 is not None)
+        people, things = scene.people if people_N4 is None else proposals.describe(people_N4), scene.objects
         if objects is not None:
             scores_N = objects.scores_N.clip(1e-4, sigmoid(np.array(CERTAIN)))
-            things = survey.describe(objects.boxes_N4, np.log(scores_N / (1 - scores_N), dtype=np.float32))
+            things = proposals.describe(objects.boxes_N4, np.log(scores_N / (1 - scores_N), dtype=np.float32))
         pairs_P2 = possible_pairs(people, things, both_given=people_N4 is not None and objects is not None)
         crowded = (people_N4 is None and scene.more_people) or (objects is None and scene.more_objects)
         return self._judge(scene, people, things, pairs_P2)._replace(crowded=crowded) if len(pairs_P2) else None
 
     def traits(self, seen: SeenImage, boxes_N24: np.ndarray) -> np.ndarray:
-        survey, scene = self._look_at(seen, people_given=True)
-        people, things = survey.describe(boxes_N24[:, 0]), survey.describe(boxes_N24[:, 1])
+        proposals, scene = self._look_at(seen, people_given=True)
+        people, things = proposals.describe(boxes_N24[:, 0]), proposals.describe(boxes_N24[:, 1])
         return self._judge(scene, people, things, np.arange(len(boxes_N24))[:, None].repeat(2, 1)).traits_PV
 
     def probabilities(self, pairs: Pairs, classes: Sequence[Asked]) -> np.ndarray:
@@ -76,12 +76,12 @@ class PairNetwork:
     def objects_of(self, verb: str) -> Sequence[str]:
         return self._config.vocabulary.objects
 
-    def _look_at(self, seen: SeenImage, *, people_given: bool) -> tuple[Survey, Scene]:
+    def _look_at(self, seen: SeenImage, *, people_given: bool) -> tuple[Proposals, Scene]:
         if (both := self._scenes.get((seen.sha256, people_given))) is None:
-            survey = take_survey(
+            proposals = propose_boxes(
                 *self._features(seen), self._prototypes_KE, self._look_basis, people_given=people_given
             )
-            both = self._scenes[seen.sha256, people_given] = survey, scene_of(survey)
+            both = self._scenes[seen.sha256, people_given] = proposals, scene_of(proposals)
         return both
 
     def _judge(self, scene: Scene, people: Boxes, things: Boxes, pairs_P2: np.ndarray) -> Pairs:
@@ -92,8 +92,8 @@ class PairNetwork:
             parts.append(self._graphs.run(PAIRS, len(own[0]), *(array[None] for array in [*shared, *own])))
         embeddings_PE, confidence_P, logits_PK = (np.concatenate(each, 1)[0] for each in zip(*parts, strict=True))
         odds_PK = np.exp(logits_PK - logits_PK.max(1, keepdims=True))
-        looks = people.looks_NRA[pairs_P2[:, 0], 0], things.looks_NRA[pairs_P2[:, 1], 1]
-        traits = zip(TRAIT_WEIGHTS, [embeddings_PE, *looks, cues_PC[:, PLACEMENT]], strict=True)
+        appearances = people.appearance_NRA[pairs_P2[:, 0], 0], things.appearance_NRA[pairs_P2[:, 1], 1]
+        traits = zip(TRAIT_WEIGHTS, [embeddings_PE, *appearances, cues_PC[:, PLACEMENT]], strict=True)
         return Pairs(
             pair_boxes(people, things, pairs_P2),
             sigmoid(confidence_P) ** self._config.gamma,

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from lookalike.models.inp_cc.scene import NO_EVIDENCE, Survey, shows_someone
+from lookalike.models.inp_cc.scene import NO_EVIDENCE, Proposals, shows_someone
 from lookalike.models.overlap import areas
 from lookalike.service.backends.engine import Engine, FeatureMaps
 
 
-def take_survey(
+def propose_boxes(
     engine: Engine, maps: FeatureMaps, prototypes_KE: np.ndarray, look_basis: np.ndarray, *, people_given: bool = False
-) -> Survey:
+) -> Proposals:
     """People get a pass of their own, as a crowd would use up the queries. Without people, objects get none."""
     boxes, logits, count = [], [], len(prototypes_KE)
     for classes in (slice(0, 1), slice(1, None)):
@@ -21,4 +21,4 @@ def take_survey(
             break
     boxes_Q4, logits_QK = np.concatenate(boxes), np.concatenate(logits)
     inside_Q = areas(boxes_Q4) > 1e-6
-    return Survey(boxes_Q4[inside_Q], logits_QK[inside_Q], maps["look"][0] @ look_basis)
+    return Proposals(boxes_Q4[inside_Q], logits_QK[inside_Q], maps["look"][0] @ look_basis)

@@ -89,8 +89,8 @@ def test_dense_box_loss_is_the_mean_over_the_tokens_near_a_box():
 
 
 def test_alignment_is_a_cross_entropy_of_cosines_at_a_tenth():
-    sense, texts = tensor([[[3.0, 4.0], [1.0, 1.0]]]), tensor([[[2.0, 0.0], [0.0, 5.0], [3.0, 4.0]]])
-    loss = alignment_loss(sense, tensor([[7, -1]]), texts, tensor([[7, 2, -1]]))
+    semantic, texts = tensor([[[3.0, 4.0], [1.0, 1.0]]]), tensor([[[2.0, 0.0], [0.0, 5.0], [3.0, 4.0]]])
+    loss = alignment_loss(semantic, tensor([[7, -1]]), texts, tensor([[7, 2, -1]]))
     assert loss.item() == approx(-log(exp(6) / (exp(6) + exp(8))), rel=1e-5)
 
 

@@ -23,8 +23,8 @@ def images(**fields):
 def integrated(same_image=NO, promptable=((True, True), (True, True)), **settings):
     """The first image has classes 0 and 1, with the prompts 2 and 10. The second has class 0, with the prompt 4."""
     pool = pool_prompts(tensor([[2.0, 10.0], [4.0, 99.0]])[..., None].expand(2, 2, 4), tensor([[0, 1], [0, -1]]))
-    batch = images(same_image_B=same_image, keep_sense_B=YES, promptable_BC=tensor(promptable))
-    prompts, classes = integrate(pool, batch, Prompting(**settings), sense_width=1)
+    batch = images(same_image_B=same_image, keep_semantic_B=YES, promptable_BC=tensor(promptable))
+    prompts, classes = integrate(pool, batch, Prompting(**settings), semantic_width=1)
     return [
         {int(label): prompt[[0, -1]].tolist() for label, prompt in zip(*image, strict=True) if label >= 0}
         for image in zip(classes, prompts, strict=True)

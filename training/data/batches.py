@@ -46,7 +46,7 @@ class Images(NamedTuple):
     promptable_BC: Tensor
     """The classes whose objects in the image are all in `boxes_BM4`."""
     same_image_B: Tensor
-    keep_sense_B: Tensor
+    keep_semantic_B: Tensor
     force_open_B: Tensor
     noise_seed_B: Tensor
 
@@ -140,7 +140,7 @@ class Batches(Dataset[Batch]):
             "text_classes_BK": np.concatenate([present, negatives]),
             "promptable_BC": promptable_C,
             "same_image_B": np.array(rng.random() < prompting.same_image_share),
-            "keep_sense_B": np.array(rng.random() >= prompting.drop_sense),
+            "keep_semantic_B": np.array(rng.random() >= prompting.drop_sense),
             "force_open_B": np.array(rng.random() < prompting.force_open),
             "noise_seed_B": np.array(rng.integers(2**31)),
         }

@@ -15,10 +15,10 @@ from tqdm import tqdm
 from lookalike.datasets.cache import cached_array
 from lookalike.models.inp_cc.config import Vocabulary
 from lookalike.models.inp_cc.pair_inputs import PairInputs, pair_boxes, pair_inputs, possible_pairs
-from lookalike.models.inp_cc.scene import Survey, scene_of
+from lookalike.models.inp_cc.scene import Proposals, scene_of
 from lookalike.models.inp_cc.suppression import pair_overlap
 from lookalike.service.detection.detector import Detector
-from lookalike.service.interactions.proposals import take_survey
+from lookalike.service.interactions.proposals import propose_boxes
 from lookalike.training.data.batches import Stream, generator
 from lookalike.training.interactions.average_precision import HIT_IOU
 from lookalike.training.interactions.calibration import LabelSets
@@ -54,29 +54,35 @@ class PairBatch(NamedTuple):
         return PairBatch(inputs, truth, self.classes_C2.to(device))
 
 
-def surveys(images: Sequence[InteractionImage], detector: Detector, prototypes: Prototypes) -> Sequence[Survey]:
+def proposals_by_image(
+    images: Sequence[InteractionImage], detector: Detector, prototypes: Prototypes
+) -> Sequence[Proposals]:
     """The detector's passes are most of a run's time, so they are kept between runs."""
 
     def compute(file: bytes) -> np.ndarray:
         maps = detector.see(file).maps
-        survey = take_survey(detector.engine, maps, prototypes.prompts_KE, prototypes.look_basis, people_given=True)
+        proposals = propose_boxes(
+            detector.engine, maps, prototypes.prompts_KE, prototypes.look_basis, people_given=True
+        )
         kinds = ("f4", "f2", "f2")
-        return np.array(tuple(survey), [(n, k, x.shape) for n, k, x in zip(Survey._fields, kinds, survey, strict=True)])
+        return np.array(
+            tuple(proposals), [(n, k, x.shape) for n, k, x in zip(Proposals._fields, kinds, proposals, strict=True)]
+        )
 
     model = [detector.fingerprint, *(hashlib.sha256(x.tobytes()).hexdigest() for x in prototypes[1:3])]
     result = []
     for each in tqdm(images, "Finding people and objects", leave=False, disable=None):
         file = each.image.path.read_bytes()
-        record = cached_array("survey", [model, hashlib.sha256(file).hexdigest()], partial(compute, file))
-        result.append(Survey(*(record[name].astype(np.float32) for name in Survey._fields)))
+        record = cached_array("proposals", [model, hashlib.sha256(file).hexdigest()], partial(compute, file))
+        result.append(Proposals(*(record[name].astype(np.float32) for name in Proposals._fields)))
     return result
 
 
-def labelled_pairs(image: InteractionImage, survey: Survey, vocabulary: Vocabulary) -> tuple[PairInputs, Truth]:
+def labelled_pairs(image: InteractionImage, proposals: Proposals, vocabulary: Vocabulary) -> tuple[PairInputs, Truth]:
     """Every detected pair, and then the true ones."""
-    scene, true_N24 = scene_of(survey), np.unique(image.boxes_M24, axis=0)
-    people = scene.people.joined(survey.describe(true_N24[:, 0]))
-    objects = scene.objects.joined(survey.describe(true_N24[:, 1]))
+    scene, true_N24 = scene_of(proposals), np.unique(image.boxes_M24, axis=0)
+    people = scene.people.joined(proposals.describe(true_N24[:, 0]))
+    objects = scene.objects.joined(proposals.describe(true_N24[:, 1]))
     detected_P2 = possible_pairs(scene.people, scene.objects)
     true_N2 = np.arange(len(true_N24))[:, None] + [len(scene.people.boxes_N4), len(scene.objects.boxes_N4)]
     pairs_P2 = np.concatenate([detected_P2, true_N2])
@@ -93,9 +99,11 @@ def labelled_pairs(image: InteractionImage, survey: Survey, vocabulary: Vocabula
 
 
 class PairBatches(Dataset[PairBatch]):
-    def __init__(self, corpus: InteractionCorpus, found: Sequence[Survey], vocabulary: Vocabulary) -> None:
+    def __init__(self, corpus: InteractionCorpus, found: Sequence[Proposals], vocabulary: Vocabulary) -> None:
         self._seed, self._rank = corpus.config.seed, rank()
-        labelled = [(i, labelled_pairs(i, survey, vocabulary)) for i, survey in zip(corpus.images, found, strict=True)]
+        labelled = [
+            (i, labelled_pairs(i, proposals, vocabulary)) for i, proposals in zip(corpus.images, found, strict=True)
+        ]
         index = {each: at for at, each in enumerate(corpus.classes)}
         self._items = [(*pairs, [index[c] for c in image.classes]) for image, pairs in labelled if len(pairs[1][0])]
         self._schedule = Schedule(corpus.config, len(self._items))

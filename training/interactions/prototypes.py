@@ -1,4 +1,4 @@
-"""What the `small` design keeps of the detector: a prompt for each object's name, and the main axes of `look`."""
+"""What the `small` design keeps of the detector: a prompt for each object's name, and the main axes of appearance."""
 
 import hashlib
 from collections import Counter
@@ -24,7 +24,7 @@ class Prototypes(NamedTuple):
     """The person first."""
     prompts_KE: np.ndarray
     look_basis: np.ndarray
-    looks_KA: np.ndarray
+    appearance_KA: np.ndarray
     """Of unit length, in that basis."""
 
 
@@ -42,10 +42,12 @@ def make_prototypes(corpus: InteractionCorpus, detector: Detector, look_width: i
 
     names = [PERSON, *sorted(by_name.keys() - {PERSON})]
     prompts_KE = np.stack([np.mean(by_name[name], 0) for name in names])
-    looks_NA = np.concatenate(rows)[:, encoder.look]
-    basis = np.linalg.eigh(looks_NA.T @ looks_NA).eigenvectors[:, ::-1][:, :look_width]
-    looks_KA = prompts_KE[:, encoder.look] @ basis
-    return Prototypes(names, prompts_KE, basis.copy(), looks_KA / np.linalg.norm(looks_KA, axis=1, keepdims=True))
+    appearance_NA = np.concatenate(rows)[:, encoder.look]
+    basis = np.linalg.eigh(appearance_NA.T @ appearance_NA).eigenvectors[:, ::-1][:, :look_width]
+    appearance_KA = prompts_KE[:, encoder.look] @ basis
+    return Prototypes(
+        names, prompts_KE, basis.copy(), appearance_KA / np.linalg.norm(appearance_KA, axis=1, keepdims=True)
+    )
 
 
 def _encode(detector: Detector, file: bytes, boxes_N4: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from lookalike.training.interactions.clip_objective import ClipObjective
 from lookalike.training.interactions.config import InteractionConfig
 from lookalike.training.interactions.corpus import InteractionCorpus
 from lookalike.training.interactions.descriptions import save_descriptions
-from lookalike.training.interactions.pair_batches import PairBatches, surveys
+from lookalike.training.interactions.pair_batches import PairBatches, proposals_by_image
 from lookalike.training.interactions.pair_objective import PairObjective
 from lookalike.training.interactions.prototypes import make_prototypes
 from lookalike.training.loop import Loop, run
@@ -87,7 +87,7 @@ def _pairs(corpus: InteractionCorpus, network: InpCcConfig) -> tuple[PairObjecti
     of_detector = {
         "detector": file_sha256((config.detector or SHIPPED_DETECTOR) / CHECKPOINT_FILE),
         "prototype_width": detector.config.prompt_width,
-        "detector_look_width": detector.config.look_width,
+        "detector_look_width": detector.config.appearance_width,
     }
     torch.manual_seed(config.seed)
     model = PairInpCc(
@@ -96,10 +96,10 @@ def _pairs(corpus: InteractionCorpus, network: InpCcConfig) -> tuple[PairObjecti
     given = {
         "prototypes": prototypes.prompts_KE,
         "look_basis": prototypes.look_basis,
-        "object_looks": prototypes.looks_KA,
+        "object_looks": prototypes.appearance_KA,
         "verb_words": np.stack([words.vector(verb) for verb in vocabulary.verbs]),
         "object_words": np.stack([words.vector(thing) for thing in vocabulary.objects]),
     }
     model.load_state_dict({name: torch.from_numpy(array) for name, array in given.items()}, strict=False)
-    batches = PairBatches(corpus, surveys(corpus.images, detector, prototypes), vocabulary)
+    batches = PairBatches(corpus, proposals_by_image(corpus.images, detector, prototypes), vocabulary)
     return PairObjective(model, config.losses, corpus.unseen), batches
