@@ -30,8 +30,8 @@ from lookalike.models.detr_vip.input_size import input_size_wh
 from lookalike.models.layers.deformable import sample_with_grids
 from lookalike.service.backends.engine import Engine, open_pairs_engine
 from lookalike.service.backends.startup import gpu_name
-from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.detector import Detector
+from lookalike.service.detection.pipeline import detect
 from lookalike.service.schema.messages import DetectRequest, Example
 from lookalike.service.settings import Options, Settings
 
@@ -45,7 +45,6 @@ BACKENDS = {
 PARTS = ("kernel", *BACKENDS, "service")
 MOST_AP_LOST = 0.5
 BOX_14 = np.array([[0.34, 0.09, 0.47, 0.25]], np.float32)
-NO_CLASSES = ClassList.of([], [])
 
 
 def require(passed: bool, finding: str) -> None:
@@ -80,12 +79,12 @@ def check_backend(given: argparse.Namespace, settings: Settings) -> None:
     start, detector = time.perf_counter(), Detector(settings)
     open_pairs_engine(settings, SHIPPED_INTERACTIONS)
     print(f"  ok: both models started, and agreed with ONNX Runtime, in {time.perf_counter() - start:.0f} s")
-    reply = detector.detect(DetectRequest(image=saved(picture("coins")), examples=[COIN]), NO_CLASSES)
+    reply = detect(detector, DetectRequest(image=saved(picture("coins")), examples=[COIN]))
     hits = coins_hit(reply.model_dump()["detections"]).count(1)
     require(hits >= 22, f"one box finds {hits} of 24 coins")
 
     def pixels(name: str, size_wh: tuple[int, int] = (640, 480)) -> np.ndarray:
-        return np.asarray(picture(name).convert("RGB").resize(input_size_wh(*size_wh, detector.config)))
+        return np.asarray(picture(name).convert("RGB").resize(input_size_wh(*size_wh, detector.network)))
 
     engine, photos = detector.engine, [pixels(name) for name in ("coins", "astronaut", "coffee", "rocket")]
     prompts_1E = engine.encode_prompts(engine.encode_image(photos[0]), BOX_14)
@@ -127,11 +126,11 @@ def visual_i_ap(detector: Detector, labels: Path, most_images: int) -> float:
     truth, rows = read_labels(labels, "test", decode=False), []
     truth = replace(truth, images=[image for image in truth.images if image.labels][:most_images])
     for index, image in enumerate(truth.images):
-        seen = detector.see(image.path.read_bytes())
+        seen = detector.images.encode(image.path.read_bytes())
         scale_4 = np.array([seen.width / image.width, seen.height / image.height] * 2)
         boxes = {name: image.boxes_M4[image.labels.index(name)] * scale_4 for name in image.classes}
         examples = [Example(label=name, box=box.tolist()) for name, box in boxes.items()]
-        reply = detector.detect(DetectRequest(image=seen.file, examples=examples, threshold=0), NO_CLASSES)
+        reply = detect(detector, DetectRequest(image=seen.file, examples=examples, threshold=0))
         rows += [(index, truth.classes.index(x.label), x.score, x.box / scale_4) for x in reply.detections]
     return average_precision(truth, np.array(rows, DETECTION))["AP"]
 

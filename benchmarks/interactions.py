@@ -110,7 +110,7 @@ class Bench:
         for verb, thing in classes:
             showing = [each for each in self.train.images if (verb, thing) in each.classes]
             for each in rng.permutation(showing)[:EXAMPLES]:
-                seen = self.detector.see(each.image.path.read_bytes())
+                seen = self.detector.images.encode(each.image.path.read_bytes())
                 person, box = to_pixels(each.boxes_M24[each.classes.index((verb, thing))], seen.width, seen.height)
                 fields = {"verb": verb, "object": thing, "person_box": person, "object_box": box}
                 examples.append(StoredInteraction(id=f"{len(examples)}", image_sha256=seen.sha256, **fields))

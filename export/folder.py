@@ -17,10 +17,9 @@ from lookalike.export.plugin_graph import with_plugin
 from lookalike.export.stages import STAGES, graph_path
 from lookalike.export.trace import trace_stages
 from lookalike.export.verify import verify
-from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, read_header
+from lookalike.models.checkpoint import CHECKPOINT_FILE, COMPANION_FILES, SHIPPED_DETECTOR, read_header
 from lookalike.models.detr_vip.storage import load_detector
 from lookalike.models.images.decoding import decode_image
-from lookalike.models.rescoring.network import RESCORER_FILE
 
 log = logging.getLogger(__name__)
 
@@ -66,8 +65,9 @@ def export_folder(
         log.info("The graphs agree with PyTorch within %.1g", verify(model, whole, photos))
 
         shutil.copyfile(checkpoint, partial / CHECKPOINT_FILE)
-        if checkpoint.name == CHECKPOINT_FILE and checkpoint.with_name(RESCORER_FILE).exists():
-            shutil.copyfile(checkpoint.with_name(RESCORER_FILE), partial / RESCORER_FILE)
+        for name in COMPANION_FILES if checkpoint.name == CHECKPOINT_FILE else ():
+            if checkpoint.with_name(name).exists():
+                shutil.copyfile(checkpoint.with_name(name), partial / name)
         for stage, graph in (whole if embed_weights else bare).items():
             onnx.save(graph, graph_path(partial, stage))
     log.info("Wrote %s. Run it with `lookalike serve --model`", folder)

@@ -26,6 +26,12 @@ SHIPPED_DETECTOR = Path(__file__).parent / "weights" / "detr-vip-small"
 """A model folder: `CHECKPOINT_FILE` beside the graphs exported from it."""
 SHIPPED_INTERACTIONS = SHIPPED_DETECTOR.with_name("inp-cc-small")
 CHECKPOINT_FILE = "checkpoint.safetensors"
+RESCORER_FILE, DETECTION_FILE, NAMES_FILE = COMPANION_FILES = (
+    "rescorer.safetensors",
+    "detection.json",
+    "names.safetensors",
+)
+"""Optional in a detector's model folder. Each is made for the checkpoint beside it."""
 
 
 def checkpoint_file(path: Path) -> Path:

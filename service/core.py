@@ -10,9 +10,8 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from lookalike.quoting import quoted
-from lookalike.service.detection.clicks import read_clicks
+from lookalike.service.detection import pipeline
 from lookalike.service.detection.detector import Detector
-from lookalike.service.detection.example_checks import capped, check_examples, own_scores_in, suspects_of
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.prompt_sets.library import NO_SET, LoadedSet, PromptSets
 from lookalike.service.prompt_sets.store.records import Store
@@ -47,7 +46,7 @@ class Service:
         store = _open_store(settings)
         self.detector = Detector(settings)
         self.recogniser = Recogniser(settings, self.detector)
-        self.recogniser.words.prepare()
+        self.detector.words.prepare()
         self._worker = Worker(settings.max_queued_requests)
         self.prompt_sets = PromptSets(store, self.detector, self.recogniser, self._worker, self.queue)
         self._warm_up()
@@ -70,7 +69,8 @@ class Service:
                 raise InvalidRequest(
                     f"prompt_set: {quoted(request.prompt_set)} has no positive example to look for{advice}"
                 )
-            return await self._worker.run(partial(self._detect, request, stored))
+            work = partial(pipeline.detect, self.detector, request, stored.classes, stored.thresholds)
+            return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
 
     async def interactions(self, request: InteractionRequest) -> InteractionResponse:
         with self.queue.hold():
@@ -89,37 +89,12 @@ class Service:
         check_distinct_labels([*stored.classes.positives, *stored.classes.negatives, *labels] if labels else [])
         return stored
 
-    def _detect(self, request: DetectRequest, stored: LoadedSet) -> DetectResponse:
-        detector = self.detector
-        seen = detector.see(request.image)
-        clicked, warnings = read_clicks(detector, seen, request.clicks or [])
-        examples = [*(request.examples or []), *clicked]
-        vectors_NV = detector.embed(seen, examples)
-        thresholds = stored.thresholds if request.threshold is None else {}
-        boxed = request.model_copy(update={"examples": examples})
-        shown = {*stored.classes.positives, *(example.label for example in examples if not example.negative)}
-        named, unknown = self.recogniser.class_names.prompts(
-            name for name in request.classes or [] if name not in shown
-        )
-        warnings += unknown
-        response = detector.detect(
-            boxed, stored.classes, seen=seen, vectors=vectors_NV, thresholds=thresholds, named=named
-        )
-        response.prompt_set_version, response.thresholds = stored.version, dict(thresholds)
-        response.click_boxes = [example.box for example in clicked]
-
-        if examples:
-            own_N = own_scores_in(response, request, vectors_NV, detector.default_threshold)
-            warnings += check_examples(detector, suspects_of(examples, len(clicked), vectors_NV, own_N), stored.classes)
-        response.warnings[:0] = capped(warnings)
-        return response
-
     def _warm_up(self) -> None:
         """The first inference allocates the runtime's memory, and proves that the model runs at all."""
         file = io.BytesIO()
         Image.radial_gradient("L").resize((64, 64)).save(file, "PNG")
         request = DetectRequest(image=file.getvalue(), examples=[Example(box=[16.0, 16.0, 48.0, 48.0])])
-        self._detect(request, NO_SET)
+        pipeline.detect(self.detector, request)
 
 
 def _open_store(settings: Settings) -> Store:

@@ -7,18 +7,7 @@ from pydantic import Field
 from pydantic_settings import CliPositionalArg
 
 import lookalike
-from lookalike.cli.options import (
-    BOX,
-    Boxes,
-    Command,
-    Marks,
-    Options,
-    Queries,
-    Scoring,
-    Search,
-    UserPath,
-    numbers,
-)
+from lookalike.cli.options import BOX, Boxes, Command, Marks, Options, Queries, Scoring, Search, UserPath, numbers
 from lookalike.client.notices import require_counts, require_queries, warn
 
 if TYPE_CHECKING:

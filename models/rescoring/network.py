@@ -11,8 +11,6 @@ from safetensors.numpy import load_file, save
 from lookalike.models.checkpoint import HEADER_KEY, CheckpointError
 from lookalike.models.rescoring.cues import Cues, sigmoid
 
-RESCORER_FILE = "rescorer.safetensors"
-"""Optional in a model folder. It is fitted to the mistakes of the checkpoint beside it."""
 FORMAT_VERSION = 1
 CUE_LIMIT = 4
 """In standard deviations. Beyond it a cue counts as no more extreme, so that nothing is extrapolated."""

@@ -15,24 +15,25 @@ USUAL_NOISE, NOISE_WEIGHT = np.array([0.1, 0.1, 0.05, 0.05]), 3
 """How far one fit is from that person's typical one, as assumed with the weight of so many examples."""
 
 
-def measure(drawn_M4: np.ndarray, found_Q4: np.ndarray, scores_Q: np.ndarray) -> np.ndarray:
-    """[M, 5]: each example's fit, then the score of the box that was found on it. All 0 where there is none."""
+def measure(drawn_M4: np.ndarray, found_Q4: np.ndarray, scores_Q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each example's fit, and the score of the box that was found on it. Both are 0 where there is none."""
     iou_MQ = iou(drawn_M4, found_Q4)
     merit_MQ = iou_MQ * (iou_MQ > SAME_OBJECT_IOU) * scores_Q
     best_M = merit_MQ.argmax(1)
     (centre_M2, sides_M2), (found_centre_M2, found_sides_M2) = _split(drawn_M4), _split(found_Q4[best_M])
     found_sides_M2 = np.maximum(found_sides_M2, 1e-6)
-    parts = [sides_M2 / found_sides_M2 - 1, (centre_M2 - found_centre_M2) / found_sides_M2, scores_Q[best_M, None]]
-    return np.concatenate(parts, 1, dtype=np.float32) * merit_MQ.any(1)[:, None]
+    parts = [sides_M2 / found_sides_M2 - 1, (centre_M2 - found_centre_M2) / found_sides_M2]
+    found_M = merit_MQ.any(1)
+    return np.concatenate(parts, 1, dtype=np.float32) * found_M[:, None], scores_Q[best_M].astype(np.float32) * found_M
 
 
-def habit(measures_M5: np.ndarray) -> np.ndarray:
+def habit(fits_N4: np.ndarray) -> np.ndarray:
     """[4]: the typical fit, shrunk towards 0 as far as the examples are few or disagree."""
-    fits_N4 = measures_M5[measures_M5[:, 4] > 0, :4]
     if not len(fits_N4):
         return np.zeros(4, np.float32)
     median_4, count = np.median(fits_N4, 0), len(fits_N4)
-    variance_4 = (((fits_N4 - median_4) ** 2).sum(0) + NOISE_WEIGHT * USUAL_NOISE**2) / (count - 1 + NOISE_WEIGHT)
+    squares_4 = ((fits_N4 - median_4) ** 2).sum(0)
+    variance_4 = (squares_4 + NOISE_WEIGHT * USUAL_NOISE**2) / (count - 1 + NOISE_WEIGHT)
     return (median_4 * USUAL_HABIT**2 / (USUAL_HABIT**2 + variance_4 / count)).astype(np.float32)
 
 

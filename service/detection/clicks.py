@@ -13,21 +13,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lookalike.models.detr_vip.config import SIZE_WIDTH
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.geometry import to_pixels
+from lookalike.service.detection.images import EncodedImage, TileFeatures
 from lookalike.service.detection.tiles import Pyramid, Tile
-from lookalike.service.detection.views import SeenImage, View
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.messages import Click, Example
 
 SQUARE_SIDES_K = np.array([0.025, 0.05, 0.1, 0.2, 0.4, 0.7])
-"""As shares of the view's side."""
-OFF_CENTRE_WEIGHT = 7
-"""People aim at the middle, so a box's score is lowered by the squared distance to the point, in its own sides."""
-SURE_MERIT, SURE_PIXELS = 0.5, 40
-"""A box with this merit, and this side as the network sees it, needs no close-up."""
-DOUBTFUL_MERIT = 0.3
+"""As shares of the tile's side."""
 CLOSE_UP_PIXELS = 392
 LEVELS_PER_CLOSE_UP, LEAST_CLOSEST_LEVEL = 3, 2
 EDGE_SHARE = 0.015
@@ -42,21 +38,22 @@ class Guess(NamedTuple):
 
 
 def read_clicks(
-    detector: Detector, seen: SeenImage, clicks: Sequence[Click], field: str = ""
+    detector: Detector, image: EncodedImage, clicks: Sequence[Click], field: str = ""
 ) -> tuple[list[Example], list[str]]:
     """An example for each click, which no other click affects, and warnings."""
-    points_N2, point_of = np.unique(_points(clicks, seen, field), axis=0, return_inverse=True)
+    points_N2, point_of = np.unique(_points(clicks, image, field), axis=0, return_inverse=True)
     guesses = [Guess()] * len(points_N2)
-    closest = max(seen.pyramid.native_level, LEAST_CLOSEST_LEVEL)
+    closest = max(image.pyramid.native_level, LEAST_CLOSEST_LEVEL)
     for level in (*range(0, closest, LEVELS_PER_CLOSE_UP), closest):
         unsure = [index for index, guess in enumerate(guesses) if not guess.is_sure]
         tiles = {
-            index: _tile_round(seen.pyramid, level, points_N2[index]) if level else seen.whole.tile for index in unsure
+            index: _tile_round(image.pyramid, level, points_N2[index]) if level else image.whole.tile
+            for index in unsure
         }
-        with closing(detector.viewer.views(seen, list(dict.fromkeys(tiles.values())))) as views:
-            for view in views:
-                for index in (index for index, tile in tiles.items() if tile == view.tile):
-                    closer = _guess(detector, view, points_N2[index])
+        with closing(detector.images.tiles(image, list(dict.fromkeys(tiles.values())))) as encoded:
+            for features in encoded:
+                for index in (index for index, tile in tiles.items() if tile == features.tile):
+                    closer = _guess(detector, features, points_N2[index])
                     guesses[index] = max(guesses[index], closer, key=lambda guess: guess.merit)
 
     examples, warnings = [], []
@@ -64,9 +61,9 @@ def read_clicks(
         guess = guesses[point_of[index]]
         if not guess.merit:
             raise InvalidRequest(f"no object was found at {click.point}; draw a box", f"{field}clicks[{index}].point")
-        (box,) = to_pixels(guess.box_4[None], seen.width, seen.height)
+        (box,) = to_pixels(guess.box_4[None], image.width, image.height)
         examples.append(Example(label=click.label, box=box, negative=click.negative, scope=click.scope))
-        if guess.merit < DOUBTFUL_MERIT:
+        if guess.merit < detector.config.clicking.doubtful_score:
             warnings.append(
                 f"{field}clicks[{index}]: no clear object is centred at {click.point}, so its box {box} is a guess; "
                 "click the object's middle, or draw a box"
@@ -74,15 +71,15 @@ def read_clicks(
     return examples, warnings
 
 
-def _points(clicks: Sequence[Click], seen: SeenImage, field: str) -> np.ndarray:
+def _points(clicks: Sequence[Click], image: EncodedImage, field: str) -> np.ndarray:
     """[N, 2] as fractions of the image."""
     for index, (x, y) in enumerate(click.point for click in clicks):
-        name, size = f"{field}clicks[{index}].point", f"{seen.width} x {seen.height}"
-        if not (0 <= x <= seen.width and 0 <= y <= seen.height):
+        name, size = f"{field}clicks[{index}].point", f"{image.width} x {image.height}"
+        if not (0 <= x <= image.width and 0 <= y <= image.height):
             raise InvalidRequest(f"{[x, y]} lies outside the image, which is {size} pixels when upright", name)
         if x <= 1 and y <= 1:
             raise InvalidRequest(f"{[x, y]} looks normalised to 0..1; give pixels of the {size} image", name)
-    return np.reshape([click.point for click in clicks], (-1, 2)) / [seen.width, seen.height]
+    return np.reshape([click.point for click in clicks], (-1, 2)) / [image.width, image.height]
 
 
 def _tile_round(pyramid: Pyramid, level: int, point_2: np.ndarray) -> Tile:
@@ -94,14 +91,15 @@ def _tile_round(pyramid: Pyramid, level: int, point_2: np.ndarray) -> Tile:
     return Tile(level, window, window, tuple(pixels_2.tolist()))
 
 
-def _guess(detector: Detector, view: View, point_2: np.ndarray) -> Guess:
-    tile, engine = view.tile, detector.engine
+def _guess(detector: Detector, features: TileFeatures, point_2: np.ndarray) -> Guess:
+    tile, engine, rules = features.tile, detector.engine, detector.config.clicking
     point_2 = (point_2 - tile.window[:2]) / tile.extent_2
     reach_K2 = SQUARE_SIDES_K[:, None] * math.sqrt(math.prod(tile.size_wh)) / tile.size_wh / 2
     squares_K4 = np.concatenate([point_2 - reach_K2, point_2 + reach_K2], 1).clip(0, 1)
     # Without their sizes, or the network would hand the squares themselves back.
-    prompts_KE = detector.search.encoder.prompts(engine.encode_prompts(view.maps, squares_K4))
-    logits_QK, boxes_Q4, _ = engine.detect(view.maps, prompts_KE, np.ones(len(prompts_KE), bool))
+    prompts_KE = engine.encode_prompts(features.maps, squares_K4)
+    prompts_KE[:, -SIZE_WIDTH:] = 0
+    logits_QK, boxes_Q4, _ = engine.detect(features.maps, prompts_KE, np.ones(len(prompts_KE), bool))
 
     boxes_Q4 = boxes_Q4.clip(0, 1)
     edges_4 = np.array([0, 0, 1, 1])
@@ -113,7 +111,7 @@ def _guess(detector: Detector, view: View, point_2: np.ndarray) -> Guess:
     boxes_Q4, scores_Q = boxes_Q4[kept_Q], sigmoid(logits_QK[kept_Q].max(1))
     sides_Q2 = boxes_Q4[:, 2:] - boxes_Q4[:, :2]
     off_centre_Q2 = (point_2 - boxes_Q4[:, :2]) / sides_Q2 - 0.5
-    merit_Q = scores_Q * np.exp(-OFF_CENTRE_WEIGHT * (off_centre_Q2**2).sum(1))
+    merit_Q = scores_Q * np.exp(-rules.off_centre_weight * (off_centre_Q2**2).sum(1))
     best = merit_Q.argmax()
-    is_sure = merit_Q[best] >= SURE_MERIT and (sides_Q2[best] * tile.size_wh).prod() >= SURE_PIXELS**2
+    is_sure = merit_Q[best] >= rules.sure_score and (sides_Q2[best] * tile.size_wh).prod() >= rules.sure_pixels**2
     return Guess(float(merit_Q[best]), tile.whole(boxes_Q4)[best], bool(is_sure))

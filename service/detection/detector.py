@@ -1,97 +1,44 @@
-"""Detection by example on one image: from a file and boxes in pixels to the reply. Not thread-safe."""
-
-from collections import Counter
-from collections.abc import Mapping, Sequence
+"""A model folder, opened: all that the pipeline's stages need of it. Not thread-safe."""
 
 import numpy as np
 
-from lookalike.models.checkpoint import SHIPPED_DETECTOR
-from lookalike.models.rescoring.network import RESCORER_FILE, Rescorer
+from lookalike.models.checkpoint import DETECTION_FILE, RESCORER_FILE, SHIPPED_DETECTOR
+from lookalike.models.detr_vip.config import SIZE_WIDTH
+from lookalike.models.rescoring.network import Rescorer
 from lookalike.service.backends.engine import open_engine
-from lookalike.service.detection.classes import ClassList
-from lookalike.service.detection.geometry import to_fractions, to_pixels
-from lookalike.service.detection.search import EVERYWHERE, Search
-from lookalike.service.detection.vectors import VECTOR_FORMAT
-from lookalike.service.detection.views import SeenImage, Viewer
+from lookalike.service.detection.config import DetectionConfig
+from lookalike.service.detection.embeddings import EMBEDDING_FORMAT, Embeddings
+from lookalike.service.detection.images import ImageEncoder
 from lookalike.service.runtime.model_cache import digest, read_model
-from lookalike.service.schema.messages import Detection, DetectRequest, DetectResponse, Example, StoredExample
 from lookalike.service.settings import Settings
-
-DEFAULT_MAX_DETECTIONS = 10_000
+from lookalike.service.text.class_names import ClassNames
+from lookalike.service.text.words import Words
 
 
 class Detector:
     def __init__(self, settings: Settings) -> None:
         model = read_model(settings.model or SHIPPED_DETECTOR)
-        self.name, self.config = model.header.name, model.header.config
+        self.name, self.network = model.header.name, model.header.config
+        self.config = DetectionConfig.load(model.source)
         self.engine = open_engine(settings, model)
+        self.images = ImageEncoder(self.engine, self.network, self.config.tiling, settings)
+        self.words = Words(settings)
+        self.class_names = ClassNames(model.source, self.words)
+
         rescorer_file = model.source / RESCORER_FILE
-        rescorer = Rescorer.load(rescorer_file) if rescorer_file.exists() else None
-        self.fingerprint = digest(f"{self.engine.fingerprint}-{VECTOR_FORMAT}", *[rescorer_file] * bool(rescorer))
-        self.viewer = viewer = Viewer(self.engine, self.config, settings)
-        self.search = Search(self.engine, self.config, viewer, rescorer)
-        self.see, self.find, self.likeness = viewer.see, self.search.run, self.search.encoder.likeness
-        self.default_threshold = self.search.scorer.default_threshold
+        self.rescorer = Rescorer.load(rescorer_file) if rescorer_file.exists() else None
+        self.default_threshold = self.config.threshold if self.rescorer else self.config.head_threshold
+        optional_files = [file for file in (rescorer_file, model.source / DETECTION_FILE) if file.exists()]
+        self.fingerprint = digest(f"{self.engine.fingerprint}-{EMBEDDING_FORMAT}", *optional_files)
 
-    def embed(self, seen: SeenImage, examples: Sequence[Example | StoredExample], field: str = "") -> np.ndarray:
-        """One vector for each example. `field` goes before the name of a box that is refused."""
-        return self.search.encoder.embed(seen, examples, field, with_fit=False)
+    def to_prompts(self, embeddings: Embeddings, sizes_K3: np.ndarray | None = None) -> np.ndarray:
+        """[K, E], as the network takes them. Sizes say something only on the examples' own image."""
+        appearance_KA = embeddings.appearance_NA[:, : self.network.appearance_width]
+        sizes_K3 = np.zeros((embeddings.size, SIZE_WIDTH)) if sizes_K3 is None else sizes_K3
+        return np.concatenate([embeddings.semantic_ND, appearance_KA, sizes_K3], 1, dtype=np.float32)
 
-    def embed_to_store(
-        self, seen: SeenImage, examples: Sequence[Example | StoredExample], field: str = ""
-    ) -> np.ndarray:
-        """As `embed`, with what a search of the examples' own image would tell."""
-        return self.search.encoder.embed(seen, examples, field, with_fit=True)
-
-    @staticmethod
-    def own_scores(vectors_NV: np.ndarray) -> np.ndarray:
-        """[N]: for vectors to store, the network's score for the object in each one's box. 0 if it found none."""
-        return vectors_NV[:, -1]
-
-    def detect(
-        self,
-        request: DetectRequest,
-        stored: ClassList,
-        *,
-        seen: SeenImage | None = None,
-        vectors: np.ndarray | None = None,
-        thresholds: Mapping[str, float] = {},
-        named: Mapping[str, np.ndarray] = {},
-    ) -> DetectResponse:
-        """`thresholds` are by label, and `named` has a prompt for each class that is known by name alone."""
-        seen, examples = seen or self.see(request.image), request.examples or []
-        drawn = ClassList.of(examples, self.embed(seen, examples) if vectors is None else vectors)
-        region_4 = EVERYWHERE
-        if request.region is not None:
-            (region_4,) = to_fractions([request.region], seen.width, seen.height, "region")
-        threshold = self.default_threshold if request.threshold is None else request.threshold
-        limit = request.max_detections or DEFAULT_MAX_DETECTIONS
-        found, crowded = self.find(seen, drawn, stored, min([threshold, *thresholds.values()]), region_4, named)
-        found = found.select(found.scores_N >= [thresholds.get(label, threshold) for label in found.labels_N])
-
-        warnings, over_limit = [], len(found.scores_N) > limit
-        if over_limit:
-            warnings.append(f"{len(found.scores_N)} objects were found, and max_detections keeps the best {limit}")
-        if crowded:
-            warnings.append(
-                "the image is crowded even at the closest zoom that was allowed, and the model weighs "
-                f"{self.config.queries} boxes at a time, so the counts may be too low; send a sharper picture, "
-                "a part of it, or fewer classes"
-            )
-
-        boxes_N4, scores_N, labels_N = found.select(slice(limit))
-        boxes = to_pixels(boxes_N4, seen.width, seen.height)
-        return DetectResponse(
-            width=seen.width,
-            height=seen.height,
-            detections=[
-                Detection(label=label, score=score, box=box)
-                for label, score, box in zip(labels_N, scores_N.tolist(), boxes, strict=True)
-            ],
-            counts=dict.fromkeys(sorted({*drawn.positives, *stored.positives, *named}), 0) | Counter(labels_N),
-            truncated=over_limit or crowded,
-            warnings=warnings + seen.warnings,
-            model=self.name,
-            threshold=threshold,
-            prompt_set_version=None,
-        )
+    def from_prompts(self, prompts_NE: np.ndarray, traits_NR: np.ndarray, boxes_N4: np.ndarray) -> Embeddings:
+        semantic_ND, appearance_NA, _ = np.split(prompts_NE, [self.network.width, -SIZE_WIDTH], 1)
+        appearance_NA = appearance_NA if self.network.compact else semantic_ND
+        no_fits = (np.zeros((len(boxes_N4), width), np.float32) for width in (4, 1))
+        return Embeddings(semantic_ND, appearance_NA, traits_NR, boxes_N4.astype(np.float32), *no_fits)

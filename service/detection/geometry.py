@@ -10,6 +10,7 @@ NORMALISED_UP_TO = 1.5
 """A box with no coordinate above this was given in fractions, perhaps with a little overhang."""
 
 THINNEST_PIXELS = 0.1
+EVERYWHERE = np.array([0, 0, 1, 1], np.float32)
 
 
 def to_fractions(boxes: Sequence[Sequence[float]], width: int, height: int, field: str) -> np.ndarray:
@@ -34,6 +35,10 @@ def to_fractions(boxes: Sequence[Sequence[float]], width: int, height: int, fiel
             name = field if field == "region" else f"{field}[{index}].box"
             raise InvalidRequest(f"{list(boxes[index])} {problem}", name)
     return fractions_N4
+
+
+def to_region(region: Sequence[float] | None, width: int, height: int) -> np.ndarray:
+    return EVERYWHERE if region is None else to_fractions([region], width, height, "region")[0]
 
 
 def to_pixels(fractions_N4: np.ndarray, width: int, height: int) -> list[list[float]]:

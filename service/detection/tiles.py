@@ -6,19 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lookalike.service.detection.config import Tiling
+
 STEP = 2**0.5
-"""Each level of zoom is so much larger, along a side, than the one before. Level 0 is the whole image in one view."""
-TILE_PIXELS = 476
-"""The most along a side. Attention makes larger tiles dearer by the pixel, and they would fill the queries sooner."""
-OVERLAP_PIXELS = 84
-"""Any object that is shorter lies whole in some tile. It is doubled for long objects."""
-MAX_TILES = 400
-LEVELS_BEYOND_NATIVE = 4
-"""A scene of many objects gains from being enlarged even beyond the file's own size."""
-GOOD_PIXELS = 38
-"""The mean side at which a zoom shows objects to the network. Closer gains little and costs much."""
-TINY_PIXELS = 20
-"""Below this mean side, objects are worth a zoom however few they are."""
+"""Each level of zoom is so much larger, along a side, than the one before. Level 0 is the whole image in one tile."""
 
 
 class Tile(NamedTuple):
@@ -53,7 +44,7 @@ def whole_image(size_wh: tuple[int, int]) -> Tile:
 
 class Zoom(NamedTuple):
     level: int = 0
-    overlap_pixels: int = OVERLAP_PIXELS
+    overlap_pixels: int = 0
 
 
 class Pyramid(NamedTuple):
@@ -63,6 +54,7 @@ class Pyramid(NamedTuple):
     base_wh: tuple[int, int]
     """The size at which the network sees level 0."""
     size_step: int
+    tiling: Tiling
 
     def size_wh(self, level: int) -> tuple[int, int]:
         width, height = (round(side * STEP**level) for side in self.base_wh)
@@ -80,15 +72,15 @@ class Pyramid(NamedTuple):
     def zoom_for(self, sides_2: np.ndarray, *, many: bool = False) -> Zoom:
         """For objects whose width and height are about `sides_2`, as fractions of the image."""
         size = self.mean_side(sides_2)
-        level = round(math.log(GOOD_PIXELS / size, STEP)) if many or size < TINY_PIXELS else 0
+        level = round(math.log(self.tiling.good_pixels / size, STEP)) if many or size < self.tiling.tiny_pixels else 0
         return self.closest(level, sides_2, many=many)
 
     def closest(self, level: int, sides_2: np.ndarray, *, many: bool) -> Zoom:
-        """The zoom of `level`, or the closest that the file's detail, the objects' length and `MAX_TILES` allow."""
-        for lower in range(min(level, self.native_level + many * LEVELS_BEYOND_NATIVE), 0, -1):
+        """The zoom of `level`, or the closest that the file's detail, the objects' length and `max_tiles` allow."""
+        for lower in range(min(level, self.native_level + many * self.tiling.levels_beyond_native), 0, -1):
             room_pixels = 1.2 * (sides_2 * self.size_wh(lower)).max()
-            zoom = Zoom(lower, OVERLAP_PIXELS * max(1, math.ceil(room_pixels / OVERLAP_PIXELS)))
-            if zoom.overlap_pixels <= 2 * OVERLAP_PIXELS and self._count(zoom) <= MAX_TILES:
+            zoom = Zoom(lower, self.tiling.overlap_pixels * max(1, math.ceil(room_pixels / self.tiling.overlap_pixels)))
+            if zoom.overlap_pixels <= 2 * self.tiling.overlap_pixels and self._count(zoom) <= self.tiling.max_tiles:
                 return zoom
         return Zoom()
 
@@ -96,7 +88,7 @@ class Pyramid(NamedTuple):
         """The closest of `zooms`, with the widest of their overlaps unless that takes too many tiles."""
         zooms = [Zoom(), *zooms]
         both = Zoom(*map(max, zip(*zooms, strict=True)))
-        return both if self._count(both) <= MAX_TILES else max(zooms)
+        return both if self._count(both) <= self.tiling.max_tiles else max(zooms)
 
     def tiles(self, zoom: Zoom) -> list[Tile]:
         if not zoom.level:
@@ -117,7 +109,10 @@ class Pyramid(NamedTuple):
         return math.prod(map(len, self._spans(zoom)))
 
     def _spans(self, zoom: Zoom) -> list[list[_Span]]:
-        return [_spans(side, zoom.overlap_pixels, self.size_step) for side in self.size_wh(zoom.level)]
+        return [
+            _spans(side, self.tiling.tile_pixels, zoom.overlap_pixels, self.size_step)
+            for side in self.size_wh(zoom.level)
+        ]
 
 
 def centres_inside(boxes_N4: np.ndarray, windows_T4: np.ndarray) -> np.ndarray:
@@ -134,9 +129,9 @@ class _Span(NamedTuple):
     pixels: int
 
 
-def _spans(length: int, overlap: int, step: int) -> list[_Span]:
+def _spans(length: int, most: int, overlap: int, step: int) -> list[_Span]:
     """The fewest equal, evenly spread tiles that cover one side."""
-    count = max(1, math.ceil((length - overlap) / (TILE_PIXELS - overlap)))
+    count = max(1, math.ceil((length - overlap) / (most - overlap)))
     pixels = step * math.ceil((length + (count - 1) * overlap) / count / step)
     extent = pixels / length if count > 1 else 1.0
     starts = np.linspace(0, 1 - extent, count)

@@ -15,7 +15,7 @@ from lookalike.models.inp_cc.suppression import DUPLICATE_IOU, distinct_on_eithe
 from lookalike.models.overlap import iou
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.towers.tokens import read_tokenizer
-from lookalike.service.detection.views import SeenImage
+from lookalike.service.detection.images import EncodedImage
 from lookalike.service.interactions.network import CACHED_CLASSES, Asked, Given, Graphs, ModelFolder, Pairs
 from lookalike.service.runtime.decoding import decode_aside
 from lookalike.service.schema.errors import InvalidRequest
@@ -52,9 +52,9 @@ class ClipNetwork:
         self._images = LRUCache[str, Pairs](CACHED_IMAGES)
         self.distinct = distinct_on_either_side
 
-    def pairs(self, seen: SeenImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
+    def pairs(self, image: EncodedImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
         """A query counts for a given box if it overlaps that one most, and enough. It then takes that box."""
-        pairs = self._find(seen)
+        pairs = self._find(image)
         boxes_P24, confidence_P = pairs.boxes_P24.copy(), pairs.confidence_P
         kept_P = np.ones(len(boxes_P24), bool)
         for side, given in enumerate(
@@ -70,8 +70,8 @@ class ClipNetwork:
         embeddings_PE = pairs.embeddings_PE[kept_P]
         return Pairs(boxes_P24[kept_P], confidence_P[kept_P], embeddings_PE, embeddings_PE, pairs.objects_PK[kept_P])
 
-    def traits(self, seen: SeenImage, boxes_N24: np.ndarray) -> np.ndarray:
-        pairs = self._find(seen)
+    def traits(self, image: EncodedImage, boxes_N24: np.ndarray) -> np.ndarray:
+        pairs = self._find(image)
         return pairs.traits_PV[pair_overlap(boxes_N24, pairs.boxes_P24).argmax(1)]
 
     def probabilities(self, pairs: Pairs, classes: Sequence[Asked]) -> np.ndarray:
@@ -104,9 +104,9 @@ class ClipNetwork:
             embedding_E = self._new_classes[asked] = text_E + self._descriptions_CE[(self._texts_CE @ text_E).argmax()]
         return embedding_E
 
-    def _find(self, seen: SeenImage) -> Pairs:
-        if (pairs := self._images.get(seen.sha256)) is None:
-            views = decode_aside(seen.file, self._max_pixels, partial(self._decode, seen.file))
+    def _find(self, image: EncodedImage) -> Pairs:
+        if (pairs := self._images.get(image.sha256)) is None:
+            views = decode_aside(image.file, self._max_pixels, partial(self._decode, image.file))
             embeddings_PE, confidence_P, boxes_P24 = (x[0] for x in self._graphs.run(PAIRS, 1, *views))
             centres, halves = boxes_P24[..., :2], boxes_P24[..., 2:].clip(1e-4) / 2
             boxes_P24 = np.concatenate([centres - halves, centres + halves], -1).clip(0, 1)
@@ -114,7 +114,7 @@ class ClipNetwork:
             objects_KP = np.zeros((len(self._object_index), len(boxes_P24)))
             np.add.at(objects_KP, self._object_C, np.exp(logits_CP - np.logaddexp.reduce(logits_CP), dtype=float))
             pairs = Pairs(boxes_P24, sigmoid(confidence_P) ** self._gamma, embeddings_PE, embeddings_PE, objects_KP.T)
-            self._images[seen.sha256] = pairs
+            self._images[image.sha256] = pairs
         return pairs
 
     def _decode(self, file: bytes) -> list[np.ndarray]:

@@ -12,7 +12,7 @@ from lookalike.export.sessions import cpu_session
 from lookalike.export.stages import graph_path
 from lookalike.models.checkpoint import CHECKPOINT_FILE, read_interaction_header
 from lookalike.service.backends.engine import open_pairs_engine
-from lookalike.service.detection.views import SeenImage
+from lookalike.service.detection.images import EncodedImage
 from lookalike.service.runtime.worker import before_network_call
 from lookalike.service.settings import Settings
 from lookalike.service.text.vocabulary import Names
@@ -50,10 +50,10 @@ class Network(Protocol):
     finds_any_object: bool
     """Whether it can look for an object by a name that it does not know."""
 
-    def pairs(self, seen: SeenImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
+    def pairs(self, image: EncodedImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
         """Of the given people and objects, or else of those that it finds. None if there is no pair."""
 
-    def traits(self, seen: SeenImage, boxes_N24: np.ndarray) -> np.ndarray:
+    def traits(self, image: EncodedImage, boxes_N24: np.ndarray) -> np.ndarray:
         """[N, V]: of pairs that were drawn as examples."""
 
     def probabilities(self, pairs: Pairs, classes: Sequence[Asked]) -> np.ndarray:
@@ -98,7 +98,3 @@ class Graphs:
             return self._pairs(*inputs)
         session = self._sessions[stage]
         return session.run(None, {value.name: x for value, x in zip(session.get_inputs(), inputs, strict=True)})
-
-
-def unit(vectors_NV: np.ndarray) -> np.ndarray:
-    return vectors_NV / np.linalg.norm(vectors_NV, axis=-1, keepdims=True).clip(1e-12)

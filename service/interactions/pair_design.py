@@ -11,8 +11,9 @@ from lookalike.models.inp_cc.scene import CERTAIN, Boxes, Proposals, Scene, scen
 from lookalike.models.inp_cc.suppression import distinct_pairs
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.service.backends.engine import Engine, FeatureMaps
-from lookalike.service.detection.views import SeenImage
-from lookalike.service.interactions.network import CACHED_CLASSES, Asked, Given, Graphs, ModelFolder, Pairs, unit
+from lookalike.service.detection.embeddings import unit
+from lookalike.service.detection.images import EncodedImage
+from lookalike.service.interactions.network import CACHED_CLASSES, Asked, Given, Graphs, ModelFolder, Pairs
 from lookalike.service.interactions.proposals import propose_boxes
 from lookalike.service.settings import Settings
 from lookalike.service.text.vocabulary import Names
@@ -25,7 +26,7 @@ NEW_VERB_POWER = 0.25
 TRAIT_WEIGHTS = (1.0, 0.7, 0.7, 0.7)
 """Of a pair's embedding, the person's appearance, that round the object, and where the object is."""
 
-Features = Callable[[SeenImage], tuple[Engine, FeatureMaps]]
+Features = Callable[[EncodedImage], tuple[Engine, FeatureMaps]]
 
 
 class PairNetwork:
@@ -45,8 +46,8 @@ class PairNetwork:
         self._scenes = LRUCache[tuple[str, bool], tuple[Proposals, Scene]](CACHED_SCENES)
         self.distinct = distinct_pairs
 
-    def pairs(self, seen: SeenImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
-        proposals, scene = self._look_at(seen, people_given=people_N4 is not None)
+    def pairs(self, image: EncodedImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
+        proposals, scene = self._look_at(image, people_given=people_N4 is not None)
         people, things = scene.people if people_N4 is None else proposals.describe(people_N4), scene.objects
         if objects is not None:
             scores_N = objects.scores_N.clip(1e-4, sigmoid(np.array(CERTAIN)))
@@ -55,8 +56,8 @@ class PairNetwork:
         crowded = (people_N4 is None and scene.more_people) or (objects is None and scene.more_objects)
         return self._judge(scene, people, things, pairs_P2)._replace(crowded=crowded) if len(pairs_P2) else None
 
-    def traits(self, seen: SeenImage, boxes_N24: np.ndarray) -> np.ndarray:
-        proposals, scene = self._look_at(seen, people_given=True)
+    def traits(self, image: EncodedImage, boxes_N24: np.ndarray) -> np.ndarray:
+        proposals, scene = self._look_at(image, people_given=True)
         people, things = proposals.describe(boxes_N24[:, 0]), proposals.describe(boxes_N24[:, 1])
         return self._judge(scene, people, things, np.arange(len(boxes_N24))[:, None].repeat(2, 1)).traits_PV
 
@@ -76,12 +77,12 @@ class PairNetwork:
     def objects_of(self, verb: str) -> Sequence[str]:
         return self._config.vocabulary.objects
 
-    def _look_at(self, seen: SeenImage, *, people_given: bool) -> tuple[Proposals, Scene]:
-        if (both := self._scenes.get((seen.sha256, people_given))) is None:
+    def _look_at(self, image: EncodedImage, *, people_given: bool) -> tuple[Proposals, Scene]:
+        if (both := self._scenes.get((image.sha256, people_given))) is None:
             proposals = propose_boxes(
-                *self._features(seen), self._prototypes_KE, self._look_basis, people_given=people_given
+                *self._features(image), self._prototypes_KE, self._look_basis, people_given=people_given
             )
-            both = self._scenes[seen.sha256, people_given] = proposals, scene_of(proposals)
+            both = self._scenes[image.sha256, people_given] = proposals, scene_of(proposals)
         return both
 
     def _judge(self, scene: Scene, people: Boxes, things: Boxes, pairs_P2: np.ndarray) -> Pairs:

@@ -12,11 +12,14 @@ from lookalike.models.inp_cc.suppression import DUPLICATE_IOU
 from lookalike.models.overlap import iou
 from lookalike.models.towers.source import file_sha256
 from lookalike.service.detection.classes import ClassList
-from lookalike.service.detection.detector import DEFAULT_MAX_DETECTIONS, Detector
+from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.example_checks import capped
 from lookalike.service.detection.geometry import to_fractions, to_pixels
-from lookalike.service.detection.scanning import TileBudget
-from lookalike.service.detection.views import SeenImage
+from lookalike.service.detection.images import EncodedImage
+from lookalike.service.detection.pipeline import search
+from lookalike.service.detection.planning import TileBudget
+from lookalike.service.detection.prompts import embed, gather_prompts
+from lookalike.service.detection.replies import DEFAULT_MAX_DETECTIONS
 from lookalike.service.interactions import taught
 from lookalike.service.interactions.clip_design import ClipNetwork
 from lookalike.service.interactions.network import Given, ModelFolder, Network, Pairs
@@ -33,8 +36,6 @@ from lookalike.service.schema.messages import (
     StoredInteraction,
 )
 from lookalike.service.settings import Settings
-from lookalike.service.text.class_names import ClassNames
-from lookalike.service.text.words import Words
 
 VECTOR_FORMAT = 1
 """Raise this when the parts of an example's vector change: stored interactions are then encoded again."""
@@ -54,42 +55,43 @@ class Answer(NamedTuple):
 
 class Recogniser:
     def __init__(self, settings: Settings, detector: Detector) -> None:
-        self._detector, self.words = detector, Words(settings)
+        self._detector, self.words = detector, detector.words
         folder = ModelFolder(settings.interaction_model or SHIPPED_INTERACTIONS)
         self.name, self._config, self.default_threshold = folder.name, folder.config, folder.config.threshold
         self.fingerprint = digest(file_sha256(folder.checkpoint), detector.fingerprint, f"{VECTOR_FORMAT}")
         served = file_sha256((settings.model or SHIPPED_DETECTOR) / CHECKPOINT_FILE)
-        self.class_names = ClassNames([folder, ModelFolder(SHIPPED_INTERACTIONS)], served, self.words)
         design = folder.config.design
         self.network: Network
         if design.kind == "clip":
             self.network = ClipNetwork(folder, settings, self.words)
         elif design.detector == served:
-            self.network = PairNetwork(folder, settings, lambda seen: (detector.engine, seen.maps), self.words)
+            self.network = PairNetwork(folder, settings, lambda image: (detector.engine, image.maps), self.words)
         elif design.detector == file_sha256(SHIPPED_DETECTOR / CHECKPOINT_FILE):
             # Beside another detector, the shipped one is loaded too, once interactions are first asked for.
             own = cache(partial(Detector, settings.model_copy(update={"model": None, "feature_cache_bytes": 0})))
             self.network = PairNetwork(
-                folder, settings, lambda seen: (own().engine, own().see(seen.file).maps), self.words
+                folder, settings, lambda image: (own().engine, own().images.encode(image.file).maps), self.words
             )
         else:
             raise ValueError(f"{folder.path} was trained on another detector: name that one with --model")
 
-    def embed_to_store(self, seen: SeenImage, examples: Sequence[StoredInteraction], field: str) -> np.ndarray:
+    def embed_to_store(self, image: EncodedImage, examples: Sequence[StoredInteraction], field: str) -> np.ndarray:
         sides = [
-            _fractions([getattr(each, side) for each in examples], seen, f"{field}interactions", f".{side}")
+            _fractions([getattr(each, side) for each in examples], image, f"{field}interactions", f".{side}")
             for side in ("person_box", "object_box")
         ]
         things = [taught.object_example(each, each.object) for each in examples]
-        return taught.packed(self.network.traits(seen, np.stack(sides, 1)), self._detector.embed_to_store(seen, things))
+        return taught.packed(
+            self.network.traits(image, np.stack(sides, 1)), embed(self._detector, image, things, with_fits=True)
+        )
 
     def recognise(self, request: InteractionRequest, stored: ClassList, shown: taught.Taught) -> InteractionResponse:
-        seen, examples = self._detector.see(request.image), request.examples or []
+        image, examples = self._detector.images.encode(request.image), request.examples or []
         people_N4, objects_N4 = (
-            None if boxes is None else np.unique(_fractions(boxes, seen, field), axis=0)
+            None if boxes is None else np.unique(_fractions(boxes, image, field), axis=0)
             for field, boxes in (("person_boxes", request.person_boxes), ("object_boxes", request.object_boxes))
         )
-        drawn = ClassList.of(examples, self._detector.embed(seen, examples))
+        drawn = ClassList.of(examples, embed(self._detector, image, examples))
         reader = Questions(self.network, self._config.vocabulary, shown, [*(drawn.positives | stored.positives)])
         by_label = defaultdict[str | None, list[Question]](list)
         for question in (asked := reader.of(request.queries)):
@@ -101,13 +103,13 @@ class Recogniser:
         threshold = self.default_threshold if request.threshold is None else request.threshold
         limit, answers, warnings = request.max_detections or DEFAULT_MAX_DETECTIONS, list[Answer](), list[str]()
         nothing_given = any(boxes is not None and not len(boxes) for boxes in (people_N4, objects_N4))
-        budget = TileBudget()
+        budget = TileBudget.of(self._detector.config)
         for label, questions in {} if nothing_given else by_label.items():
             objects = None if objects_N4 is None else Given(objects_N4, np.ones(len(objects_N4)))
             if label is not None:
                 sources = drawn, (stored if label in drawn.positives or label in stored.positives else shown.objects)
-                objects = self._by_example(seen, label, sources, objects_N4, warnings, budget)
-            pairs = self.network.pairs(seen, people_N4, objects) if objects is None or len(objects[0]) else None
+                objects = self._by_example(image, label, sources, objects_N4, warnings, budget)
+            pairs = self.network.pairs(image, people_N4, objects) if objects is None or len(objects[0]) else None
             if pairs is not None:
                 exact = people_N4 is not None and objects_N4 is not None
                 answers += self._best(pairs, questions, threshold, limit + 1, exact=exact)
@@ -120,11 +122,11 @@ class Recogniser:
             warnings.append("the negative examples were not used: they apply only to objects that are found by example")
         guesses_pass = threshold < GUESS_SHARE * self.default_threshold
         return InteractionResponse(
-            width=seen.width,
-            height=seen.height,
-            interactions=[_interaction(answer, seen) for answer in answers[:limit]],
+            width=image.width,
+            height=image.height,
+            interactions=[_interaction(answer, image) for answer in answers[:limit]],
             truncated=truncated,
-            warnings=warnings + seen.warnings,
+            warnings=warnings + image.warnings,
             model=self.name,
             threshold=threshold,
             prompt_set_version=None,
@@ -133,7 +135,7 @@ class Recogniser:
 
     def _by_example(
         self,
-        seen: SeenImage,
+        image: EncodedImage,
         label: str,
         sources: Sequence[ClassList],
         given_N4: np.ndarray | None,
@@ -143,7 +145,8 @@ class Recogniser:
         """Each label is looked for alone, so that its scores do not depend on what else is asked."""
         others = {name for classes in sources for name in classes.positives} - {label}
         drawn, stored = (_only(label, classes, others) for classes in sources)
-        (boxes_N4, scores_N, _), crowded = self._detector.find(seen, drawn, stored, LEAST_OBJECT_SCORE, budget=budget)
+        prompts = gather_prompts(self._detector, drawn, stored)
+        (boxes_N4, scores_N, _), crowded = search(self._detector, image, prompts, LEAST_OBJECT_SCORE, budget=budget)
         if given_N4 is not None:
             return Given(given_N4, ((iou(given_N4, boxes_N4) > DUPLICATE_IOU) * scores_N).max(1, initial=0))
         if crowded or (scores_N[MAX_GIVEN_BOXES:] >= self._detector.default_threshold).any():
@@ -200,16 +203,16 @@ def _only(label: str, classes: ClassList, others: set[str]) -> ClassList:
     """With every negative but those of the `others`, which are classes of their own."""
     negatives = {name: each for name, each in classes.negatives.items() if name not in others}
     positives = {name: each for name, each in classes.positives.items() if name == label}
-    return ClassList(positives, negatives, np.array([each.prototype() for each in positives.values()], np.float32))
+    return ClassList(positives, negatives)
 
 
-def _fractions(boxes: Sequence[Sequence[float]], seen: SeenImage, field: str, part: str = "") -> np.ndarray:
+def _fractions(boxes: Sequence[Sequence[float]], image: EncodedImage, field: str, part: str = "") -> np.ndarray:
     try:
-        return to_fractions(boxes, seen.width, seen.height, field)
+        return to_fractions(boxes, image.width, image.height, field)
     except InvalidRequest as error:
         raise InvalidRequest(error.reason, error.field and error.field.removesuffix(".box") + part) from None
 
 
-def _interaction(answer: Answer, seen: SeenImage) -> Interaction:
-    (verb, thing), (person_box, object_box) = answer.spelt, to_pixels(answer.boxes_24, seen.width, seen.height)
+def _interaction(answer: Answer, image: EncodedImage) -> Interaction:
+    (verb, thing), (person_box, object_box) = answer.spelt, to_pixels(answer.boxes_24, image.width, image.height)
     return Interaction(verb=verb, object=thing, score=answer.score, person_box=person_box, object_box=object_box)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.service.detection.classes import ClassList
-from lookalike.service.interactions.network import unit
+from lookalike.service.detection.embeddings import Embeddings, unit
 from lookalike.service.schema.messages import StoredExample, StoredInteraction
 from lookalike.service.text.vocabulary import root
 
@@ -15,9 +15,9 @@ SLOPE, EVEN_LIKENESS = 15.0, 0.75
 """A pair that is this like the examples' mean does what they do with a probability of a half."""
 
 
-def packed(traits_NV: np.ndarray, objects_NV: np.ndarray) -> np.ndarray:
+def packed(traits_NV: np.ndarray, objects: Embeddings) -> np.ndarray:
     """An example's vector: the number of its traits, the traits, and the detector's vector of its object."""
-    return np.concatenate([np.full((len(traits_NV), 1), traits_NV.shape[1]), traits_NV, objects_NV], 1)
+    return np.concatenate([np.full((len(traits_NV), 1), traits_NV.shape[1]), traits_NV, objects.packed()], 1)
 
 
 def object_example(each: StoredInteraction, label: str) -> StoredExample:
@@ -38,7 +38,7 @@ class Taught:
         """As their first examples spell them."""
         self._means = {key: unit(vectors_NV[indices, 1:split].mean(0)) for key, indices in rows.items()}
         things = [object_example(each, labels[root(each.object)]) for each in examples]
-        self.objects = ClassList.of(things, vectors_NV[:, split:] if examples else [])
+        self.objects = ClassList.of(things, Embeddings.unpacked(vectors_NV[:, split:]))
 
     def mean_traits(self, verb: str, thing: str) -> np.ndarray | None:
         """[V]: of the verb's examples with that object, or else with any."""

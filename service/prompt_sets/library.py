@@ -11,13 +11,13 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 
 from lookalike.quoting import quoted
-from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.classes import NO_CLASSES, ClassList
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.example_checks import capped, check_examples
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
 from lookalike.service.prompt_sets import suggestions
-from lookalike.service.prompt_sets.encoding import SetEncoder, vectors_of
+from lookalike.service.prompt_sets.encoding import SetEncoder, embeddings_of, vectors_of
 from lookalike.service.prompt_sets.files import SetFile, write_set_file
 from lookalike.service.prompt_sets.store.records import Change, Snapshot, Store, by_image, marks
 from lookalike.service.runtime.admission import Budget
@@ -47,7 +47,7 @@ class LoadedSet(NamedTuple):
         return self.classes.nbytes + self.taught.nbytes + 1024
 
 
-NO_SET = LoadedSet(None, ClassList.of([], []), {}, NOTHING_TAUGHT)
+NO_SET = LoadedSet(None, NO_CLASSES, {}, NOTHING_TAUGHT)
 
 
 class PromptSets:
@@ -84,7 +84,9 @@ class PromptSets:
             ]
             suspects = [suspect for each in encoded for suspect in each.suspects]
             warnings = [warning for each in encoded for warning in each.warnings]
-            warnings += await asyncio.to_thread(check_examples, self._detector, suspects, before.classes)
+            warnings += await asyncio.to_thread(
+                check_examples, self._detector.config.checking, suspects, before.classes
+            )
             change = Change(
                 [each.image for each in encoded], replace, classes, thresholds=thresholds, create_only=create_only
             )
@@ -179,7 +181,7 @@ class PromptSets:
 
 def _classes(snapshot: Snapshot, without_image: str | None = None) -> ClassList:
     examples = [example for example in snapshot.prompt_set.examples if example.image_sha256 != without_image]
-    return ClassList.of(examples, vectors_of(examples, snapshot.embeddings))
+    return ClassList.of(examples, embeddings_of(examples, snapshot.embeddings))
 
 
 def _assemble(snapshot: Snapshot) -> LoadedSet:

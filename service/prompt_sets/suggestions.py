@@ -11,9 +11,11 @@ import numpy as np
 
 from lookalike.models.overlap import iou
 from lookalike.quoting import quoted
-from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.classes import NO_CLASSES, ClassList
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.geometry import to_fractions
+from lookalike.service.detection.pipeline import search
+from lookalike.service.detection.prompts import gather_prompts
 from lookalike.service.prompt_sets.store.records import by_image
 from lookalike.service.schema.messages import StoredExample
 
@@ -47,10 +49,10 @@ def left_out_scores(
     detector: Detector, data: bytes, examples: Sequence[StoredExample], others: ClassList
 ) -> list[tuple[str, float]]:
     """Each example's label, and the score that the other images' examples give its object, or 0."""
-    seen = detector.see(data)
-    boxes_N4 = to_fractions([example.box for example in examples], seen.width, seen.height, "examples")
+    image = detector.images.encode(data)
+    boxes_N4 = to_fractions([example.box for example in examples], image.width, image.height, "examples")
     region_4 = np.concatenate([boxes_N4[:, :2].min(0), boxes_N4[:, 2:].max(0)])
-    found, _ = detector.find(seen, ClassList.of([], []), others, LEAST_SCORE, region_4)
+    found, _ = search(detector, image, gather_prompts(detector, NO_CLASSES, others), LEAST_SCORE, region_4)
     scores = []
     for example, box_4 in zip(examples, boxes_N4, strict=True):
         on_it = (iou(box_4[None], found.boxes_N4)[0] > LEAST_IOU) & (found.labels_N == example.label)

@@ -1,11 +1,13 @@
-"""Class names as prompts for the detector. A `small` interaction model holds a prototype for each of its objects."""
+"""Class names as prompts for the detector."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
+from lookalike.models.checkpoint import NAMES_FILE
+from lookalike.models.class_names import NamedPrompts
 from lookalike.quoting import quoted
-from lookalike.service.interactions.network import ModelFolder
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.text.vocabulary import Names
 from lookalike.service.text.words import Words
@@ -14,15 +16,12 @@ ADVICE = ". It was not looked for: give an example of it"
 
 
 class ClassNames:
-    def __init__(self, folders: Sequence[ModelFolder], detector_sha256: str, words: Words) -> None:
-        """Takes the first of `folders` whose prototypes were made by that detector."""
+    def __init__(self, model_folder: Path, words: Words) -> None:
         self._names: Names | None = None
-        for folder in folders:
-            design, vocabulary = folder.config.design, folder.config.vocabulary
-            if self._names is None and design.kind == "pairs" and design.detector == detector_sha256:
-                vectors_KF = folder.array("object_words")
-                self._names = Names("object", vocabulary.objects, vocabulary.synonyms, words.vector, vectors_KF)
-                self._prompts = dict(zip(vocabulary.objects, folder.array("prototypes"), strict=True))
+        if (file := model_folder / NAMES_FILE).exists():
+            known = NamedPrompts.load(file)
+            self._names = Names("object", known.names, known.synonyms, words.vector, known.words_KF)
+            self._prompts = dict(zip(known.names, known.prompts_KE, strict=True))
 
     def prompts(self, labels: Iterable[str]) -> tuple[dict[str, np.ndarray], list[str]]:
         """By label, for those that are known, and warnings."""

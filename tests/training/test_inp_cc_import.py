@@ -16,7 +16,7 @@ from lookalike.export.interactions import export_interactions
 from lookalike.models.checkpoint import CheckpointError, read_header
 from lookalike.models.inp_cc.clip_inputs import cropped, squashed
 from lookalike.models.inp_cc.storage import load_interactions
-from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.classes import NO_CLASSES
 from lookalike.service.detection.detector import Detector
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT
@@ -58,7 +58,7 @@ def test_served_it_gives_the_authors_results_whatever_else_is_asked(checkpoint, 
 
     def ask(**fields):
         request = InteractionRequest(image=saved(picture("chelsea")), threshold=1e-4, **fields)
-        return recogniser.recognise(request, ClassList.of([], []), NOTHING_TAUGHT)
+        return recogniser.recognise(request, NO_CLASSES, NOTHING_TAUGHT)
 
     found, names = ask().interactions, [name.replace("_", " ") for name in CLASSES]
     rows = [[names.index(f"{x.verb} {x.object}"), x.score, *x.person_box, *x.object_box] for x in found]

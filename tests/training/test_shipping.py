@@ -11,7 +11,7 @@ from lookalike.datasets.sources import read_labels
 from lookalike.models.detr_vip.storage import save_detector
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.network import Rescorer
-from lookalike.service.detection.detections import Suppression
+from lookalike.service.detection.config import DetectionConfig
 from lookalike.service.detection.detector import Detector
 from lookalike.service.settings import Settings
 from lookalike.training.blend import blend
@@ -52,8 +52,8 @@ def test_a_rescorer_learns_to_undo_scores_that_are_all_too_low(coins, tmp_path, 
     fit_to([trial]).save(tmp_path / "rescorer")
     answers = Answers.of(trial.truth, trial.episodes, "visual-i", Rescorer.load(tmp_path / "rescorer"))
     before = Answers.of(trial.truth, trial.episodes, "visual-i", None)
-    assert before.f1(Suppression(threshold=0.1)) < 40
-    assert answers.f1(Suppression(threshold=0.1)) > 80 and answers.count_error(Suppression(threshold=0.1)) < 30
+    assert before.f1(DetectionConfig(threshold=0.1)) < 40
+    assert answers.f1(DetectionConfig(threshold=0.1)) > 80 and answers.count_error(DetectionConfig(threshold=0.1)) < 30
 
 
 def test_a_blend_lies_between_its_checkpoints(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 from tqdm import tqdm
 
 from lookalike.models.inp_cc.config import InteractionClass
-from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.classes import NO_CLASSES
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
 from lookalike.service.schema.fields import MAX_DETECTIONS
@@ -29,7 +29,7 @@ def recognise_all(
     for each in tqdm(images, "Scoring", leave=False, disable=None):
         file = each.image.path.read_bytes()
         request = InteractionRequest(image=file, queries=queries, threshold=threshold, max_detections=MAX_DETECTIONS)
-        reply = recogniser.recognise(request, ClassList.of([], []), taught)
+        reply = recogniser.recognise(request, NO_CLASSES, taught)
         pixels_N24 = np.array([[one.person_box, one.object_box] for one in reply.interactions]).reshape(-1, 2, 4)
         scores_N = np.array([one.score for one in reply.interactions])
         boxes_N24 = pixels_N24 / ([reply.width, reply.height] * 2)

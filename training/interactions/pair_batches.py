@@ -60,7 +60,7 @@ def proposals_by_image(
     """The detector's passes are most of a run's time, so they are kept between runs."""
 
     def compute(file: bytes) -> np.ndarray:
-        maps = detector.see(file).maps
+        maps = detector.images.encode(file).maps
         proposals = propose_boxes(
             detector.engine, maps, prototypes.prompts_KE, prototypes.look_basis, people_given=True
         )

@@ -12,8 +12,10 @@ from tqdm import tqdm
 from lookalike.datasets.cache import cached_array
 from lookalike.datasets.labels import LabelledImage
 from lookalike.datasets.sources import read_labels
+from lookalike.models.detr_vip.config import SIZE_WIDTH
 from lookalike.models.inp_cc.config import PERSON
 from lookalike.service.detection.detector import Detector
+from lookalike.service.detection.prompts import embed_boxes
 from lookalike.training.interactions.corpus import InteractionCorpus
 
 LEAST_SIDE_PIXELS = 8
@@ -29,12 +31,12 @@ class Prototypes(NamedTuple):
 
 
 def make_prototypes(corpus: InteractionCorpus, detector: Detector, look_width: int) -> Prototypes:
-    encoder, rows, by_name = detector.search.encoder, [], dict[str, list[np.ndarray]]()
+    rows, by_name = [], dict[str, list[np.ndarray]]()
     for image in tqdm(_example_images(corpus), "Encoding objects", leave=False, disable=None):
         file, usable = image.path.read_bytes(), _usable(image)
         boxes_N4, labels_N = image.unit_boxes_M4[usable], np.array(image.labels)[usable]
         key = [detector.fingerprint, hashlib.sha256(file).hexdigest(), boxes_N4.tolist()]
-        rows.append(encoder.prompts(cached_array("prompts", key, partial(_encode, detector, file, boxes_N4))))
+        rows.append(cached_array("prompts", key, partial(_encode, detector, file, boxes_N4)))
         for name in dict.fromkeys(labels_N.tolist()):
             by_name.setdefault(name, []).append(rows[-1][labels_N == name].mean(0))
     if missing := {PERSON, *(thing for _, thing in corpus.counts)} - by_name.keys():
@@ -42,16 +44,17 @@ def make_prototypes(corpus: InteractionCorpus, detector: Detector, look_width: i
 
     names = [PERSON, *sorted(by_name.keys() - {PERSON})]
     prompts_KE = np.stack([np.mean(by_name[name], 0) for name in names])
-    appearance_NA = np.concatenate(rows)[:, encoder.look]
+    appearance = slice(detector.network.width, -SIZE_WIDTH)
+    appearance_NA = np.concatenate(rows)[:, appearance]
     basis = np.linalg.eigh(appearance_NA.T @ appearance_NA).eigenvectors[:, ::-1][:, :look_width]
-    appearance_KA = prompts_KE[:, encoder.look] @ basis
+    appearance_KA = prompts_KE[:, appearance] @ basis
     return Prototypes(
         names, prompts_KE, basis.copy(), appearance_KA / np.linalg.norm(appearance_KA, axis=1, keepdims=True)
     )
 
 
 def _encode(detector: Detector, file: bytes, boxes_N4: np.ndarray) -> np.ndarray:
-    return detector.engine.encode_prompts(detector.see(file).maps, boxes_N4)
+    return detector.to_prompts(embed_boxes(detector, detector.images.encode(file).whole, boxes_N4))
 
 
 def _example_images(corpus: InteractionCorpus) -> Sequence[LabelledImage]:

@@ -80,14 +80,14 @@ def _pairs(corpus: InteractionCorpus, network: InpCcConfig) -> tuple[PairObjecti
         host="localhost", model=config.detector, backbone_dir=config.backbone_dir, feature_cache_bytes=0
     )
     detector, words = Detector(settings), Words(settings)
-    if not detector.config.compact:
+    if not detector.network.compact:
         raise ValueError(f"detector: {config.detector} is not of the `small` preset, whose features this one reads")
     prototypes = make_prototypes(corpus, detector, design.look_width)
     vocabulary = _vocabulary(corpus, network.vocabulary, prototypes.names)
     of_detector = {
         "detector": file_sha256((config.detector or SHIPPED_DETECTOR) / CHECKPOINT_FILE),
-        "prototype_width": detector.config.prompt_width,
-        "detector_look_width": detector.config.appearance_width,
+        "prototype_width": detector.network.prompt_width,
+        "detector_look_width": detector.network.appearance_width,
     }
     torch.manual_seed(config.seed)
     model = PairInpCc(

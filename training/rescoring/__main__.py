@@ -15,8 +15,9 @@ from tqdm import tqdm
 
 from lookalike.datasets.labels import LabelledSet
 from lookalike.datasets.sources import read_labels
-from lookalike.models.rescoring.network import RESCORER_FILE, Rescorer
-from lookalike.service.detection.detections import Suppression
+from lookalike.models.checkpoint import RESCORER_FILE
+from lookalike.models.rescoring.network import Rescorer
+from lookalike.service.detection.config import DetectionConfig, Suppression
 from lookalike.service.detection.detector import Detector
 from lookalike.service.settings import Settings
 from lookalike.training.rescoring.episodes import Episode, episodes
@@ -25,8 +26,8 @@ from lookalike.training.rescoring.fit import fit
 
 FOLDS = 4
 IMAGES_PER_WEIGHT = 16
+THRESHOLDS = (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 TRIED = {
-    "threshold": (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5),
     "duplicate_iou": (0.5, 0.6, 0.7, 0.8, 0.9, 1.0),
     "second_label_share": (0.0, 0.5, 1.0),
 }
@@ -51,7 +52,7 @@ def fit_to(trials: Sequence[Trial]) -> Rescorer:
 
 
 def print_figures(
-    trials: Sequence[Trial], rescorers: Sequence[Rescorer | None], choices: Sequence[Suppression]
+    trials: Sequence[Trial], rescorers: Sequence[Rescorer | None], choices: Sequence[DetectionConfig]
 ) -> None:
     generic, drawn = (
         [Answers.of(trial.truth, trial.episodes, kind, each) for trial, each in zip(trials, rescorers, strict=True)]
@@ -62,7 +63,7 @@ def print_figures(
             [g.average_precision(choice), i.average_precision(choice), g.f1(choice), i.count_error(choice)]
             for g, i in zip(generic, drawn, strict=True)
         ]
-        print(*choice, *np.mean(figures, 0).round(1), sep="\t")
+        print(choice.threshold, *dict(choice.suppression).values(), *np.mean(figures, 0).round(1), sep="\t")
 
 
 def main() -> None:
@@ -79,11 +80,13 @@ def main() -> None:
 
     if len(trials) >= FOLDS:
         folds = [fit_to([trial for at, trial in enumerate(trials) if at % FOLDS != fold]) for fold in range(FOLDS)]
-        print(*Suppression._fields, "Visual-G AP", "Visual-I AP", "F1", "count error", sep="\t")
-        choices = [Suppression(**{name: value}) for name, values in TRIED.items() for value in values]
+        print("threshold", *Suppression.model_fields, "Visual-G AP", "Visual-I AP", "F1", "count error", sep="\t")
+        by_threshold = [DetectionConfig(threshold=threshold) for threshold in THRESHOLDS]
+        rules = [Suppression(**{name: value}) for name, values in TRIED.items() for value in values]
+        choices = by_threshold + [DetectionConfig(suppression=each) for each in rules]
         print_figures(trials, [folds[at % FOLDS] for at in range(len(trials))], choices)
         print("Without a rescorer:")
-        print_figures(trials, [None] * len(trials), [Suppression(threshold) for threshold in TRIED["threshold"]])
+        print_figures(trials, [None] * len(trials), by_threshold)
 
 
 if __name__ == "__main__":

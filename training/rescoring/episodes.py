@@ -10,16 +10,20 @@ import numpy as np
 from lookalike.datasets.labels import LabelledImage, LabelledSet
 from lookalike.models.overlap import iou
 from lookalike.models.rescoring.cues import Cues
-from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.classes import ClassList, Target
 from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.detector import Detector
-from lookalike.service.detection.geometry import to_pixels
-from lookalike.service.detection.scanning import TileBudget
-from lookalike.service.detection.scoring import Pass, Target
-from lookalike.service.detection.seams import claimed
-from lookalike.service.detection.search import EVERYWHERE, targets_of
+from lookalike.service.detection.embeddings import Embeddings
+from lookalike.service.detection.geometry import EVERYWHERE, to_pixels
+from lookalike.service.detection.grouping import group_classes
+from lookalike.service.detection.head import run_head
+from lookalike.service.detection.images import EncodedImage
+from lookalike.service.detection.merging import claimed
+from lookalike.service.detection.planning import TileBudget, TilePlan
+from lookalike.service.detection.prompts import embed, gather_prompts
+from lookalike.service.detection.proposals import propose
+from lookalike.service.detection.rescoring import cues_of
 from lookalike.service.detection.tiles import Tile
-from lookalike.service.detection.views import SeenImage
 from lookalike.service.schema.messages import StoredExample
 
 IOU_WEIGHTS = dict(zip(np.arange(0.5, 0.96, 0.05), [3, 2, 1, 1, 1, 1, 1, 0.5, 0.3, 0.2], strict=True))
@@ -28,7 +32,7 @@ SHOTS, BOXES_PER_SHOT = 6, 4
 TINY_AREA, LARGE_SIDE = 0.035**2, 1150
 
 Kind = Literal["visual-g", "visual-i", "one class"]
-Encoded = tuple[StoredExample, np.ndarray]
+Encoded = tuple[StoredExample, Embeddings]
 
 
 class ScoredPass(NamedTuple):
@@ -58,8 +62,8 @@ def episodes(
     everything, nothing = _classes(stored), _classes([])
 
     for index, image in enumerate(test.images):
-        seen = _see(detector, image, as_large_photo=index % 3 == 0)
-        drawn = _encode(detector, seen, image, image.classes, 1)
+        encoded = _see(detector, image, as_large_photo=index % 3 == 0)
+        drawn = _encode(detector, encoded, image, image.classes, 1)
         requests: list[tuple[Kind, ClassList, ClassList]] = [
             ("visual-g", nothing, everything),
             ("visual-i", _classes(drawn), nothing),
@@ -67,26 +71,28 @@ def episodes(
         if drawn and rng.random() < 0.4:
             label = rng.choice(image.classes)
             requests.append(
-                ("one class", _classes(_encode(detector, seen, image, [label], rng.integers(1, 4))), nothing)
+                ("one class", _classes(_encode(detector, encoded, image, [label], rng.integers(1, 4))), nothing)
             )
         else:  # from few examples, and often absent
             label = rng.choice(sorted(shots))
             few = [each for each in stored if each[0].label == label][: rng.integers(1, 7)]
             requests.append(("one class", nothing, _classes(few)))
         for kind, own, others in requests:
-            groups = detector.search.groups(seen, targets_of(own, others))
-            yield Episode(kind, index, [_scan(detector, seen, image, targets) for targets in groups])
+            groups = group_classes(detector, encoded, gather_prompts(detector, own, others).targets)
+            yield Episode(kind, index, [_scan(detector, encoded, image, targets) for targets in groups])
 
 
 def _scan(
-    detector: Detector, seen: SeenImage, image: LabelledImage, targets: Sequence[Target]
+    detector: Detector, encoded: EncodedImage, image: LabelledImage, targets: Sequence[Target]
 ) -> dict[Tile, ScoredPass]:
-    def digest(one: Pass) -> tuple[Detections, Cues]:
-        return one.detections(one.logits_P), detector.search.scorer.cues(one)
-
-    scan, passes = detector.search.scanner.scan(seen, targets, EVERYWHERE, digest, TileBudget()), {}
-    for tile, (found, cues) in scan.by_tile.items():
-        kept_P = claimed(tile, scan.zoom, found.boxes_N4)
+    config, overview, passes = detector.config, run_head(detector, encoded.whole, targets), {}
+    plan = TilePlan(config.zooming, encoded.pyramid, overview, EVERYWHERE, TileBudget.of(config))
+    by_tile = [
+        (output.features.tile, output.detections(output.logits_P), cues_of(output, config.max_exemplars))
+        for output in propose(detector, encoded, plan)
+    ]
+    for tile, found, cues in (each for each in by_tile if each[0].level in (0, plan.zoom.level)):
+        kept_P = claimed(tile, plan.zoom, found.boxes_N4)
         found, cues = found.select(kept_P), {name: cue_P[kept_P] for name, cue_P in cues.items()}
         worth_P = hits(found, image, IOU_WEIGHTS) @ list(IOU_WEIGHTS.values()) / sum(IOU_WEIGHTS.values())
         passes[tile] = ScoredPass(found, cues, worth_P)
@@ -105,28 +111,29 @@ def hits(found: Detections, image: LabelledImage, thresholds: Collection[float])
     return hit_NT
 
 
-def _see(detector: Detector, image: LabelledImage, *, as_large_photo: bool = False) -> SeenImage:
+def _see(detector: Detector, image: LabelledImage, *, as_large_photo: bool = False) -> EncodedImage:
     """Labelled sets come shrunk. Some with tiny objects are enlarged again, so that tiles, empty ones too, are met."""
     sides_M2 = image.unit_boxes_M4[:, 2:] - image.unit_boxes_M4[:, :2]
     if not as_large_photo or not image.labels or np.median(sides_M2.prod(1)) > TINY_AREA:
-        return detector.see(image.path.read_bytes())
+        return detector.images.encode(image.path.read_bytes())
     file, scale = io.BytesIO(), LARGE_SIDE / (image.width * image.height) ** 0.5
     image.pixels().resize((round(image.width * scale), round(image.height * scale))).save(file, "BMP")
-    return detector.see(file.getvalue())
+    return detector.images.encode(file.getvalue())
 
 
 def _encode(
-    detector: Detector, seen: SeenImage, image: LabelledImage, labels: Collection[str], most: int | np.integer
+    detector: Detector, encoded: EncodedImage, image: LabelledImage, labels: Collection[str], most: int | np.integer
 ) -> list[Encoded]:
     """The first boxes of each of `labels`."""
-    boxes = to_pixels(image.unit_boxes_M4, seen.width, seen.height)
+    boxes = to_pixels(image.unit_boxes_M4, encoded.width, encoded.height)
     examples = [
-        StoredExample(id="", label=label, box=box, negative=False, image_sha256=seen.sha256)
+        StoredExample(id="", label=label, box=box, negative=False, image_sha256=encoded.sha256)
         for label in labels
         for box in [box for box, name in zip(boxes, image.labels, strict=True) if name == label][:most]
     ]
-    return list(zip(examples, detector.embed(seen, examples), strict=True))
+    embeddings = embed(detector, encoded, examples)
+    return [(example, embeddings.select([index])) for index, example in enumerate(examples)]
 
 
 def _classes(encoded: list[Encoded]) -> ClassList:
-    return ClassList.of([example for example, _ in encoded], [vector for _, vector in encoded])
+    return ClassList.of([example for example, _ in encoded], Embeddings.joined([row for _, row in encoded]))

@@ -9,8 +9,9 @@ import numpy as np
 from lookalike.datasets.labels import LabelledImage, LabelledSet
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.network import Rescorer
-from lookalike.service.detection.detections import Detections, Suppression
-from lookalike.service.detection.seams import join
+from lookalike.service.detection.config import DetectionConfig
+from lookalike.service.detection.detections import Detections
+from lookalike.service.detection.merging import join
 from lookalike.service.detection.tiles import Tile
 from lookalike.training.evaluation.average_precision import DETECTION, average_precision
 from lookalike.training.rescoring.episodes import Episode, Kind, ScoredPass, hits
@@ -33,27 +34,30 @@ class Answers(NamedTuple):
         chosen = [episode.scans for episode in episodes if episode.kind == kind]
         return Answers(truth, [[{tile: scored(scan[tile]) for tile in scan} for scan in scans] for scans in chosen])
 
-    def average_precision(self, suppression: Suppression) -> float:
+    def average_precision(self, config: DetectionConfig) -> float:
         ids = {name: index for index, name in enumerate(self.truth.classes)}
         rows = [
             (index, ids[label], score, box * ([image.width, image.height] * 2))
-            for index, (image, found) in enumerate(self._replies(suppression._replace(threshold=0.01)))
+            for index, (image, found) in enumerate(self._replies(config.model_copy(update={"threshold": 0.01})))
             for box, score, label in zip(*found, strict=True)
         ]
         return average_precision(self.truth, np.array(rows, DETECTION))["AP"] if rows else 0.0
 
-    def f1(self, suppression: Suppression) -> float:
+    def f1(self, config: DetectionConfig) -> float:
         """At IoU 0.5, in percent."""
-        replies = self._replies(suppression)
+        replies = self._replies(config)
         right = sum(hits(found, image, [0.5]).sum() for image, found in replies)
         return 200 * right / sum(len(found.labels_N) + len(image.labels) for image, found in replies)
 
-    def count_error(self, suppression: Suppression) -> float:
+    def count_error(self, config: DetectionConfig) -> float:
         """The summed absolute error of each class's count in each image, as a percentage of the true total."""
-        pairs = [(Counter(image.labels), Counter(found.labels_N)) for image, found in self._replies(suppression)]
+        pairs = [(Counter(image.labels), Counter(found.labels_N)) for image, found in self._replies(config)]
         wrong = sum(((true - found) + (found - true)).total() for true, found in pairs)
         return min(100 * wrong / sum(true.total() for true, _ in pairs), WORST_COUNT_ERROR)
 
-    def _replies(self, suppression: Suppression) -> list[tuple[LabelledImage, Detections]]:
-        merged = (Detections.merge([join(scan, suppression) for scan in scans]) for scans in self.scans)
+    def _replies(self, config: DetectionConfig) -> list[tuple[LabelledImage, Detections]]:
+        merged = (
+            Detections.merge([join(scan, config.threshold, config.suppression) for scan in scans])
+            for scans in self.scans
+        )
         return list(zip(self.truth.images, merged, strict=True))

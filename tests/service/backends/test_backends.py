@@ -25,8 +25,8 @@ from lookalike.service.backends import startup as backends
 from lookalike.service.backends.batched import BatchedEngine
 from lookalike.service.backends.batching import Batcher
 from lookalike.service.backends.engine import open_engine, open_pairs_engine
-from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.detector import Detector
+from lookalike.service.detection.pipeline import detect
 from lookalike.service.runtime.model_cache import read_model
 from lookalike.service.schema.messages import DetectRequest
 from lookalike.service.settings import Settings
@@ -74,7 +74,7 @@ def test_padded_prompts_give_what_onnx_runtime_gives_without_padding(engine, def
 def test_the_detector_counts_the_coins_on_pytorch(engine, monkeypatch):
     monkeypatch.setattr("lookalike.service.detection.detector.open_engine", lambda *_: engine)
     request = DetectRequest(image=saved(picture("coins")), examples=[COIN])
-    reply = Detector(Settings()).detect(request, ClassList.of([], []))
+    reply = detect(Detector(Settings()), request)
     assert coins_hit(reply.model_dump()["detections"]).count(1) >= 22
 
 

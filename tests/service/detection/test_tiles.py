@@ -7,17 +7,18 @@ from hypothesis import strategies as st
 from lookalike.models.detr_vip.config import PRESETS
 from lookalike.models.detr_vip.input_size import input_size_wh
 from lookalike.models.overlap import areas, iou
-from lookalike.service.detection.detections import Detections, Suppression
-from lookalike.service.detection.seams import claimed, join
-from lookalike.service.detection.tiles import MAX_TILES, Pyramid, Zoom, centres_inside
+from lookalike.service.detection.config import Suppression, Tiling
+from lookalike.service.detection.detections import Detections
+from lookalike.service.detection.merging import claimed, join
+from lookalike.service.detection.tiles import Pyramid, Zoom, centres_inside
 
-CONFIG = PRESETS["small"]
+CONFIG, TILING = PRESETS["small"], Tiling()
 sides = st.integers(20, 10_000)
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 
 
 def pyramid_of(width, height):
-    return Pyramid((width, height), input_size_wh(width, height, CONFIG), CONFIG.size_step)
+    return Pyramid((width, height), input_size_wh(width, height, CONFIG), CONFIG.size_step, TILING)
 
 
 @seeded
@@ -26,7 +27,7 @@ def test_tiles_are_few_cover_the_image_and_hold_every_example(width, height, box
     pyramid = pyramid_of(width, height)
     box_2 = np.minimum([box_width / width, box_height / height], 1)
     tiles = pyramid.tiles(pyramid.zoom_for(box_2, many=many))
-    assert len(tiles) <= MAX_TILES
+    assert len(tiles) <= TILING.max_tiles
     assert all(side % CONFIG.size_step == 0 for tile in tiles for side in tile.size_wh)
     cores = np.array([tile.core for tile in tiles])
     assert np.isclose(areas(cores).sum(), 1)
@@ -39,7 +40,7 @@ def test_tiles_are_few_cover_the_image_and_hold_every_example(width, height, box
 @seeded
 @given(st.integers(1200, 3000), st.integers(1200, 3000), st.integers(1, 3), st.integers(12, 220), st.integers(0, 99))
 def test_each_object_comes_back_once_wherever_the_seams_fall(width, height, level, object_pixels, seed):
-    pyramid, zoom, rng = pyramid_of(width, height), Zoom(level), np.random.default_rng(seed)
+    pyramid, zoom, rng = pyramid_of(width, height), Zoom(level, TILING.overlap_pixels), np.random.default_rng(seed)
     pixel_2 = 1 / np.array(pyramid.size_wh(level))
     pitch_2 = max(object_pixels + 4, 60) * pixel_2
     corners = np.stack(np.meshgrid(*(np.arange(rng.random() * p, 1 - p, p) for p in pitch_2)), -1).reshape(-1, 2)
@@ -51,7 +52,7 @@ def test_each_object_comes_back_once_wherever_the_seams_fall(width, height, leve
         boxes = tile.whole(seen[areas(seen) > 0])  # objects at its edge are cut short
         found = Detections(boxes, rng.choice([0.6, 0.7], len(boxes)), np.full(len(boxes), "thing", object))
         by_tile[tile] = found.select(claimed(tile, zoom, boxes))
-    joined = join(by_tile, Suppression())
+    joined = join(by_tile, 0.3, Suppression())
     assert len(joined.scores_N) == len(truth) and (iou(truth, joined.boxes_N4).max(1) > 0.7).all()
 
 
@@ -64,7 +65,7 @@ def test_a_small_file_is_not_enlarged_for_one_tiny_object():
 def test_zooms_that_are_joined_keep_an_overlap_and_the_limit_on_tiles():
     pyramid = pyramid_of(12_000, 9_000)
     closest = pyramid.closest(20, np.zeros(2), many=True)
-    assert closest.overlap_pixels == Zoom().overlap_pixels
-    assert pyramid.enough_for([Zoom(2), Zoom(1, 168)]) == Zoom(2, 168)
+    assert closest.overlap_pixels == TILING.overlap_pixels
+    assert pyramid.enough_for([Zoom(2, 84), Zoom(1, 168)]) == Zoom(2, 168)
     joined = pyramid.enough_for([closest, Zoom(1, 168)])
-    assert joined.level == closest.level and len(pyramid.tiles(joined)) <= MAX_TILES
+    assert joined.level == closest.level and len(pyramid.tiles(joined)) <= TILING.max_tiles

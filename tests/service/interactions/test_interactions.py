@@ -5,9 +5,8 @@ import pytest
 from harness import picture, saved
 from transports import Refused, Rest
 
-from lookalike.models.checkpoint import SHIPPED_INTERACTIONS
+from lookalike.models.checkpoint import SHIPPED_DETECTOR
 from lookalike.models.inp_cc.suppression import distinct_on_either_side, distinct_pairs, pair_overlap
-from lookalike.service.interactions.network import ModelFolder
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.settings import Settings
 from lookalike.service.text.class_names import ClassNames
@@ -146,15 +145,15 @@ def test_detection_takes_class_names_and_does_not_guess_at_unknown_ones(api):
         api.detect(CHELSEA, classes=["person", "people"])
 
 
-def test_names_need_their_own_detector_and_only_new_words_need_the_text_tower(tmp_path, caplog):
-    words, folder = Words(Settings(cache_dir=tmp_path, backbone_dir=tmp_path)), ModelFolder(SHIPPED_INTERACTIONS)
+def test_names_come_with_the_model_folder_and_only_new_words_need_the_text_tower(tmp_path, caplog):
+    words = Words(Settings(cache_dir=tmp_path, backbone_dir=tmp_path))
     words.prepare()
     assert "holds no model.onnx" in caplog.text
-    names = ClassNames([folder], folder.config.design.detector, words)
+    names = ClassNames(SHIPPED_DETECTOR, words)
     assert list(names.prompts(["Knives"])[0]) == ["Knives"]
     with pytest.raises(InvalidRequest, match="text tower"):
         names.prompts(["lynx"])
-    prompts, (warning,) = ClassNames([folder], "another detector's SHA-256", words).prompts(["cat"])
+    prompts, (warning,) = ClassNames(tmp_path, words).prompts(["cat"])
     assert not prompts and "this detector knows no names" in warning
 
 

@@ -1,4 +1,4 @@
-"""What the network has seen of an image file: the whole of it, and tiles when they are asked for. Not thread-safe."""
+"""Stage 1, encode the image: the whole of it, and tiles when they are asked for. Not thread-safe."""
 
 import hashlib
 import math
@@ -15,6 +15,7 @@ from lookalike.models.detr_vip.input_size import input_pixels, input_size_wh
 from lookalike.models.images.decoding import Picture, read_picture
 from lookalike.models.rescoring.traits import TraitMeter
 from lookalike.service.backends.engine import Engine, FeatureMaps
+from lookalike.service.detection.config import Tiling
 from lookalike.service.detection.tiles import Pyramid, Tile, whole_image
 from lookalike.service.runtime.decoding import decode_aside
 from lookalike.service.runtime.metrics import count_lookup
@@ -23,7 +24,7 @@ from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.settings import Settings
 
 
-class View(NamedTuple):
+class TileFeatures(NamedTuple):
     tile: Tile
     maps: FeatureMaps
     traits: TraitMeter
@@ -33,12 +34,12 @@ class View(NamedTuple):
         return self.traits.nbytes + self.maps.nbytes
 
 
-class SeenImage(NamedTuple):
+class EncodedImage(NamedTuple):
     file: bytes
     sha256: str
     pyramid: Pyramid
     has_more_frames: bool
-    whole: View
+    whole: TileFeatures
 
     @property
     def width(self) -> int:
@@ -61,49 +62,56 @@ class SeenImage(NamedTuple):
         return len(self.file) + self.whole.nbytes
 
 
-class Viewer:
-    def __init__(self, engine: Engine, config: DetrVipConfig, settings: Settings) -> None:
+class ImageEncoder:
+    def __init__(self, engine: Engine, config: DetrVipConfig, tiling: Tiling, settings: Settings) -> None:
         self._engine, self._config, self._max_pixels = engine, config, settings.max_image_pixels
-        self._cache: LRUCache[object, SeenImage | View] = LRUCache(settings.feature_cache_bytes, lambda x: x.nbytes)
+        self._tiling = tiling
+        self._cache: LRUCache[object, EncodedImage | TileFeatures] = LRUCache(
+            settings.feature_cache_bytes, lambda x: x.nbytes
+        )
 
-    def see(self, file: bytes, field: str = "") -> SeenImage:
+    def encode(self, file: bytes, field: str = "") -> EncodedImage:
         """`field` goes before the name of an image that is refused."""
         sha256 = hashlib.sha256(file).hexdigest()
         count_lookup("features", hit=sha256 in self._cache)
-        if isinstance(seen := self._cache.get(sha256), SeenImage):
-            return seen._replace(file=file)
+        if isinstance(image := self._cache.get(sha256), EncodedImage):
+            return image._replace(file=file)
         try:
             pixels, width, height, has_more_frames = decode_aside(file, self._max_pixels, partial(self._decode, file))
         except InvalidRequest as error:
             raise type(error)(error.reason, f"{field}image") from error
-        pyramid = Pyramid((width, height), pixels.size, self._config.size_step)
-        seen = SeenImage(b"", sha256, pyramid, has_more_frames, self._view(whole_image(pixels.size), pixels))
-        self._keep(sha256, seen)
-        return seen._replace(file=file)
+        pyramid = Pyramid((width, height), pixels.size, self._config.size_step, self._tiling)
+        image = EncodedImage(b"", sha256, pyramid, has_more_frames, self._encode_tile(whole_image(pixels.size), pixels))
+        self._keep(sha256, image)
+        return image._replace(file=file)
 
-    def views(self, seen: SeenImage, tiles: Sequence[Tile]) -> Generator[View]:
+    def tiles(self, image: EncodedImage, tiles: Sequence[Tile]) -> Generator[TileFeatures]:
         """Of tiles of one level. Cached ones come first, or a scan that outgrows the cache would never hit it."""
         missing = []
         for tile in tiles:
-            if isinstance(view := self._cache.get((seen.sha256, tile)) if tile.level else seen.whole, View):
-                yield view
+            if isinstance(
+                features := self._cache.get((image.sha256, tile)) if tile.level else image.whole, TileFeatures
+            ):
+                yield features
             else:
                 missing.append(tile)
         if not missing:
             return
-        size_wh = min(seen.pyramid.size_wh(missing[0].level), seen.pyramid.file_wh, key=math.prod)
+        size_wh = min(image.pyramid.size_wh(missing[0].level), image.pyramid.file_wh, key=math.prod)
         with holding_pixels(math.prod(size_wh)):
-            pixels = decode_aside(seen.file, self._max_pixels, partial(self._decode_at, seen.file, size_wh))
+            pixels = decode_aside(image.file, self._max_pixels, partial(self._decode_at, image.file, size_wh))
             for tile in missing:
                 window = tuple(np.multiply(tile.window, pixels.size * 2))
-                view = self._view(tile, pixels.resize(tile.size_wh, Image.Resampling.BICUBIC, window))
-                self._keep((seen.sha256, tile), view)
-                yield view
+                features = self._encode_tile(tile, pixels.resize(tile.size_wh, Image.Resampling.BICUBIC, window))
+                self._keep((image.sha256, tile), features)
+                yield features
 
-    def _view(self, tile: Tile, pixels: Image.Image) -> View:
-        return View(tile, self._engine.encode_image(np.asarray(pixels)), TraitMeter(pixels, tile.extent_2.prod()))
+    def _encode_tile(self, tile: Tile, pixels: Image.Image) -> TileFeatures:
+        return TileFeatures(
+            tile, self._engine.encode_image(np.asarray(pixels)), TraitMeter(pixels, tile.extent_2.prod())
+        )
 
-    def _keep(self, key: object, item: SeenImage | View) -> None:
+    def _keep(self, key: object, item: EncodedImage | TileFeatures) -> None:
         if item.nbytes <= self._cache.maxsize:
             self._cache[key] = item
 

@@ -1,0 +1,116 @@
+"""The pipeline's rules that depend on how a head scores. The defaults suit the shipped head.
+
+A model folder may hold other values in `detection.json`. Pixels are those that the network sees.
+"""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from lookalike.models.checkpoint import DETECTION_FILE
+
+Score = Annotated[float, Field(gt=0, lt=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Cosine = Annotated[float, Field(ge=-1, le=1)]
+
+
+class Rules(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
+
+
+class Grouping(Rules):
+    least_presence: Share = 0.05
+    """A stored class that the gate scores lower is not looked for. That saves its pass."""
+    related_likeness: Cosine = 0.3
+    """Two classes look alike if the cosine of their prototypes' appearance is above this."""
+    max_stored_passes: PositiveInt = 3
+    """Bounds the time for a large prompt set: the groups that the gate is least sure of share the last pass."""
+
+
+class Tiling(Rules):
+    tile_pixels: PositiveInt = 476
+    """The most along a side. Attention makes larger tiles dearer by the pixel, and they fill the queries sooner."""
+    overlap_pixels: PositiveInt = 84
+    """Any object that is shorter lies whole in some tile. It is doubled for long objects."""
+    max_tiles: PositiveInt = 400
+    """Of one zoom. A request may spend three times as many."""
+    levels_beyond_native: NonNegativeInt = 4
+    """A scene of many objects gains from being enlarged even beyond the file's own size."""
+    good_pixels: PositiveFloat = 38
+    """The mean side at which a zoom shows objects to the network. Closer gains little and costs much."""
+    tiny_pixels: PositiveFloat = 20
+    """Below this mean side, objects are worth a zoom however few they are."""
+
+
+class Zooming(Rules):
+    """Scores here are the head's own, before rescoring."""
+
+    confident_score: Score = 0.3
+    several_objects: PositiveInt = 5
+    """So many confident boxes tell the size of the objects, whatever that of the examples."""
+    many_objects: PositiveInt = 30
+    """So many confident boxes make a scene to count, which is worth more time."""
+    crowded_score: Score = 0.2
+    """Once most of a pass's queries score this much, objects are probably going without one."""
+    blurred_score: Score = 0.08
+    """Objects too tiny and close to be told apart give no confident box, but most of the queries score this much."""
+    pattern_likeness: Cosine = 0.8
+    """If they also lie on a perfect grid, the queries score less, but most of them look this much like the example."""
+    useful_enlargement: PositiveFloat = 2
+    """Of the file. Any more leaves room for more boxes, but clears no blur."""
+
+
+class Suppression(Rules):
+    duplicate_iou: Share = 0.8
+    """A box that overlaps a better one of its label by more than this is the same object again, and is dropped."""
+    across_tiles_iou: Share = 0.45
+    """The same for boxes of two tiles."""
+    second_label_share: Share = 0.5
+    """One that so overlaps a better box of another label is a second guess at that object: it keeps this share of
+    its score, so that it is rarely counted but still there at a low threshold."""
+
+
+class Clicking(Rules):
+    off_centre_weight: NonNegativeFloat = 7
+    """People aim at the middle, so a box's score is lowered by the squared distance to the point, in its own sides."""
+    sure_score: Score = 0.5
+    sure_pixels: PositiveFloat = 40
+    """A box with `sure_score` and this side needs no close-up."""
+    doubtful_score: Score = 0.3
+
+
+class Checking(Rules):
+    least_own_score: Score = 0.2
+    """With which an example should find its own object."""
+    blank_own_score: Score = 0.8
+    """The same for a blank box: any drawn box tends to come back."""
+    least_likeness: Cosine = 0.15
+    rival_margin: NonNegativeFloat = 0.1
+    """An example should have `least_likeness` to one of its class, and be no more like another class by this."""
+
+
+class DetectionConfig(Rules):
+    format_version: Literal[1] = 1
+    threshold: Score = 0.3
+    """The default of a model with a rescorer."""
+    head_threshold: Score = 0.4
+    """The head's own score that is as good. It is the default of a model without one."""
+    pairs_per_query: PositiveInt = 2
+    """A pass gives its best (query, class) pairs, at most this many times as many as it has queries."""
+    max_exemplars: PositiveInt = 128
+    """The rescorer compares a box with at most so many of a class's examples."""
+    grouping: Grouping = Grouping()
+    tiling: Tiling = Tiling()
+    zooming: Zooming = Zooming()
+    suppression: Suppression = Suppression()
+    clicking: Clicking = Clicking()
+    checking: Checking = Checking()
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        file = folder / DETECTION_FILE
+        return cls.model_validate_json(file.read_bytes()) if file.exists() else cls()
+
+    def save(self, folder: Path) -> None:
+        (folder / DETECTION_FILE).write_text(self.model_dump_json(indent=1), "utf-8")
