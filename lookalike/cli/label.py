@@ -41,7 +41,15 @@ class Label(Command, Search):
             raise ValueError(f"--output {self.output} would put copies or labels among the images; name another folder")
         import asyncio
 
+        from lookalike.labelling.job import LabelJob
         from lookalike.labelling.run import label_folder
 
-        if asyncio.run(label_folder(self)):
+        job = LabelJob(
+            connection=self.connection(),
+            search=self.search(),
+            formats=self.format,
+            copy_images=self.images,
+            **self.model_dump(include={"folder", "output", "sample", "draw", "image_url", "concurrency", "overwrite"}),
+        )
+        if asyncio.run(label_folder(job)):
             sys.exit(SOME_FAILED)

@@ -61,8 +61,8 @@ class Detect(Command, Search, Marks, OneImage):
     """What to print: the whole reply, a CSV row for each box, or a CSV row of counts."""
 
     def cli_cmd(self) -> None:
-        from lookalike.datasets.writers.dataset import Entry
-        from lookalike.datasets.writers.tables import box_table, count_table
+        from lookalike.datasets.formats.tables import box_table, count_table
+        from lookalike.datasets.predictions import Entry
 
         if not (self.box or self.click or self.prompt_set or self.class_ or self.class_list):
             raise ValueError("nothing to look for: give --box, --click, --class or --prompt-set")

@@ -38,17 +38,22 @@ class Watch(Command, Queries, Search):
     def search(self) -> dict[str, Any]:
         return self.scoring() | {"queries": self.queries()} if self.wants_interactions else super().search()
 
-    def ffmpeg_options(self) -> dict[str, str]:
-        return dict(text.partition("=")[::2] for text in self.input_option)
-
     def cli_cmd(self) -> None:
         if self.wants_interactions and (self.class_ or self.class_list or self.region):
             raise ValueError("--class, --class-list and --region are for objects, not interactions")
         if not (self.wants_interactions or self.prompt_set or self.class_ or self.class_list):
             raise ValueError("nothing to look for: give --prompt-set, --class, --query or --interactions")
         from lookalike.service.runtime.allocator import return_large_blocks
-        from lookalike.video.watching import watch
+        from lookalike.video.source import Video
+        from lookalike.video.watching import WatchJob, watch
 
         return_large_blocks()
-        if watch(self):
+        job = WatchJob(
+            connection=self.connection(),
+            search=self.search(),
+            wants_interactions=self.wants_interactions,
+            **self.model_dump(include={"when", "frames", "stride", "max_frames", "concurrency"}),
+        )
+        ffmpeg_options = dict(text.partition("=")[::2] for text in self.input_option)
+        if watch(Video(self.source, self.input_format, ffmpeg_options), job):
             sys.exit(SOME_FAILED)

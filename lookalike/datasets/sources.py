@@ -4,13 +4,13 @@ import logging
 import re
 from pathlib import Path
 
-from lookalike.datasets.coco import read_coco
+from lookalike.datasets.formats.coco import read_coco
+from lookalike.datasets.formats.odvg import read_odvg
+from lookalike.datasets.formats.voc import read_voc
+from lookalike.datasets.formats.yolo import NAME_LISTS, read_yolo
 from lookalike.datasets.image_files import check_shapes, require_files
 from lookalike.datasets.labels import LabelledSet, Split
-from lookalike.datasets.odvg import read_odvg
 from lookalike.datasets.problems import FileError
-from lookalike.datasets.voc import read_voc
-from lookalike.datasets.yolo import NAME_LISTS, read_yolo
 
 SPLIT_WORDS = {"train": [{"train", "training", "support"}], "test": [{"val", "valid", "validation"}, {"test"}]}
 """What names a split's COCO file or its folder, in order of preference."""

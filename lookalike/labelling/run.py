@@ -15,13 +15,13 @@ from pathlib import Path
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from lookalike.cli.label import Label
 from lookalike.client.calls import AsyncClient
 from lookalike.client.drawing import draw_detections
 from lookalike.client.failures import TimedOut
 from lookalike.client.notices import require_counts
-from lookalike.datasets.writers import coco, cvat, label_studio, tables, yolo
-from lookalike.datasets.writers.dataset import Dataset, Entry
+from lookalike.datasets.formats import coco, cvat, label_studio, tables, yolo
+from lookalike.datasets.predictions import Entry, Predictions
+from lookalike.labelling.job import LabelJob
 from lookalike.labelling.output_folder import OutputFolder
 from lookalike.labelling.photos import UNWRITABLE, copy_names, find_images, upright_copy
 from lookalike.service.schema.errors import Fault, InvalidRequest, TooLarge
@@ -40,29 +40,29 @@ class _BadFile(Exception):
     """Fails one file, and not the run."""
 
 
-async def label_folder(options: Label) -> int:
+async def label_folder(job: LabelJob) -> int:
     """Returns the number of files that failed."""
-    DetectRequest.parse({"image": b"", **options.search()})
-    sources, errors = find_images(options.folder)
+    DetectRequest.parse({"image": b"", **job.search})
+    sources, errors = find_images(job.folder)
     if not sources:
-        raise ValueError(f"{options.folder} holds no images")
-    if options.sample and options.sample < len(sources):
-        sources = [sources[index * len(sources) // options.sample] for index in range(options.sample)]
-    async with AsyncClient(**options.connection()) as client:
-        prompt, set_version = await _prompt(client, options)
-        with closing(OutputFolder(options.output, overwrite=options.overwrite)) as output:
-            run = _Run(options, client, output, prompt, set_version, errors)
+        raise ValueError(f"{job.folder} holds no images")
+    if job.sample and job.sample < len(sources):
+        sources = [sources[index * len(sources) // job.sample] for index in range(job.sample)]
+    async with AsyncClient(**job.connection) as client:
+        prompt, set_version = await _prompt(client, job)
+        with closing(OutputFolder(job.output, overwrite=job.overwrite)) as output:
+            run = _Run(job, client, output, prompt, set_version, errors)
             await run.detect_all(sources)
             run.write()
     return len(errors)
 
 
-async def _prompt(client: AsyncClient, options: Label) -> tuple[str, int | None]:
+async def _prompt(client: AsyncClient, job: LabelJob) -> tuple[str, int | None]:
     """A digest of all but the image that decides a result, and the version of the prompt set."""
     # Not the version alone, which another store's set of this name may share.
-    prompt_set = await client.get_prompt_set(options.prompt_set) if options.prompt_set else None
+    prompt_set = await client.get_prompt_set(job.prompt_set) if job.prompt_set else None
     model = await client.get_model()
-    parts = [options.search(), prompt_set and prompt_set.model_dump(), model.model_dump(), version("lookalike")]
+    parts = [job.search, prompt_set and prompt_set.model_dump(), model.model_dump(), version("lookalike")]
     digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
     return digest, prompt_set.version if prompt_set else None
 
@@ -70,20 +70,18 @@ async def _prompt(client: AsyncClient, options: Label) -> tuple[str, int | None]
 class _Run:
     def __init__(
         self,
-        options: Label,
+        job: LabelJob,
         client: AsyncClient,
         output: OutputFolder,
         prompt: str,
         set_version: int | None,
         errors: dict[str, str],
     ) -> None:
-        self._options, self._client, self._output = options, client, output
+        self._job, self._client, self._output = job, client, output
         self._prompt, self._set_version, self._errors = prompt, set_version, errors
         # Formats that are in the folder already are written again, or they would no longer match its images.
-        self._formats = [
-            each for name, each in FORMATS.items() if name in options.format or output.wrote(each.MAIN_FILE)
-        ]
-        self._copies = options.images and self._formats != [tables]
+        self._formats = [each for name, each in FORMATS.items() if name in job.formats or output.wrote(each.MAIN_FILE)]
+        self._copies = job.copy_images and self._formats != [tables]
         self._names: dict[str, str] = {}
         self._drawings: dict[str, str] = {}
         self._sha256: dict[str, str] = {}
@@ -92,10 +90,10 @@ class _Run:
 
     async def detect_all(self, sources: list[str]) -> None:
         self._names = copy_names(sources) if self._copies else self._own_names(sources)
-        if self._options.draw:
+        if self._job.draw:
             self._drawings = {source: f"drawn/{Path(name).stem}.jpg" for source, name in copy_names(sources).items()}
         # Now, and not after hours of work. Each file is checked again as it is written.
-        paths = [path for each in self._formats for path, _ in each.files(Dataset([], list, ""))]
+        paths = [path for each in self._formats for path, _ in each.files(Predictions([], list, ""))]
         paths += map(yolo.label_file, self._names.values()) if yolo in self._formats else []
         self._output.check_free(
             [*paths, *self._drawings.values(), tables.COUNTS_FILE], self._copy_paths(list(self._names)) or []
@@ -116,7 +114,7 @@ class _Run:
                     log.info("%d of %d images", len(self._sha256) + len(self._errors), len(sources))
 
         with logging_redirect_tqdm(), tqdm(total=len(self._names), unit="image", disable=None) as bar:
-            workers = [asyncio.create_task(work()) for _ in range(self._options.concurrency)]
+            workers = [asyncio.create_task(work()) for _ in range(self._job.concurrency)]
             try:
                 await asyncio.gather(*workers)
             except BaseException:
@@ -127,15 +125,15 @@ class _Run:
 
     def write(self) -> None:
         if not self._sha256:  # and whatever an earlier run wrote is left alone
-            raise ValueError(f"none of the files in {self._options.folder} could be labelled")
-        dataset = Dataset(sorted(self._counts), self._entries, self._options.image_url)
+            raise ValueError(f"none of the files in {self._job.folder} could be labelled")
+        predictions = Predictions(sorted(self._counts), self._entries, self._job.image_url)
         written = {tables.COUNTS_FILE, *(path for source, path in self._drawings.items() if source in self._sha256)}
         for each in self._formats:
-            for path, pieces in each.files(dataset):
+            for path, pieces in each.files(predictions):
                 self._output.write_labels(path, pieces)
                 written.add(path)
         self._output.write_labels(
-            tables.COUNTS_FILE, tables.count_table(dataset.classes, self._entries(), self._errors)
+            tables.COUNTS_FILE, tables.count_table(predictions.classes, self._entries(), self._errors)
         )
         self._output.keep_only(written, self._copy_paths(list(self._sha256)))
         self._output.forget_other_prompts(self._prompt)
@@ -144,12 +142,12 @@ class _Run:
             log.warning("For %d of the images: %s", count, warning)
         found = ", ".join(f"{count:,} {label}" for label, count in self._counts.most_common(10))
         resumed = f" ({self._resumed:,} done before)" if self._resumed else ""
-        log.info("Labelled %s images%s into %s: %s", f"{len(self._sha256):,}", resumed, self._options.output, found)
+        log.info("Labelled %s images%s into %s: %s", f"{len(self._sha256):,}", resumed, self._job.output, found)
         if self._errors:
-            log.error("%d failed, and are listed in %s", len(self._errors), self._options.output / tables.COUNTS_FILE)
+            log.error("%d failed, and are listed in %s", len(self._errors), self._job.output / tables.COUNTS_FILE)
 
     async def _label(self, source: str) -> None:
-        data, sha256 = await asyncio.to_thread(_read, self._options.folder / source)
+        data, sha256 = await asyncio.to_thread(_read, self._job.folder / source)
         result = self._output.result(sha256, self._prompt)
         self._resumed += result is not None
         if result is None:
@@ -158,7 +156,7 @@ class _Run:
         path = f"images/{self._names[source]}"
         if self._copies and not self._output.has_copy(path, sha256):
             self._output.write_copy(path, sha256, await _made(upright_copy, data, path))
-        if self._options.draw:
+        if self._job.draw:
             self._output.write_labels(self._drawings[source], [await _made(_drawing, data, result)])
         self._sha256[source] = sha256
         self._counts.update(result.counts)
@@ -166,7 +164,7 @@ class _Run:
 
     async def _detect(self, data: bytes) -> DetectResponse:
         try:
-            result = await self._client.detect(data, **self._options.search())
+            result = await self._client.detect(data, **self._job.search)
         except (InvalidRequest, Fault) as error:
             if isinstance(error, Fault | TooLarge) or error.field in ("image", "region"):
                 raise _BadFile(error.reason if error.field == "image" else str(error)) from error
@@ -175,7 +173,7 @@ class _Run:
             raise _BadFile(f"{error}; raise --timeout-s, or lower --concurrency") from error
         require_counts(result)
         if result.prompt_set_version != self._set_version:
-            raise ValueError(f"the prompt set {self._options.prompt_set!r} changed during the run; start it again")
+            raise ValueError(f"the prompt set {self._job.prompt_set!r} changed during the run; start it again")
         return result
 
     def _own_names(self, sources: list[str]) -> dict[str, str]:

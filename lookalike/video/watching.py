@@ -8,11 +8,11 @@ from collections import Counter, deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any
+from typing import Any, Literal
 
-from lookalike.cli.watch import Watch
 from lookalike.client.blocking import Client
 from lookalike.client.notices import require_counts, require_queries, warn
 from lookalike.service.schema.errors import Overloaded, ServiceError
@@ -27,32 +27,49 @@ PAUSE_S = 1
 LIVE_TIMEOUT_S = 30
 
 
-def watch(options: Watch) -> bool:
+@dataclass(frozen=True, kw_only=True)
+class WatchJob:
+    """`lookalike watch --help` describes the fields."""
+
+    connection: dict[str, Any]
+    """The client's arguments."""
+    search: dict[str, Any]
+    """The fields of each request, but for its image."""
+    wants_interactions: bool
+    when: Literal["always", "found", "changed"]
+    frames: Literal["auto", "every", "newest"]
+    stride: int
+    max_frames: int | None
+    concurrency: int
+
+
+def watch(video: Video, job: WatchJob) -> bool:
     """Returns whether a part of a recording was lost to damage."""
-    video = Video(options.source, options.input_format, options.ffmpeg_options())
-    live = not video.is_recording if options.frames == "auto" else options.frames == "newest"
-    connection = options.connection()
+    live = not video.is_recording if job.frames == "auto" else job.frames == "newest"
+    connection = job.connection
     if live:  # a frame that has failed is stale, and a newer one is sent in its place
-        connection |= {"retry_s": 0, "timeout_s": options.timeout_s or LIVE_TIMEOUT_S}
-    with Client(**connection) as client, closing((_live if live else _recorded)(video, client, options)) as lines:
-        for line in _worth_printing(islice(lines, options.max_frames), options.when):
+        connection = {"timeout_s": LIVE_TIMEOUT_S} | connection | {"retry_s": 0}
+    with Client(**connection) as client, closing((_live if live else _recorded)(video, client, job)) as lines:
+        for line in _worth_printing(islice(lines, job.max_frames), job.when):
             print(json.dumps(line), flush=True)
     for problem in [] if live else sorted(video.problems):
         log.error("%s: %s", video.name, problem)
     return not live and bool(video.problems)
 
 
-def _answer(frame: Frame, client: Client, options: Watch) -> Line:
+def _answer(frame: Frame, client: Client, job: WatchJob) -> Line:
     line = {"frame": frame.number, "time_s": None if frame.time_s is None else round(frame.time_s, 3)}
-    if not options.wants_interactions:
-        detected = client.detect(frame.jpeg(), **options.search())
+    if not job.wants_interactions:
+        detected = client.detect(frame.jpeg(), **job.search)
         require_counts(detected)
         return line | detected.model_dump()
-    result = client.interactions(frame.jpeg(), **options.search())
-    require_queries(result, options.queries())
+    result = client.interactions(frame.jpeg(), **job.search)
+    require_queries(result, job.search["queries"])
     skipped = [query.model_dump() for query in result.skipped_queries]
     asked = [
-        f"{each['verb']} {each['object']}" for each in options.queries() or [] if each["object"] and each not in skipped
+        f"{each['verb']} {each['object']}"
+        for each in job.search["queries"] or []
+        if each["object"] and each not in skipped
     ]
     found = Counter(f"{each.verb} {each.object}" for each in result.interactions)
     return line | result.model_dump() | {"counts": dict.fromkeys(asked, 0) | found}
@@ -72,13 +89,13 @@ def _worth_printing(lines: Iterator[Line], when: str) -> Iterator[Line]:
         last_counts = counts
 
 
-def _recorded(video: Video, client: Client, options: Watch) -> Generator[Line]:
+def _recorded(video: Video, client: Client, job: WatchJob) -> Generator[Line]:
     pending: deque[Future[Line]] = deque()
-    with ThreadPoolExecutor(options.concurrency) as pool:
+    with ThreadPoolExecutor(job.concurrency) as pool:
         try:
-            for frame in islice(video.frames(live=False), 0, None, options.stride):
-                pending.append(pool.submit(_answer, frame, client, options))
-                if len(pending) == options.concurrency:
+            for frame in islice(video.frames(live=False), 0, None, job.stride):
+                pending.append(pool.submit(_answer, frame, client, job))
+                if len(pending) == job.concurrency:
                     yield pending.popleft().result()
         except VideoError as error:
             video.problems.add(str(error).removeprefix(f"{video.name} "))
@@ -86,17 +103,17 @@ def _recorded(video: Video, client: Client, options: Watch) -> Generator[Line]:
             yield pending.popleft().result()
 
 
-def _live(video: Video, client: Client, options: Watch) -> Generator[Line]:
+def _live(video: Video, client: Client, job: WatchJob) -> Generator[Line]:
     """Once a frame has been answered, no failure ends this. Each spell of failure gives one line."""
     has_answered, failing = False, None
-    with closing(_NewestFrame(video, options.stride)) as newest:
+    with closing(_NewestFrame(video, job.stride)) as newest:
         client.get_model()  # a model in this process loads now, and not while a frame waits
         while (item := newest.take()) is not None:
             try:
                 if isinstance(item, Exception):
                     raise item
                 frame, arrived = item
-                line = _answer(frame, client, options)
+                line = _answer(frame, client, job)
             except (ServiceError, VideoError) as error:
                 if not has_answered and not isinstance(error, Overloaded):
                     raise

@@ -9,7 +9,7 @@ import spacy
 from PIL import Image
 from spacy.tokens import Doc
 
-from lookalike.datasets import odvg
+from lookalike.datasets.formats import odvg
 from lookalike.datasets.head_nouns import head_noun
 from lookalike.datasets.sources import read_labels
 

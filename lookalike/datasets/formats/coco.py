@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +12,10 @@ from pydantic import FiniteFloat, NonNegativeFloat, PositiveInt, TypeAdapter
 
 from lookalike.datasets.image_files import image_folder, stored_path
 from lookalike.datasets.labels import Box, LabelledSet, class_name, labelled_image, relative_path
+from lookalike.datasets.predictions import Files, Predictions, json_list
 from lookalike.datasets.problems import raise_together, reading
+
+MAIN_FILE = "annotations.json"
 
 Id = int | str
 
@@ -109,3 +114,38 @@ def _broken_references(file: CocoFile) -> list[str]:
         for id in (*(image.neg_category_ids or ()), *image.not_exhaustive_category_ids)
         if id not in categories
     ]
+
+
+def files(predictions: Predictions) -> Files:
+    yield MAIN_FILE, _document(predictions)
+
+
+def _document(predictions: Predictions) -> Iterator[str]:
+    ids = dict(zip(predictions.classes, count(1)))  # readers take 0 for the background
+    yield '{"info": {"description": "Model-labelled by Lookalike"}, "licenses": [],\n"categories": '
+    yield from json_list({"id": id, "name": name, "supercategory": ""} for name, id in ids.items())
+    yield ',\n"images": '
+    yield from json_list(
+        {"id": id, "file_name": name, "width": result.width, "height": result.height}
+        for id, (_, name, result) in enumerate(predictions.entries(), 1)
+    )
+    yield ',\n"annotations": '
+    yield from json_list(_annotations(predictions, ids))
+    yield "}\n"
+
+
+def _annotations(predictions: Predictions, category_ids: dict[str, int]) -> Iterator[object]:
+    ids = count(1)
+    for image_id, entry in enumerate(predictions.entries(), 1):
+        for detection in entry.result.detections:
+            x1, y1, x2, y2 = detection.box
+            yield {
+                "id": next(ids),
+                "image_id": image_id,
+                "category_id": category_ids[detection.label],
+                "bbox": [x1, y1, round(x2 - x1, 2), round(y2 - y1, 2)],
+                "area": round((x2 - x1) * (y2 - y1), 2),
+                "iscrowd": 0,
+                "segmentation": [],
+                "score": round(detection.score, 4),
+            }

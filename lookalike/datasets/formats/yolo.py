@@ -1,15 +1,17 @@
 """YOLO folders: a text file of boxes for each image, and the class names in a YAML file or in a list."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
 
 import yaml
 from pydantic import BaseModel
 
 from lookalike.datasets.image_files import IMAGE_SUFFIXES, files_below, measure_images, stem_key
 from lookalike.datasets.labels import Box, LabelledSet, Split, class_name, labelled_image, relative_path
+from lookalike.datasets.predictions import Entry, Files, Predictions
 from lookalike.datasets.problems import FileError, raise_together, reading
 
+MAIN_FILE = "data.yaml"
 NAME_LISTS = ("classes.txt", "obj.names")
 OVERSHOOT = 0.5
 """How far outside the image a value may lie before it is taken for pixels rather than for a loose box."""
@@ -132,3 +134,30 @@ def _box(values: Sequence[float]) -> Box:
         return min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])
     x, y, width, height = values
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+
+
+def files(predictions: Predictions) -> Files:
+    description = {
+        "train": "images",
+        "val": "images",
+        "nc": len(predictions.classes),
+        "names": list(predictions.classes),
+    }
+    yield MAIN_FILE, [yaml.safe_dump(description, sort_keys=False)]
+    yield "classes.txt", [f"{name}\n" for name in predictions.classes]
+    ids = {name: index for index, name in enumerate(predictions.classes)}
+    for entry in predictions.entries():
+        yield label_file(entry.name), _lines(entry, ids)
+
+
+def label_file(name: str) -> str:
+    return f"labels/{PurePosixPath(name).with_suffix('.txt')}"
+
+
+def _lines(entry: Entry, ids: dict[str, int]) -> Iterator[str]:
+    result = entry.result
+    for detection in result.detections:
+        x1, y1, x2, y2 = (
+            value / size for value, size in zip(detection.box, [result.width, result.height] * 2, strict=True)
+        )
+        yield f"{ids[detection.label]} {(x1 + x2) / 2:.6f} {(y1 + y2) / 2:.6f} {x2 - x1:.6f} {y2 - y1:.6f}\n"

@@ -5,17 +5,17 @@ from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from lookalike.client.drawing import class_colour
-from lookalike.datasets.writers.dataset import Dataset, Entry, Files, json_list
+from lookalike.datasets.predictions import Entry, Files, Predictions, json_list
 
 MAIN_FILE = "label-studio.json"
 
 
-def files(dataset: Dataset) -> Files:
-    yield MAIN_FILE, json_list(_task(entry, dataset.image_url) for entry in dataset.entries())
+def files(predictions: Predictions) -> Files:
+    yield MAIN_FILE, json_list(_task(entry, predictions.image_url) for entry in predictions.entries())
     view = Element("View")
     SubElement(view, "Image", name="image", value="$image", zoomControl="true")
     labels = SubElement(view, "RectangleLabels", name="label", toName="image", strokeWidth="2")
-    for index, name in enumerate(dataset.classes):
+    for index, name in enumerate(predictions.classes):
         SubElement(labels, "Label", value=name, background=f"#{bytes(class_colour(index, brightness=0.75)).hex()}")
     indent(view)
     yield "label-studio.xml", [tostring(view, "unicode"), "\n"]

@@ -4,14 +4,14 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from lookalike.datasets.writers.dataset import Dataset, Entry, Files
+from lookalike.datasets.predictions import Entry, Files, Predictions
 
 MAIN_FILE = "detections.csv"
 COUNTS_FILE = "counts.csv"
 
 
-def files(dataset: Dataset) -> Files:
-    yield MAIN_FILE, box_table(dataset.entries())
+def files(predictions: Predictions) -> Files:
+    yield MAIN_FILE, box_table(predictions.entries())
 
 
 def box_table(entries: Iterable[Entry]) -> Iterator[str]:

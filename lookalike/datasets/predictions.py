@@ -1,11 +1,12 @@
 """What a format is written from."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic_core import to_json
 
-from lookalike.service.schema.messages import DetectResponse
+if TYPE_CHECKING:
+    from lookalike.service.schema.messages import DetectResponse
 
 Files = Iterator[tuple[str, Iterable[str]]]
 """Each file's path in the output folder, and its text in pieces."""
@@ -19,7 +20,7 @@ class Entry(NamedTuple):
     result: DetectResponse
 
 
-class Dataset(NamedTuple):
+class Predictions(NamedTuple):
     classes: Sequence[str]
     entries: Callable[[], Iterable[Entry]]
     """In order of name. They are read anew for each pass, since a large folder's results do not fit in memory."""

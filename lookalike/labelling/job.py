@@ -1,0 +1,27 @@
+"""What a run over a folder is asked to do. `lookalike label --help` describes the fields."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelJob:
+    connection: dict[str, Any]
+    """The client's arguments."""
+    search: dict[str, Any]
+    """The fields of each detection request, but for its image."""
+    folder: Path
+    output: Path
+    formats: Collection[str]
+    sample: int | None
+    draw: bool
+    copy_images: bool
+    image_url: str
+    concurrency: int
+    overwrite: bool
+
+    @property
+    def prompt_set(self) -> str | None:
+        return self.search.get("prompt_set")
