@@ -69,11 +69,9 @@ class Classes(Options):
     """A text file with a class's name on each line."""
 
     def classes(self) -> list[str]:
-        from lookalike.datasets.labels import class_name
-        from lookalike.datasets.problems import reading
+        from lookalike.datasets.labels import class_name, text_lines
 
-        with reading(self.class_list):
-            lines = self.class_list.read_text("utf-8-sig").splitlines() if self.class_list else []
+        lines = text_lines(self.class_list) if self.class_list else []
         if self.class_list and not any(map(class_name, lines)):
             raise ValueError(f"{self.class_list} names no class")
         return list(dict.fromkeys([*self.class_, *filter(None, map(class_name, lines))]))

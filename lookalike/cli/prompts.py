@@ -39,7 +39,7 @@ class SetCommand(Command):
 
 class Source(Classes, Marks, Named):
     source: CliPositionalArg[UserPath]
-    """An image, with --box, --click or --interaction. Or a COCO, YOLO or VOC folder or label file."""
+    """An image, with --box, --click or --interaction. Or a COCO, YOLO, VOC or LabelMe folder or label file."""
     interaction: list[str] = Field(default=[])
     """VERB=OBJECT= and then eight numbers, the person's box and the object's: an example of an interaction."""
     shots: PositiveInt = 16

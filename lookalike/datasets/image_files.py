@@ -2,10 +2,14 @@
 
 import math
 import os
+import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import takewhile
 from pathlib import Path
+from urllib.parse import unquote
 
 from tqdm import tqdm
 
@@ -15,6 +19,8 @@ from lookalike.models.images.decoding import read_picture
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp", ".gif"}
 ASPECT_TOLERANCE = 0.02
+UPLOAD_PREFIX = re.compile("^[0-9a-f]{8}(-|__)")
+"""What Label Studio puts before a file's name."""
 
 
 def image_folder(labels: Path, names: Sequence[Path]) -> Path:
@@ -26,6 +32,43 @@ def image_folder(labels: Path, names: Sequence[Path]) -> Path:
         for below in ("", "images", f"images/{split}", split, "data")
     ]
     return max(folders, key=lambda folder: sum(stored_path(folder / name).is_file() for name in names[:50]))
+
+
+def find_images(paths: Sequence[Path], folder: Path) -> list[Path]:
+    """Each path that is no file gives way to the image of its name below `folder`, if there is one.
+
+    Labels may have the paths of the machine that wrote them, and the names that Label Studio gave the uploads.
+    """
+    by_name = defaultdict(list)
+    for file in files_below(folder, IMAGE_SUFFIXES):
+        by_name[_plain_stem(file.stem)].append(file)
+
+    def likeness(file: Path, path: Path) -> tuple[int, bool, bool]:
+        same_folders = map(str.__eq__, reversed(file.parent.parts), reversed(path.parent.parts), strict=False)
+        return sum(takewhile(bool, same_folders)), file.stem == path.stem, file.suffix.lower() == path.suffix.lower()
+
+    def find(path: Path) -> Path:
+        stems = (path.stem, unquote(UPLOAD_PREFIX.sub("", path.stem)))
+        files = next(filter(None, (by_name.get(_plain_stem(stem)) for stem in stems)), [path])
+        best, *others = sorted(files, key=lambda file: likeness(file, path), reverse=True)
+        if others and likeness(others[0], path) == likeness(best, path):
+            raise ValueError(f"the labels of {path.stem} could be those of {best} or of {others[0]}")
+        return best
+
+    found = {path: path if path.is_file() else find(path) for path in paths}
+    raise_together(
+        [
+            f"{count} labelled images have the name of {file}"
+            for file, count in Counter(found.values()).items()
+            if count > 1
+        ]
+    )
+    return [found[path] for path in paths]
+
+
+def _plain_stem(stem: str) -> str:
+    """As an upload to Label Studio leaves it."""
+    return re.sub(r"[^-\w.]", "", unicodedata.normalize("NFC", stem).strip().replace(" ", "_"))
 
 
 def stored_path(path: Path) -> Path:
@@ -66,6 +109,12 @@ def measure_images(paths: Sequence[Path]) -> list[tuple[int, int]]:
         results = list(tqdm(pool.map(measure, paths), "Checking images", len(paths), leave=False, disable=None))
     raise_together([result for result in results if isinstance(result, str)])
     return [result for result in results if not isinstance(result, str)]
+
+
+def known_sizes(paths: Sequence[Path], stated: Sequence[tuple[int | None, int | None]]) -> list[tuple[int, int]]:
+    """The sizes that labels state. Where they have none, or 0, the image is measured."""
+    measured = iter(measure_images([path for path, size in zip(paths, stated, strict=True) if not all(size)]))
+    return [(width, height) if width and height else next(measured) for width, height in stated]
 
 
 def require_files(paths: Sequence[Path]) -> None:

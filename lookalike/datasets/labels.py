@@ -1,8 +1,10 @@
 """A labelled set, whatever format it was read from."""
 
 import hashlib
+import math
+import os
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -56,7 +58,7 @@ class LabelledSet:
     frequencies: Mapping[str, str] = field(default_factory=dict)
     """LVIS: whether each class is rare, common or frequent, as "r", "c" or "f"."""
     skipped_boxes: int = 0
-    """How many boxes of the file had less than a pixel's width or height inside their image."""
+    """How many shapes of the file were points or lines, or had less than a pixel inside their image."""
 
     def without(self, other: LabelledSet) -> LabelledSet:
         taken = {image.path.resolve() for image in other.images}
@@ -64,11 +66,16 @@ class LabelledSet:
 
     def hold_out(self, share: float) -> tuple[LabelledSet, LabelledSet]:
         """The rest, and `share` of the images. File names decide, so training and evaluation agree on the split."""
-        order = sorted(self.images, key=lambda image: hashlib.sha256(image.path.name.encode()).digest())
+        order = sorted(self.images, key=lambda image: shuffle_key(image.path.name))
         count = round(share * len(order))
         if not 0 < count < len(order):
             raise ValueError(f"holding out {share} of the {len(order)} images of {self.source} leaves one part empty")
         return replace(self, images=order[count:]), replace(self, images=order[:count])
+
+
+def shuffle_key(name: str) -> bytes:
+    """Sorts files into a random order that is the same each time."""
+    return hashlib.sha256(os.fsencode(name)).digest()
 
 
 def class_name(text: str) -> str:
@@ -79,6 +86,27 @@ def class_name(text: str) -> str:
 def relative_path(text: str) -> Path:
     """A path as a label file gives it, which on Windows is with backslashes."""
     return Path(text.strip().replace("\\", "/"))
+
+
+def text_lines(path: Path) -> list[str]:
+    """Not `splitlines`, which also splits at characters that a name may hold."""
+    with reading(path):
+        return path.read_text("utf-8-sig").split("\n")
+
+
+def enclosing_box(points: Iterable[Sequence[float]]) -> Box:
+    xs, ys = zip(*points, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
+
+
+def turned_box(box: Box, degrees: float) -> Box:
+    """The upright box round `box` once it is turned about its centre, as CVAT stores one."""
+    if not degrees:
+        return box
+    x1, y1, x2, y2 = box
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    width, height = (x2 - x1) * cos + (y2 - y1) * sin, (x2 - x1) * sin + (y2 - y1) * cos
+    return (x1 + x2 - width) / 2, (y1 + y2 - height) / 2, (x1 + x2 + width) / 2, (y1 + y2 + height) / 2
 
 
 def labelled_image(path: Path, width: int, height: int, objects: Sequence[tuple[str, Box]]) -> LabelledImage:

@@ -1,7 +1,8 @@
 """Telling users what is wrong with their files: the file, the place in it and the cause."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import yaml
 from pydantic import ValidationError
@@ -26,6 +27,18 @@ def reading(place: object) -> Iterator[None]:
         raise FileError(f"{place} is not UTF-8 text (at byte {error.start}): save it as UTF-8") from error
     except (ValueError, yaml.YAMLError) as error:
         raise FileError(f"{place}: {' '.join(str(error).split())}") from error
+
+
+def read_each[T](files: Iterable[Path], read: Callable[[Path], T]) -> list[T]:
+    """Raises one error for all the files that fail."""
+    results, problems = [], []
+    for file in files:
+        try:
+            results.append(read(file))
+        except FileError as error:
+            problems.append(str(error))
+    raise_together(problems)
+    return results
 
 
 def raise_together(problems: Sequence[str]) -> None:

@@ -1,16 +1,18 @@
 """Choosing a prompt set's examples from a labelled folder."""
 
-import hashlib
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from lookalike.client.inputs import ExampleFields, ExampleImageFields
 from lookalike.datasets.image_files import check_shapes
-from lookalike.datasets.labels import LabelledImage, class_name
+from lookalike.datasets.labels import LabelledImage, class_name, shuffle_key
 from lookalike.datasets.sources import read_labels
 from lookalike.labelling.batches import in_lots
 from lookalike.quoting import quoted
+
+log = logging.getLogger(__name__)
 
 
 def example_lots(
@@ -24,6 +26,8 @@ def example_lots(
         raise ValueError(
             f"{labelled.source} has no box of {quoted(unknown)}; its classes are {quoted(sorted(present))}"
         )
+    if crowds := sum(label in wanted for image in labelled.images for label, _ in image.crowds):
+        log.warning("%s: left out %d crowds, whose `iscrowd` is 1", labelled.source, crowds)
     chosen = _choose(labelled.images, wanted, shots)
 
     images = list[tuple[ExampleImageFields, int]]()
@@ -40,7 +44,7 @@ def _choose(images: Sequence[LabelledImage], wanted: set[str], shots: int) -> li
     """Until each class is in `shots` of them. Rare classes go first, since their images also serve the others."""
     holding = defaultdict(list)
     # Shuffled, the same way each time: neighbours in a folder are often frames of one scene.
-    for image in sorted(images, key=lambda image: hashlib.sha256(bytes(Path(image.path.name))).digest()):
+    for image in sorted(images, key=lambda image: shuffle_key(image.path.name)):
         for label in wanted.intersection(image.labels):
             holding[label].append(image)
     chosen, covered = dict[LabelledImage, None](), Counter[str]()

@@ -29,6 +29,17 @@ INSTANCES = [
     {"bbox": [180, 50, 220, 70], "label": 0, "category": "no"},
 ]
 LIST = {f"images/{PHOTO}": None, "labels/café 1.txt": YOLO, "classes.txt": "no\nécrou\n"}
+SHAPES = [
+    {"label": "écrou", "points": [[60, 70], [20, 10]], "shape_type": "rectangle"},
+    {"label": "no", "points": [[190, 60], [196, 68]], "shape_type": "circle"},
+]
+LABELME = {"shapes": SHAPES, "imagePath": PHOTO, "imageData": None, "imageWidth": 200, "imageHeight": 100}
+VOC_OBJECT = (
+    "<object><name>{}</name><bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox>{}</object>"
+)
+TURNED = "<attributes><attribute><name>rotation</name><value>90.0</value></attribute></attributes>"
+VOC_OBJECTS = VOC_OBJECT.format("écrou", 10, 20, 70, 60, TURNED) + VOC_OBJECT.format("no", 180, 50, 200, 70, "")
+VOC = f"<annotation>{VOC_OBJECTS}</annotation>"
 
 
 def write(folder, files):
@@ -79,6 +90,39 @@ LAYOUTS = {
     "labelImg": {PHOTO: None, "café 1.txt": YOLO, "classes.txt": "no\n\nécrou\n\n"},
     "predictions with scores": LIST | {"labels/café 1.txt": "1 0.2 0.4 0.2 0.6 0.91\n0 1.0 0.6 0.2 0.2 0.4"},
     "supervision": LIST | {"data.yaml": "nc: 2\nnames: [no, écrou]"},
+    "a blank line that holds an id": LIST | {"classes.txt": "no\n\nécrou", "labels/café 1.txt": "2" + YOLO[1:]},
+    "a line separator in a name": LIST | {"classes.txt": "no\u2028\nécrou\nother"},
+    "polygons with scores": LIST | {"labels/café 1.txt": "1 .1 .1 .3 .1 .2 .7 .91\n0 .9 .5 1 .5 1 .7 .9 .7 .4"},
+    "tracks": LIST | {"labels/café 1.txt": "1 0.2 0.4 0.2 0.6 0.91 1\n0 1.0 0.6 0.2 0.2 0.4"},
+    "tracked polygons": LIST | {"labels/café 1.txt": "1 .1 .1 .3 .1 .2 .7 .91 1\n0 .9 .5 1 .5 1 .7 .4 27"},
+    "CVAT's Ultralytics": {
+        "data.yaml": "names: {0: no, 1: écrou}\npath: .\nTrain: Train.txt",
+        "Train.txt": f"data/images/Train/{PHOTO}",
+        f"images/Train/{PHOTO}": None,
+        "labels/Train/café 1.txt": YOLO,
+    },
+    "val alone": LIST | {"data.yaml": "train:\nval: ./images/\ntrain_share: 0\nnames: [no, écrou]"},
+    "CVAT's mask": {"a.json": changed("annotations", iscrowd=1, attributes={"occluded": False}), PHOTO: None},
+    "CVAT's turned box": {
+        "a.json": changed("annotations", bbox=[10, 20, 60, 40], attributes={"occluded": False, "rotation": 270.0}),
+        PHOTO: None,
+    },
+    "another tool's attributes": {"a.json": changed("annotations", attributes=["red"]), PHOTO: None},
+    "COCO with no sizes": {"a.json": changed("images", width=0, height=None), "other.json": {}, PHOTO: None},
+    "CVAT's VOC": {"Annotations/café 1.xml": VOC, f"JPEGImages/{PHOTO}": None, "ImageSets/Main/default.txt": "café 1"},
+    "LabelMe": {"café 1.json": LABELME, PHOTO: None, "classes.txt": "no", "other.json": {}},
+    "LabelMe with parts": {
+        "labels/a.json": {
+            "imagePath": f"..\\photos\\{PHOTO}",
+            "shapes": [
+                {"label": "écrou", "points": [[20, 10], [30, 10], [30, 20]], "group_id": 0},
+                {"label": "no", "points": [[1, 1], [50, 50]], "shape_type": "line"},
+                {"label": "écrou", "points": [[50, 60], [60, 60], [60, 70]], "group_id": 0},
+                SHAPES[1] | {"group_id": 0},
+            ],
+        },
+        f"photos/{PHOTO}": None,
+    },
     "ODVG": {"od.jsonl": json.dumps(ODVG | {"detection": {"instances": INSTANCES}}) + "\n\n", PHOTO: None},
 }
 
@@ -116,6 +160,13 @@ def test_every_layout_gives_the_same_upright_clipped_boxes(tmp_path, layout):
         (LIST | {"labels/café 1.txt": "0 0,5 0,5 0,1 0,1"}, "line 1: .*'0,5'"),
         (LIST | {"labels/café 1.txt": ""}, "gives no boxes"),
         (LIST | {"labels/lost.txt": YOLO}, r"the image for .*lost\.txt is missing"),
+        (
+            LIST | {"classes.txt": "\nno\nécrou", "labels/café 1.txt": "1 .5 .5 .1 .1"},
+            "line 1 is blank, so class 1 may be 'no' or 'écrou'",
+        ),
+        ({"a.json": LABELME}, "café 1.JPG is missing"),
+        ({"a.json": LABELME | {"shapes": [{"label": "a"}]}}, r"a\.json: shapes\[0\]\.points"),
+        ({"a.json": LABELME, "b.json": COCO}, "several label files"),
         ({"data.yaml": "train: nowhere\nnames: [a]"}, "there is no nowhere"),
         ({"a.jsonl": "\n" + json.dumps(ODVG)}, r"a\.jsonl: line 2: it has neither"),
     ],
@@ -129,6 +180,71 @@ def test_a_broken_file_or_a_missing_image_is_named(tmp_path, files, message):
 def test_paths_of_another_machine_are_found_in_a_named_folder(tmp_path, there):
     write(tmp_path, {"a.json": changed("images", file_name=there + PHOTO), f"mine/{PHOTO}": None})
     assert read_labels(tmp_path / "a.json", images_dir=tmp_path / "mine").images[0].path == tmp_path / "mine" / PHOTO
+
+
+def test_a_turned_box_becomes_the_upright_box_round_it(tmp_path):
+    labels = changed("annotations", bbox=[50, 40, 40, 10], attributes={"occluded": False, "rotation": 30})
+    box = read_labels(write(tmp_path, {"a.json": labels, PHOTO: None})).images[0].boxes_M4[0]
+    np.testing.assert_allclose(box, [50.18, 30.67, 89.82, 59.33], atol=0.01)
+
+
+def test_a_polygon_that_ends_on_the_edge_is_no_track(tmp_path):
+    labelled = read_labels(write(tmp_path, LIST | {"labels/café 1.txt": "0 .1 .1 .3 .1 .2 1\n0 .1 .1 .3 .1 .2 .7"}))
+    np.testing.assert_allclose(labelled.images[0].boxes_M4, [[20, 10, 60, 100], [20, 10, 60, 70]], atol=1e-4)
+
+
+def yolo_pairs(images, labels):
+    names = {"train": "a", "valid": "b"}
+    return {f"{images.format(subset)}/{name}.jpg": None for subset, name in names.items()} | {
+        f"{labels.format(subset)}/{name}.txt": YOLO for subset, name in names.items()
+    }
+
+
+SUBSETS = {
+    "CVAT's YOLO 1.1": yolo_pairs("obj_{}_data", "obj_{}_data")
+    | {
+        "obj.names": "no\nécrou",
+        "obj.data": "classes = 2\ntrain = data/train.txt\nvalid = data/valid.txt\nnames = data/obj.names",
+        "train.txt": "data/obj_train_data/a.jpg",
+        "valid.txt": "data/obj_valid_data/b.jpg",
+    },
+    "folders in images/": yolo_pairs("images/{}", "labels/{}") | {"classes.txt": "no\nécrou"},
+    "images/ in folders": yolo_pairs("{}/images", "{}/labels") | {"classes.txt": "no\nécrou"},
+    "data.yaml": yolo_pairs("images/{}", "labels/{}")
+    | {"data.yaml": "train: images/train\nval: images/valid\nnames: [a, b]"},
+    "VOC": {"ImageSets/Main/train.txt": "a\n", "ImageSets/Main/val.txt": "b\n", "ImageSets/Main/no_train.txt": "b 1"}
+    | {"Annotations/a.xml": VOC, "Annotations/b.xml": VOC, "JPEGImages/a.jpg": None, "JPEGImages/b.jpg": None},
+    "LabelMe": {f"{stem}.json": LABELME | {"imagePath": "renamed.jpg"} for stem in ("train/a", "val/b")}
+    | {"train/a.jpg": None, "val/b.jpg": None},
+}
+
+
+@pytest.mark.parametrize("layout", SUBSETS)
+@pytest.mark.parametrize("with_images", [True, False])
+def test_subsets_are_kept_apart(tmp_path, layout, with_images):
+    files = {name: content for name, content in SUBSETS[layout].items() if with_images or content}
+    mine = None if with_images else write(tmp_path / "mine", dict.fromkeys(["a.jpg", "b.jpg", "c.jpg", "other.jpg"]))
+    if layout == "LabelMe" and mine:
+        files = {name: content | {"imagePath": f"{name[:-5]}.jpg"} for name, content in files.items()}
+    write(tmp_path / "export", files)
+    for split, name in (("train", "a.jpg"), ("test", "b.jpg")):
+        [image] = read_labels(tmp_path / "export", split, mine).images
+        assert (image.path.name, len(image.labels)) == (name, 2)
+
+
+@pytest.mark.parametrize("stem", ["café 1", "0a1b2c3d-café_1", "0a1b2c3d__caf%C3%A9%201"])
+def test_label_studios_export_without_images_takes_them_from_a_named_folder(tmp_path, stem):
+    export = write(tmp_path / "yolo", {f"labels/{stem}.txt": YOLO, "classes.txt": "no\nécrou", "notes.json": {}})
+    (export / "images").mkdir()
+    coco = write(tmp_path / "coco", {"result.json": changed("images", file_name=f"images/{stem}.JPG")})
+    mine = write(tmp_path / "mine", {f"day 1/{PHOTO}": None, "not labelled.jpg": None})
+    with pytest.raises(ValueError, match="--images"):
+        read_labels(export)
+    for labels in (export, coco):
+        [image] = read_labels(labels, images_dir=mine).images
+        assert (image.path, image.labels) == (mine / "day 1" / PHOTO, ("écrou", "no"))
+    with pytest.raises(ValueError, match="could be those of"):
+        read_labels(export, images_dir=write(mine, {f"day 2/{PHOTO}": None}))
 
 
 def test_crowds_are_kept_apart_and_empty_boxes_are_counted(tmp_path):

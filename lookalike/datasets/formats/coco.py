@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, cast
 
-from pydantic import FiniteFloat, NonNegativeFloat, PositiveInt, TypeAdapter
+from pydantic import Field, FiniteFloat, NonNegativeFloat, NonNegativeInt, TypeAdapter
 
-from lookalike.datasets.image_files import image_folder, stored_path
-from lookalike.datasets.labels import Box, LabelledSet, class_name, labelled_image, relative_path
+from lookalike.datasets.image_files import find_images, image_folder, known_sizes, stored_path
+from lookalike.datasets.labels import Box, LabelledSet, class_name, labelled_image, relative_path, turned_box
 from lookalike.datasets.predictions import Files, Predictions, json_list
 from lookalike.datasets.problems import raise_together, reading
 
@@ -23,8 +23,8 @@ Id = int | str
 @dataclass(slots=True)
 class CocoImage:
     id: Id
-    width: PositiveInt
-    height: PositiveInt
+    width: NonNegativeInt | None = None
+    height: NonNegativeInt | None = None
     file_name: str = ""
     coco_url: str | None = None
     neg_category_ids: list[Id] | None = None
@@ -39,11 +39,35 @@ class CocoImage:
 
 
 @dataclass(slots=True)
+class CvatAttributes:
+    occluded: object = None
+    """CVAT always writes it."""
+    is_crowd: object = False
+    rotation: FiniteFloat = 0
+
+
+@dataclass(slots=True)
 class CocoAnnotation:
     image_id: Id
     category_id: Id
     bbox: tuple[FiniteFloat, FiniteFloat, NonNegativeFloat, NonNegativeFloat]
     iscrowd: bool = False
+    attributes: Annotated[CvatAttributes | object, Field(union_mode="left_to_right")] = None
+
+    @property
+    def cvat(self) -> CvatAttributes | None:
+        is_cvats = isinstance(self.attributes, CvatAttributes) and self.attributes.occluded is not None
+        return cast(CvatAttributes, self.attributes) if is_cvats else None
+
+    @property
+    def is_crowd(self) -> bool:
+        """CVAT sets `iscrowd` on every mask, since COCO's own masks are all crowds."""
+        return self.iscrowd and (not self.cvat or self.cvat.is_crowd in (True, "true"))
+
+    @property
+    def box(self) -> Box:
+        x, y, width, height = self.bbox
+        return turned_box((x, y, x + width, y + height), self.cvat.rotation if self.cvat else 0)
 
 
 @dataclass(slots=True)
@@ -66,24 +90,22 @@ def read_coco(path: Path, images_dir: Path | None = None) -> LabelledSet:
         raise_together(_broken_references(file))
         folder = images_dir or image_folder(path, [image.name for image in file.images])
         paths = [stored_path(folder / image.name) for image in file.images]
-        # The file may have the paths of the machine that wrote it.
-        if images_dir and not any(map(Path.is_file, paths)) and len({each.name for each in paths}) == len(paths):
-            paths = [stored_path(images_dir / each.name) for each in paths]
+        if images_dir and not any(map(Path.is_file, paths)):
+            paths = find_images(paths, images_dir)
+        sizes = known_sizes(paths, [(image.width, image.height) for image in file.images])
 
     names = {category.id: class_name(category.name) for category in file.categories}
     objects: dict[tuple[Id, bool], list[tuple[str, Box]]] = defaultdict(list)
     for annotation in file.annotations:
-        x, y, width, height = annotation.bbox
-        box = (x, y, x + width, y + height)
-        objects[annotation.image_id, annotation.iscrowd].append((names[annotation.category_id], box))
+        objects[annotation.image_id, annotation.is_crowd].append((names[annotation.category_id], annotation.box))
     images = [
         replace(
-            labelled_image(image_path, image.width, image.height, objects[image.id, False]),
+            labelled_image(image_path, *size, objects[image.id, False]),
             crowds=tuple(objects[image.id, True]),
             absent=None if image.neg_category_ids is None else frozenset(names[id] for id in image.neg_category_ids),
             partly_labelled=frozenset(names[id] for id in image.not_exhaustive_category_ids),
         )
-        for image, image_path in zip(file.images, paths, strict=True)
+        for image, image_path, size in zip(file.images, paths, sizes, strict=True)
     ]
     kept = sum(len(image.labels) + len(image.crowds) for image in images)
     return LabelledSet(

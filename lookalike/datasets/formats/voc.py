@@ -5,13 +5,24 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
-from pydantic import BaseModel, FiniteFloat, NonNegativeFloat
+from pydantic import BaseModel, FiniteFloat, NonNegativeFloat, TypeAdapter
 
 from lookalike.datasets.image_files import IMAGE_SUFFIXES, files_below, measure_images, stem_key
-from lookalike.datasets.labels import LabelledImage, LabelledSet, class_name, labelled_image, relative_path
-from lookalike.datasets.problems import FileError, raise_together, reading
+from lookalike.datasets.labels import (
+    LabelledImage,
+    LabelledSet,
+    Split,
+    class_name,
+    labelled_image,
+    relative_path,
+    text_lines,
+    turned_box,
+)
+from lookalike.datasets.problems import read_each, reading
+from lookalike.datasets.subsets import of_split
 
 IMAGE_FOLDERS = ("jpegimages", "images")
+ANGLE = TypeAdapter(FiniteFloat)
 
 
 class VocSize(BaseModel):
@@ -27,28 +38,42 @@ class VocBox(BaseModel):
     ymax: FiniteFloat
 
 
-def read_voc(path: Path, images_dir: Path | None = None) -> LabelledSet:
+def read_voc(path: Path, split: Split, images_dir: Path | None = None) -> LabelledSet:
     """`path` is one XML file, or a folder with some in it or below it."""
-    files = files_below(path, {".xml"}) if path.is_dir() else [path]
+    files = _of_split(path, split) if path.is_dir() else [path]
     folders = {parent: _image_folders(parent, images_dir) for parent in {file.parent for file in files}}
     by_stem = {
         stem_key(image): image
         for folder in {folder for each in folders.values() for folder in each}
         for image in files_below(folder, IMAGE_SUFFIXES)
     }
-    images, problems, skipped = [], [], 0
-    for file in files:
-        try:
-            with reading(file):
-                root = _parse(file)
-                images.append(_read_image(root, _find_image(file, root, folders[file.parent], by_stem)))
-                skipped += len(root.findall("object")) - len(images[-1].labels)
-        except FileError as error:
-            problems.append(str(error))
-    raise_together(problems)
-    return LabelledSet(
-        path, images, sorted({label for image in images for label in image.labels}), skipped_boxes=skipped
-    )
+
+    def read(file: Path) -> tuple[LabelledImage, int]:
+        with reading(file):
+            root = _parse(file)
+            image = _read_image(root, _find_image(file, root, folders[file.parent], by_stem))
+        return image, len(root.findall("object")) - len(image.labels)
+
+    results = read_each(files, read)
+    images = [image for image, _ in results]
+    classes = sorted({label for image in images for label in image.labels})
+    return LabelledSet(path, images, classes, skipped_boxes=sum(skipped for _, skipped in results))
+
+
+def _of_split(folder: Path, split: Split) -> list[Path]:
+    """All the XML files, unless ImageSets/Main divides them."""
+    files = files_below(folder, {".xml"})
+    main = folder.absolute().parent / "ImageSets" / "Main"
+    # Such a list as cat_train.txt is of one class.
+    lists = {file.stem: file for file in files_below(main, {".txt"}) if "_" not in file.stem}
+    if not (of_split(lists, "train") and of_split(lists, "test")):
+        return files
+    stems = {
+        stem_key(folder / f"{relative_path(line)}.xml")
+        for name in of_split(lists, split)
+        for line in text_lines(lists[name])
+    }
+    return [file for file in files if stem_key(file) in stems]
 
 
 def _parse(file: Path) -> Element:
@@ -90,8 +115,9 @@ def _read_image(root: Element, image: Path) -> LabelledImage:
             name, box = class_name(each.findtext("name") or ""), VocBox.model_validate(_children(each.find("bndbox")))
             if not name:
                 raise ValueError("it has no <name>")
+            degrees = ANGLE.validate_python(each.findtext("attributes/attribute[name='rotation']/value") or 0)  # CVAT's
         # The original counts pixels from 1, and most tools that write it count from 0.
-        objects.append((name, (box.xmin, box.ymin, box.xmax, box.ymax)))
+        objects.append((name, turned_box((box.xmin, box.ymin, box.xmax, box.ymax), degrees)))
     return labelled_image(image, width, height, objects)
 
 
