@@ -1,12 +1,12 @@
 """Results drawn on their image."""
 
 import colorsys
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from lookalike.client.fonts import draw_text, text_width
 from lookalike.models.images.decoding import decode_image
 from lookalike.service.schema.messages import DetectResponse, InteractionResponse
 
@@ -28,7 +28,7 @@ def draw_detections(file: bytes, result: DetectResponse) -> Image.Image:
         canvas.caption(0, 0, f"{label}: {count}{'+' * result.truncated}", colours[label])
     for detection in result.detections if len(result.detections) <= MAX_SCORES else []:
         score, (x1, y1, x2, _) = f"{detection.score:.2f}", detection.box
-        if canvas.font.getlength(score) < x2 - x1:
+        if text_width(score, canvas.font_size) < x2 - x1:
             canvas.caption(x1, y1 - canvas.line_height, score, colours[detection.label])
     return canvas.image
 
@@ -56,7 +56,7 @@ class _Canvas:
             raise ValueError(f"the result is of a {width} x {height} image, and this one is {self.image.size}")
         self.pen, self.stroke = ImageDraw.Draw(self.image), max(2, max(width, height) // 800)
         self.line_height = max(13, max(width, height) // 50)
-        self.font = ImageFont.load_default(0.85 * self.line_height)
+        self.font_size = round(0.85 * self.line_height)
         self._captions: list[tuple[float, float, float]] = []
         """The left, right and top of each."""
 
@@ -65,9 +65,7 @@ class _Canvas:
 
     def caption(self, x: float, y: float, text: str, colour: Colour) -> None:
         """Moves down past earlier captions, and is left out if there is no room."""
-        # Pillow's own font has no accents.
-        text = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
-        width = self.font.getlength(text) + 2 * self.stroke
+        width = text_width(text, self.font_size) + 2 * self.stroke
         x, y = max(0, min(x, self.image.width - width)), max(0, min(y, self.image.height - self.line_height))
         for left, right, top in sorted(self._captions, key=lambda caption: caption[2]):
             if x < right and left < x + width and top - self.line_height < y < top + self.line_height:
@@ -76,7 +74,7 @@ class _Canvas:
             return
         self._captions.append((x, x + width, y))
         self.pen.rectangle((x, y, x + width, y + self.line_height), fill=colour)
-        self.pen.text((x + self.stroke, y), text, "black", self.font)
+        draw_text(self.pen, x + self.stroke, y + 0.82 * self.line_height, text, self.font_size)
 
 
 def class_colour(index: int, brightness: float = 1) -> Colour:
