@@ -1,5 +1,6 @@
 """What a format is written from."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +10,7 @@ if TYPE_CHECKING:
     from lookalike.service.schema.messages import DetectResponse
 
 Files = Iterator[tuple[str, Iterable[str]]]
-"""Each file's path in the output folder, and its text in pieces."""
+"""Each file's path in the output folder, and its text in pieces. The files that a reader starts from come first."""
 
 
 class Entry(NamedTuple):
@@ -26,6 +27,11 @@ class Predictions(NamedTuple):
     """In order of name. They are read anew for each pass, since a large folder's results do not fit in memory."""
     image_url: str
     """What goes before a name in the image's URL."""
+
+
+def xml_safe(label: str) -> str:
+    """XML has no way to hold U+FFFE or U+FFFF, so they are spelt out, which keeps different labels apart."""
+    return re.sub("[\ufffe\uffff]", lambda match: f"U+{ord(match[0]):X}", label)
 
 
 def json_list(items: Iterable[object]) -> Iterator[str]:

@@ -5,13 +5,16 @@ The record is SQLite, so a run that is killed loses only the images in progress.
 
 import hashlib
 import logging
+import shutil
 import sqlite3
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from pathlib import Path
+from typing import BinaryIO
 
+from lookalike.datasets.predictions import Files
 from lookalike.service.schema.messages import DetectResponse
-from lookalike.whole_files import whole_file
+from lookalike.whole_files import unwinding_on_sigterm, whole_file
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +38,8 @@ class OutputFolder:
         self._folder, self._overwrite = folder, overwrite
         state = folder / STATE_FOLDER
         state.mkdir(parents=True, exist_ok=True)
-        self._scratch = state / "partial"
+        self._scratch, self._staged = state / "partial", state / "staged"
+        self._swapping = state / "swapping"
         self._aside = folder / "set-aside" / datetime.now().strftime("%Y-%m-%d-%H%M%S.%f")
         self._db = sqlite3.connect(state / "record.sqlite3", timeout=0, isolation_level=None)
         try:
@@ -45,6 +49,7 @@ class OutputFolder:
             if error.sqlite_errorname == "SQLITE_BUSY":
                 raise OSError(f"another run is writing to {folder}") from None
             raise OSError(f"the record in {state} cannot be opened ({error}); name another --output") from None
+        self._clear_scratch()  # of a run that was killed
 
     def close(self) -> None:
         self._db.close()
@@ -60,8 +65,8 @@ class OutputFolder:
         self._db.execute("DELETE FROM results WHERE prompt != ?", (prompt,))
 
     def wrote(self, path: str) -> bool:
-        """Whether an earlier run wrote this label file, and it is still there."""
-        return bool(self._digests(path)) and (self._folder / path).exists()
+        """Whether an earlier run wrote this label file and it is still there, or was stopped while replacing it."""
+        return bool(self._digests(path)) and ((self._folder / path).exists() or self._swapping.exists())
 
     def check_free(self, label_paths: Iterable[str], copy_paths: Iterable[str] = ()) -> None:
         """Refuse to go on if someone's own work is at one of the paths."""
@@ -76,18 +81,36 @@ class OutputFolder:
                 "name another --output, or pass --overwrite to replace it"
             )
 
-    def write_labels(self, path: str, pieces: Iterable[str | bytes]) -> None:
-        digest = hashlib.sha256()
+    def write_drawing(self, path: str, data: bytes) -> None:
         with whole_file(self._folder / path, self._scratch) as file:
-            for piece in pieces:
-                # A file's name need not be UTF-8.
-                data = piece if isinstance(piece, bytes) else piece.encode(errors="backslashreplace")
-                file.write(data)
-                digest.update(data)
+            digest = _write(file, [data])
             self.check_free([path])
-            # Both the old content and the new count as ours until the file has been replaced.
-            self._db.execute("REPLACE INTO label_files VALUES (?, ?)", (path, digest.hexdigest()))
-        self._db.execute("DELETE FROM label_files WHERE path = ? AND sha256 != ?", (path, digest.hexdigest()))
+            self._claim(path, digest)
+        self._disown_others(path, digest)
+
+    def replace_labels(self, files: Files, drawings: Collection[str], copies: Collection[str] | None) -> None:
+        """Also sets aside all that earlier runs wrote but `drawings` and `copies`. With None, copies are left alone.
+
+        A class's id may differ between runs, so the folder never holds label files of two, wherever this is stopped.
+        """
+        with unwinding_on_sigterm():
+            try:
+                digests = self._stage(files)
+                self.check_free(digests)
+                for path, digest in digests.items():
+                    self._claim(path, digest)
+                # The files that a reader starts from go first and come back last, so no part passes for the whole.
+                self._swapping.touch()
+                for path in digests:
+                    (self._folder / path).unlink(missing_ok=True)
+                self._keep_only({*digests, *drawings}, copies)
+                for index, (path, digest) in reversed(list(enumerate(digests.items()))):
+                    (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
+                    (self._staged / str(index)).replace(self._folder / path)
+                    self._disown_others(path, digest)
+                self._swapping.unlink()
+            finally:
+                self._clear_scratch()
 
     def has_copy(self, path: str, source_sha256: str) -> bool:
         file = self._folder / path
@@ -99,8 +122,29 @@ class OutputFolder:
         with whole_file(self._folder / path, self._scratch) as file:
             file.write(data)
 
-    def keep_only(self, label_paths: Collection[str], copy_paths: Collection[str] | None) -> None:
-        """Set aside what earlier runs wrote for images that have gone. With None, copies are left alone."""
+    def _stage(self, files: Files) -> dict[str, str]:
+        """Gives the digest of each path's content, which is in a file named by its position."""
+        self._staged.mkdir()
+        digests = {}
+        for index, (path, pieces) in enumerate(files):
+            with (self._staged / str(index)).open("wb") as file:
+                # A file's name need not be UTF-8.
+                digests[path] = _write(file, (piece.encode(errors="backslashreplace") for piece in pieces))
+        return digests
+
+    def _clear_scratch(self) -> None:
+        self._scratch.unlink(missing_ok=True)
+        if self._staged.exists():
+            shutil.rmtree(self._staged)
+
+    def _claim(self, path: str, digest: str) -> None:
+        """Both the old content and the new count as ours until the file has been replaced."""
+        self._db.execute("REPLACE INTO label_files VALUES (?, ?)", (path, digest))
+
+    def _disown_others(self, path: str, digest: str) -> None:
+        self._db.execute("DELETE FROM label_files WHERE path = ? AND sha256 != ?", (path, digest))
+
+    def _keep_only(self, label_paths: Collection[str], copy_paths: Collection[str] | None) -> None:
         for table, kept in (("label_files", label_paths), ("copies", copy_paths)):
             for (path,) in self._db.execute(f"SELECT DISTINCT path FROM {table}").fetchall():
                 if kept is not None and path not in kept:
@@ -129,3 +173,12 @@ class OutputFolder:
 
     def _listed(self, paths: list[str]) -> str:
         return f"{self._folder / paths[0]}" + (f", like {len(paths) - 1:,} more," if len(paths) > 1 else "")
+
+
+def _write(file: BinaryIO, pieces: Iterable[bytes]) -> str:
+    """Gives their digest."""
+    digest = hashlib.sha256()
+    for piece in pieces:
+        file.write(piece)
+        digest.update(piece)
+    return digest.hexdigest()

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
@@ -127,15 +128,12 @@ class _Run:
         if not self._sha256:  # and whatever an earlier run wrote is left alone
             raise ValueError(f"none of the files in {self._job.folder} could be labelled")
         predictions = Predictions(sorted(self._counts), self._entries, self._job.image_url)
-        written = {tables.COUNTS_FILE, *(path for source, path in self._drawings.items() if source in self._sha256)}
-        for each in self._formats:
-            for path, pieces in each.files(predictions):
-                self._output.write_labels(path, pieces)
-                written.add(path)
-        self._output.write_labels(
-            tables.COUNTS_FILE, tables.count_table(predictions.classes, self._entries(), self._errors)
+        counts = tables.count_table(predictions.classes, self._entries(), self._errors)
+        self._output.replace_labels(
+            chain([(tables.COUNTS_FILE, counts)], *(each.files(predictions) for each in self._formats)),
+            drawings=[path for source, path in self._drawings.items() if source in self._sha256],
+            copies=self._copy_paths(list(self._sha256)),
         )
-        self._output.keep_only(written, self._copy_paths(list(self._sha256)))
         self._output.forget_other_prompts(self._prompt)
 
         for warning, count in self._warnings.most_common(5):
@@ -157,7 +155,7 @@ class _Run:
         if self._copies and not self._output.has_copy(path, sha256):
             self._output.write_copy(path, sha256, await _made(upright_copy, data, path))
         if self._job.draw:
-            self._output.write_labels(self._drawings[source], [await _made(_drawing, data, result)])
+            self._output.write_drawing(self._drawings[source], await _made(_drawing, data, result))
         self._sha256[source] = sha256
         self._counts.update(result.counts)
         self._warnings.update(result.warnings)

@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,12 +12,14 @@ import numpy as np
 import pillow_heif
 import pytest
 import supervision
+import yaml
 from harness import COIN, picture, saved, wait_until
 from most_coins import MOST_COINS, are_the_coins
 from PIL import ExifTags, Image, ImageOps
 from pycocotools.coco import COCO
 
 from lookalike.client.calls import AsyncClient
+from lookalike.datasets.sources import read_labels
 from lookalike.labelling.output_folder import OutputFolder
 from lookalike.labelling.photos import copy_names
 
@@ -200,6 +203,70 @@ def test_a_killed_run_goes_on_where_it_was(label, coin_set):
     assert not Path("out/annotations.json").exists()
     assert f"({done} done before)" in (log := label()[0]) or f"({done + 1} done before)" in log
     assert [len(boxes) for boxes in read_by_pycocotools().values()] == [MOST_COINS] * 3
+
+
+STOP_AT_A_STEP = """
+import os, sys
+from lookalike.cli.main import main
+number, event, part = sys.argv[1:4]
+def stop(name, arguments):
+    if name == event and part in str(arguments[:2]).replace(os.sep, "/"):
+        sys.stderr.write("stopping")
+        os.kill(os.getpid(), int(number))
+sys.addaudithook(stop)
+main(sys.argv[4:])
+"""
+
+
+@pytest.mark.parametrize(
+    ("number", "event", "part"),
+    [
+        (signal.SIGTERM, "open", "staged/6"),
+        (signal.SIGTERM, "os.rename", "out/images/c.png"),
+        (signal.SIGKILL, "os.remove", "labels/b.txt"),
+        (signal.SIGKILL, "os.rename", "labels/a.txt"),
+    ],
+)
+def test_an_interrupted_run_never_mixes_two_numberings(label, coin_set, number, event, part):
+    def classes_by_file():
+        names = Path("out/classes.txt").read_text().split() if Path("out/classes.txt").exists() else None
+        ids = [{line[0] for line in file.read_text().splitlines()} for file in Path("out/labels").iterdir()]
+        assert len(set().union(*ids)) <= 1
+        return names and [names[int(id)] for each in ids for id in each]
+
+    write({"photos/a.png": COINS, "photos/b.png": COINS})
+    label("--format", "yolo")
+    write({"photos/c.png": COINS})
+    command = ["label", "photos", "--prompt-set", coin_set, "--output", "out", "--class", "airplane"]
+    script = [sys.executable, "-c", STOP_AT_A_STEP, str(int(number)), event, part]
+    assert b"stopping" in subprocess.run([*script, *command], capture_output=True).stderr
+    if number == signal.SIGTERM:
+        assert classes_by_file() == ["coin"] * 2 and listed("out/.lookalike") == ["record.sqlite3"]
+    else:
+        assert classes_by_file() is None and not Path("out/data.yaml").exists()
+    label("--class", "airplane")
+    assert classes_by_file() == ["coin"] * 3 and listed("out/.lookalike") == ["record.sqlite3"]
+    assert Path("out/classes.txt").read_text() == "airplane\ncoin\n"
+
+
+def test_yolos_train_and_val_share_no_image(label):
+    write({f"photos/{index}.png": COINS for index in range(10)})
+    label("--format", "yolo", "--concurrency", 1)
+    description = yaml.safe_load(Path("out/data.yaml").read_text())
+    train, val = (Path("out", description[name]).read_text().split() for name in ("train", "val"))
+    assert len(val) == 2 and sorted(train + val) == [f"./images/{name}" for name in listed("out/images")]
+    assert [f"./images/{each.path.name}" for each in read_labels(Path("out/data.yaml"), "test").images] == val
+
+
+def test_labels_that_xml_or_a_line_cannot_hold_stay_in_step(label, client):
+    write({"photos/a.png": COINS})
+    client.put_prompt_set("odd", [{"image": COINS, "examples": [COIN | {"label": "a\uffff\u2028b"}]}])
+    label(*FORMATS, prompt_set="odd")
+    client.delete_prompt_set("odd")
+    assert {name for found in (read_cvat(), read_label_studio()) for name, _ in found["a.png"]} == {"aU+FFFF\u2028b"}
+    assert ElementTree.parse("out/label-studio.xml").find(".//Label").get("value") == "aU+FFFF\u2028b"
+    assert json.loads(Path("out/cvat-labels.json").read_text())[0]["name"] == "aU+FFFF\u2028b"
+    assert Path("out/classes.txt").read_text("utf-8").splitlines() == ["a\uffff b"]
 
 
 def test_a_trial_on_a_sample_is_drawn_and_counts_towards_the_whole_run(label):

@@ -5,7 +5,7 @@ from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from lookalike.client.drawing import class_colour
-from lookalike.datasets.predictions import Entry, Files, Predictions, json_list
+from lookalike.datasets.predictions import Entry, Files, Predictions, json_list, xml_safe
 
 MAIN_FILE = "label-studio.json"
 
@@ -16,7 +16,9 @@ def files(predictions: Predictions) -> Files:
     SubElement(view, "Image", name="image", value="$image", zoomControl="true")
     labels = SubElement(view, "RectangleLabels", name="label", toName="image", strokeWidth="2")
     for index, name in enumerate(predictions.classes):
-        SubElement(labels, "Label", value=name, background=f"#{bytes(class_colour(index, brightness=0.75)).hex()}")
+        SubElement(
+            labels, "Label", value=xml_safe(name), background=f"#{bytes(class_colour(index, brightness=0.75)).hex()}"
+        )
     indent(view)
     yield "label-studio.xml", [tostring(view, "unicode"), "\n"]
 
@@ -38,7 +40,7 @@ def _task(entry: Entry, image_url: str) -> object:
                 "image_rotation": 0,
                 "score": round(detection.score, 4),
                 "value": {name: round(value, 4) for name, value in percent.items()}
-                | {"rotation": 0, "rectanglelabels": [detection.label]},
+                | {"rotation": 0, "rectanglelabels": [xml_safe(detection.label)]},
             }
         )
     score = fmean([each.score for each in result.detections] or [0])
