@@ -64,12 +64,12 @@ class Service:
     async def detect(self, request: DetectRequest) -> DetectResponse:
         with self.queue.hold():
             stored = await self._load(request.prompt_set, request.labels())
-            if not stored.classes.positives and not request.own_labels():
+            if stored.classes.finds_nothing and not request.own_labels():
                 advice = "; ask for its interactions instead" if stored.taught.objects.positives else ""
                 raise InvalidRequest(
                     f"prompt_set: {quoted(request.prompt_set)} has no positive example to look for{advice}"
                 )
-            work = partial(pipeline.detect, self.detector, request, stored.classes, stored.thresholds)
+            work = partial(pipeline.detect, self.detector, request, stored.knowledge)
             return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
 
     async def interactions(self, request: InteractionRequest) -> InteractionResponse:
@@ -86,7 +86,7 @@ class Service:
     async def _load(self, name: str | None, labels: list[str]) -> LoadedSet:
         """The request's prompt set, whose labels must not be near twins of the request's own."""
         stored = NO_SET if name is None else await self.prompt_sets.load(name)
-        check_distinct_labels([*stored.classes.positives, *stored.classes.negatives, *labels] if labels else [])
+        check_distinct_labels([*stored.classes.labels, *labels] if labels else [])
         return stored
 
     def _warm_up(self) -> None:

@@ -1,12 +1,13 @@
 """Encoded examples, gathered by label into the classes that the detector looks for."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from lookalike.service.detection.embeddings import NO_EMBEDDINGS, Embeddings
+from lookalike.service.detection.marks import NO_MARKS, Marks
 from lookalike.service.schema.messages import Example, StoredExample
 
 
@@ -23,37 +24,60 @@ class ClassExamples(NamedTuple):
         sides_N2 = embeddings.boxes_N4[:, 2:] - embeddings.boxes_N4[:, :2]
         return ClassExamples(embeddings, weights_N, embeddings.mean(weights_N), np.median(sides_N2, 0))
 
-    def joined(self, other: ClassExamples | None) -> ClassExamples:
-        if other is None:
+    def at_most(self, count: int) -> ClassExamples:
+        if self.embeddings.size <= count:
             return self
-        embeddings = Embeddings.joined([self.embeddings, other.embeddings])
-        return ClassExamples.of(embeddings, np.concatenate([self.weights_N, other.weights_N]))
+        weights_N = self.weights_N[rows := spread(self.embeddings.size, count)]
+        return ClassExamples.of(self.embeddings.select(rows), weights_N * self.weights_N.sum() / weights_N.sum())
 
 
 class ClassList(NamedTuple):
+    marks: Marks
     positives: dict[str, ClassExamples]
-    negatives: dict[str, ClassExamples]
+    """What would prompt the head: a label's examples of scope `class`, or else its corrections."""
+    defined: frozenset[str]
+    """The labels that have examples of scope `class`."""
+    complete: frozenset[str] = frozenset()
+    """The digests of the images on which every object is boxed."""
+    names: tuple[str, ...] = ()
+    """The classes to look for by name."""
 
-    @classmethod
-    def of(cls, examples: Sequence[Example | StoredExample], embeddings: Embeddings) -> Self:
-        """Sorted throughout, so that the order in which examples were given changes no bit of a result."""
-        rows, classes = defaultdict[tuple[bool, str], list[int]](list), cls({}, {})
-        for index in sorted(range(len(examples)), key=lambda index: _sort_key(examples[index])):
-            rows[examples[index].negative, examples[index].label].append(index)
-        for (negative, label), indices in rows.items():
-            on_image = Counter(images := [_image_of(examples[index]) for index in indices])
-            weights_N = np.array([1 / on_image[image] for image in images], np.float32)
-            side = classes.negatives if negative else classes.positives
-            side[label] = ClassExamples.of(embeddings.select(indices), weights_N)
-        return classes
+    @staticmethod
+    def of(examples: Sequence[Example | StoredExample], embeddings: Embeddings) -> ClassList:
+        return ClassList.from_marks(Marks.of(examples, embeddings))
+
+    @staticmethod
+    def from_marks(marks: Marks) -> ClassList:
+        positives, defined = {}, set()
+        for run in map(marks.select, marks.runs()):
+            label, scope = run.labels_N[0], run.scopes_N[0]
+            if not (run.negative_N[0] or scope == "self" or label in defined):  # `class` sorts first
+                on_image = Counter(run.images_N)
+                weights_N = np.array([1 / on_image[image] for image in run.images_N], np.float32)
+                positives[label] = ClassExamples.of(run.embeddings, weights_N)
+                defined |= {label} if scope == "class" else set()
+        return ClassList(marks, positives, frozenset(defined))
+
+    def only(self, label: str, others: Collection[str]) -> ClassList:
+        """With every negative but those of the `others`, which are classes of their own."""
+        general_N = self.marks.negative_N & np.array([each not in others for each in self.marks.labels_N], bool)
+        return ClassList.from_marks(self.marks.select(general_N | (self.marks.labels_N == label)))
+
+    @property
+    def labels(self) -> list[str]:
+        """Of names, and of examples of any kind."""
+        return sorted({*self.marks.labels_N, *self.names})
+
+    @property
+    def finds_nothing(self) -> bool:
+        return not self.names and bool(self.marks.negative_N.all())
 
     @property
     def nbytes(self) -> int:
-        groups = [*self.positives.values(), *self.negatives.values()]
-        return sum(group.embeddings.nbytes + group.prototype.nbytes for group in groups)
+        return self.marks.embeddings.nbytes + sum(each.prototype.nbytes for each in self.positives.values())
 
 
-NO_CLASSES = ClassList.of([], NO_EMBEDDINGS)
+NO_CLASSES = ClassList.from_marks(NO_MARKS)
 
 
 class Target(NamedTuple):
@@ -67,12 +91,16 @@ class Target(NamedTuple):
     stored: ClassExamples | None = None
 
     @staticmethod
-    def of(label: str, drawn: ClassExamples, stored: ClassExamples | None) -> Target:
-        return Target(label, drawn.joined(stored).prototype, drawn, stored)
+    def of(label: str, drawn: ClassExamples | None, stored: ClassExamples | None) -> Target:
+        sides = [each for each in (drawn, stored) if each]
+        weights_N = np.array([each.weights_N.sum() for each in sides])
+        means = Embeddings.joined([each.prototype for each in sides])
+        return Target(label, means.mean(weights_N) if len(sides) > 1 else means, drawn, stored)
 
-    @property
-    def examples(self) -> Embeddings:
-        return Embeddings.joined([each.embeddings for each in (self.drawn, self.stored) if each])
+    def examples(self, most: int) -> Embeddings:
+        parts = [each.embeddings for each in (self.drawn, self.stored) if each]
+        joined = Embeddings.joined([part.select(spread(part.size, most)) for part in parts])
+        return joined.select(spread(joined.size, most))
 
     @property
     def is_named(self) -> bool:
@@ -83,9 +111,6 @@ class Target(NamedTuple):
         return (self.drawn.embeddings if self.drawn else NO_EMBEDDINGS).boxes_N4
 
 
-def _image_of(example: Example | StoredExample) -> str:
-    return example.image_sha256 if isinstance(example, StoredExample) else ""
-
-
-def _sort_key(example: Example | StoredExample) -> tuple[str, str, list[float]]:
-    return example.label, _image_of(example), example.box
+def spread(size: int, most: int) -> np.ndarray:
+    """At most so many of `size` rows, from the first to the last."""
+    return np.linspace(0, size - 1, min(size, most)).round().astype(int)

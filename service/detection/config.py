@@ -64,11 +64,22 @@ class Zooming(Rules):
 class Suppression(Rules):
     duplicate_iou: Share = 0.8
     """A box that overlaps a better one of its label by more than this is the same object again, and is dropped."""
-    across_tiles_iou: Share = 0.45
-    """The same for boxes of two tiles."""
+    across_passes_iou: Share = 0.45
+    """The same for boxes of two tiles, or of a name and examples. Nothing has told the network to avoid those."""
+    second_label_iou: Share = 0.7
     second_label_share: Share = 0.5
-    """One that so overlaps a better box of another label is a second guess at that object: it keeps this share of
-    its score, so that it is rarely counted but still there at a low threshold."""
+    """A box that so overlaps a better one of another label is a second guess at that object. It keeps at most this
+    share of its score, and less than its class's threshold."""
+
+
+class Pinning(Rules):
+    same_object_iou: Share = 0.5
+    """A positive replaces the boxes of its label that overlap it so much."""
+    same_box_iou: Share = 0.7
+    """And those of any label that overlap it more than this, which a negative removes too."""
+    copied_iou: Share = 0.9
+    shown_score: Score = 0.1
+    """A negative that so overlaps a box with this score was copied from a reply, and not drawn by hand."""
 
 
 class Clicking(Rules):
@@ -96,14 +107,19 @@ class DetectionConfig(Rules):
     """The default of a model with a rescorer."""
     head_threshold: Score = 0.4
     """The head's own score that is as good. It is the default of a model without one."""
+    least_score: Score = 0.03
+    """A box that scores less is past what a correction can save, and is kept only if a request asks for it."""
     pairs_per_query: PositiveInt = 2
     """A pass gives its best (query, class) pairs, at most this many times as many as it has queries."""
     max_exemplars: PositiveInt = 128
     """The rescorer compares a box with at most so many of a class's examples."""
+    max_drawn: PositiveInt = 256
+    """Of a class's examples on the image itself, at most so many prompt the head."""
     grouping: Grouping = Grouping()
     tiling: Tiling = Tiling()
     zooming: Zooming = Zooming()
     suppression: Suppression = Suppression()
+    pinning: Pinning = Pinning()
     clicking: Clicking = Clicking()
     checking: Checking = Checking()
 

@@ -5,6 +5,7 @@ import numpy as np
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.embeddings import Embeddings
 from lookalike.service.detection.head import HeadOutput
+from lookalike.service.detection.pins import against
 from lookalike.service.detection.prompts import Prompts, embed_boxes
 from lookalike.service.detection.rescoring import TileDetections
 
@@ -12,19 +13,23 @@ from lookalike.service.detection.rescoring import TileDetections
 def correct(
     detector: Detector, output: HeadOutput, scored: TileDetections, prompts: Prompts, threshold: float
 ) -> TileDetections:
-    found, labels = scored.found.select(scored.found.scores_N >= threshold), {each.label for each in prompts.targets}
+    found, pins = scored.found.select(scored.found.scores_N >= threshold), prompts.pins
     for target in output.targets:
-        # A negative whose label is not looked for says "none of these", whatever they are taken for.
-        against = [each for label, each in prompts.negatives if label == target.label or label not in labels]
-        if not against or not len(rows := np.flatnonzero(found.labels_N == target.label)):
+        negatives = Embeddings.joined(
+            [
+                marks.embeddings.select(against(marks, target.label, pins.looked_for) & (marks.scopes_N != "self"))
+                for marks in (pins.marks, prompts.elsewhere)
+            ]
+        )
+        if not negatives.size or not len(rows := np.flatnonzero(found.labels_N == target.label)):
             continue
         boxes = embed_boxes(detector, output.features, found.boxes_N4[rows])
         if target.is_named:
             (prototype_A,) = target.prototype.appearance_NA
             positive_M = boxes.appearance_NA @ prototype_A / np.linalg.norm(prototype_A)
         else:
-            positive_M = _nearest(boxes, target.examples)
-        refused_M = _nearest(boxes, Embeddings.joined(against)) >= positive_M
+            positive_M = _nearest(boxes, target.examples(detector.config.max_exemplars))
+        refused_M = _nearest(boxes, negatives) >= positive_M
         found = found.select(np.delete(np.arange(len(found.labels_N)), rows[refused_M]))
     return scored._replace(found=found)
 

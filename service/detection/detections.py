@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lookalike.service.detection.tiles import centres_inside
+
 
 class Detections(NamedTuple):
     """Aligned arrays."""
@@ -24,3 +26,6 @@ class Detections(NamedTuple):
 
     def select(self, which: np.ndarray | slice) -> Detections:
         return Detections(*(array[which] for array in self))
+
+    def within(self, region_4: np.ndarray) -> Detections:
+        return self.select(centres_inside(self.boxes_N4, region_4[None])[:, 0])

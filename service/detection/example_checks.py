@@ -13,12 +13,13 @@ import numpy as np
 from lookalike.models.rescoring.traits import is_blank
 from lookalike.quoting import quoted
 from lookalike.service.detection import box_fit
-from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.classes import ClassList, spread
 from lookalike.service.detection.config import Checking
+from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.embeddings import NO_EMBEDDINGS, Embeddings
 from lookalike.service.detection.tiles import centres_inside
-from lookalike.service.schema.messages import DetectRequest, DetectResponse, Example, StoredExample
+from lookalike.service.schema.messages import Example, StoredExample
 
 MAX_WARNINGS = 20
 REFERENCES_PER_CLASS, REFERENCES = 32, 2048
@@ -40,45 +41,32 @@ class Suspect(NamedTuple):
 def suspects_of(
     examples: Sequence[Example | StoredExample], clicks: int, embeddings: Embeddings, own_N: np.ndarray, field: str = ""
 ) -> list[Suspect]:
-    """The positive examples of one image, the last `clicks` of whose examples were given as clicks."""
+    """The examples of one image that define a class. The last `clicks` of all its examples were given as clicks."""
     fields = [f"{field}examples[{index}]" for index in range(len(examples) - clicks)]
     fields += [f"{field}clicks[{index}]" for index in range(clicks)]
     return [
         Suspect(fields[index], example, embeddings.select(slice(index, index + 1)), own_N[index])
         for index, example in enumerate(examples)
-        if not example.negative
+        if not example.negative and example.scope == "class"
     ]
 
 
 def check_drawn(
     detector: Detector,
-    request: DetectRequest,
-    response: DetectResponse,
     examples: Sequence[Example],
+    clicks: int,
     embeddings: Embeddings,
+    found: Detections,
+    region_4: np.ndarray,
     stored: ClassList,
 ) -> list[str]:
-    """For a request's examples and clicks."""
-    own_N = _own_scores(response, request, embeddings.boxes_N4, detector.default_threshold)
-    suspects = suspects_of(examples, len(request.clicks or []), embeddings, own_N)
-    return check_examples(detector.config.checking, suspects, stored)
-
-
-def _own_scores(
-    response: DetectResponse, request: DetectRequest, boxes_N4: np.ndarray, default_threshold: float
-) -> np.ndarray:
-    """[N]: as the default threshold would give them, and NaN where the request may have hidden the object."""
-    size_4, own_N = [response.width, response.height] * 2, np.zeros(len(boxes_N4))
-    found = [[*each.box, each.score] for each in response.detections if each.score >= default_threshold]
-    found_Q5 = np.array(found, np.float32)
-    for start in range(0, len(own_N) if found else 0, ROWS_AT_ONCE):
+    """For a request's examples and clicks. `found` is what the network made of the image."""
+    found, own_N = found.select(found.scores_N >= detector.default_threshold), np.zeros(embeddings.size)
+    for start in range(0, embeddings.size if len(found.scores_N) else 0, ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        own_N[rows] = box_fit.measure(boxes_N4[rows], found_Q5[:, :4] / size_4, found_Q5[:, 4])[1]
-    strictest = max([response.threshold, *response.thresholds.values()])
-    hidden_N = np.full(len(own_N), response.truncated or strictest > default_threshold)
-    if request.region is not None:
-        hidden_N |= ~centres_inside(boxes_N4, np.divide([request.region], size_4))[:, 0]
-    return np.where(hidden_N & (own_N == 0), np.nan, own_N)
+        own_N[rows] = box_fit.measure(embeddings.boxes_N4[rows], found.boxes_N4, found.scores_N)[1]
+    own_N[~centres_inside(embeddings.boxes_N4, region_4[None])[:, 0]] = np.nan
+    return check_examples(detector.config.checking, suspects_of(examples, clicks, embeddings, own_N), stored)
 
 
 def check_examples(rules: Checking, suspects: Sequence[Suspect], stored: ClassList) -> list[str]:
@@ -103,7 +91,7 @@ def _disagreements(rules: Checking, suspects: Sequence[Suspect], stored: ClassLi
     new = defaultdict(list)
     for suspect in suspects:
         new[suspect.example.label].append(suspect.embedding)
-    members = {label: each.embeddings for label, each in stored.positives.items()}
+    members = {label: _spread(each.embeddings, REFERENCES_PER_CLASS) for label, each in stored.positives.items()}
     members |= {label: Embeddings.joined([members.get(label, NO_EMBEDDINGS), *each]) for label, each in new.items()}
     # Of two examples that differ, nothing says which is wrong.
     judged = [index for index, suspect in enumerate(suspects) if members[suspect.example.label].size > 2]
@@ -128,8 +116,7 @@ def _disagreements(rules: Checking, suspects: Sequence[Suspect], stored: ClassLi
 
 
 def _spread(examples: Embeddings, most: int) -> Embeddings:
-    """From the oldest to the newest."""
-    return examples.select(np.linspace(0, examples.size - 1, min(examples.size, most)).round().astype(int))
+    return examples.select(spread(examples.size, most))
 
 
 def _disagreement(rules: Checking, nearest_K2: np.ndarray, own: int, labels_K: Sequence[str]) -> str | None:

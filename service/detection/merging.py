@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lookalike.models.overlap import intersections, iou
+from lookalike.models.overlap import overlapping
 from lookalike.service.detection import box_fit
 from lookalike.service.detection.classes import Target
 from lookalike.service.detection.config import Suppression
@@ -51,37 +51,31 @@ def claimed(tile: Tile, zoom: Zoom, boxes_N4: np.ndarray) -> np.ndarray:
 
 def join(by_tile: Mapping[Tile, Detections], threshold: float, rules: Suppression) -> Detections:
     """Best first. Each tile's own duplicates are suppressed, and then those that a neighbour has a better box for."""
-    tiles = sorted(by_tile)
-    parts = [suppress(by_tile[tile], threshold, rules) for tile in tiles]
-    shares = [np.ones(len(part.scores_N)) for part in parts]
-    windows_T4 = np.array([tile.window for tile in tiles]).reshape(-1, 4)
-    for own, other in np.argwhere((intersections(windows_T4, windows_T4) > 0) & ~np.eye(len(tiles), dtype=bool)):
-        rows, other_rows = (
-            np.flatnonzero(intersections(windows_T4[[across]], parts[side].boxes_N4)[0])
-            for side, across in ((own, other), (other, own))
-        )
-        a, b = parts[own].select(rows), parts[other].select(other_rows)
-        beaten_AB = (np.less if own < other else np.less_equal)(a.scores_N[:, None], b.scores_N)
-        same_AB = beaten_AB & (iou(a.boxes_N4, b.boxes_N4) > rules.across_tiles_iou)
-        allowed_AB = np.where(a.labels_N[:, None] == b.labels_N, 0, rules.second_label_share)
-        shares[own][rows] = np.minimum(shares[own][rows], allowed_AB.min(1, initial=1, where=same_AB))
-    return Detections.merge([_keep(part, share_N, threshold) for part, share_N in zip(parts, shares, strict=True)])
+    return join_passes([suppress(by_tile[tile], threshold, rules) for tile in sorted(by_tile)], rules)
+
+
+def join_passes(parts: Sequence[Detections], rules: Suppression) -> Detections:
+    """Best first, without the boxes for which another pass has a better one of the same label."""
+    found = Detections.merge(parts)
+    if len(parts) < 2:
+        return found
+    scores_N = np.concatenate([part.scores_N for part in parts])
+    part_N = np.repeat(range(len(parts)), [len(part.scores_N) for part in parts])[np.argsort(-scores_N, stable=True)]
+    better_P, worse_P = _duplicates(found, rules.across_passes_iou)
+    return found.select(np.delete(np.arange(len(part_N)), worse_P[part_N[better_P] != part_N[worse_P]]))
 
 
 def suppress(found: Detections, threshold: float, rules: Suppression) -> Detections:
     """Best first."""
     found = Detections.merge([found.select(found.scores_N >= threshold)])
-    clash_NN = np.triu(iou(found.boxes_N4, found.boxes_N4) > rules.duplicate_iou, 1)
-    share_N = np.ones(len(found.scores_N))
-    for index in np.flatnonzero(clash_NN.any(1)):
-        if share_N[index]:
-            worse = np.flatnonzero(clash_NN[index])
-            allowed = np.where(found.labels_N[worse] == found.labels_N[index], 0, rules.second_label_share)
-            share_N[worse] = np.minimum(share_N[worse], allowed)
-    return _keep(found, share_N, threshold)
+    kept_N = np.ones(len(found.scores_N), bool)
+    for better, worse in zip(*_duplicates(found, rules.duplicate_iou), strict=True):
+        kept_N[worse] &= not kept_N[better]
+    return found.select(kept_N)
 
 
-def _keep(found: Detections, share_N: np.ndarray, threshold: float) -> Detections:
-    """Each detection with that share of its score, if it is still enough. Best first."""
-    scores_N = found.scores_N * share_N
-    return Detections.merge([found._replace(scores_N=scores_N).select((share_N > 0) & (scores_N >= threshold))])
+def _duplicates(found: Detections, least_iou: float) -> tuple[np.ndarray, np.ndarray]:
+    """The better and the worse row of each overlapping pair of one label. `found` is best first."""
+    better_P, worse_P = overlapping(found.boxes_N4, found.boxes_N4, least_iou)
+    same_P = (better_P < worse_P) & (found.labels_N[better_P] == found.labels_N[worse_P])
+    return better_P[same_P], worse_P[same_P]

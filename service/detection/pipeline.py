@@ -1,11 +1,10 @@
 """A detection request from top to bottom. Each stage is a function in a file of its own."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.service.detection.classes import NO_CLASSES, ClassList
+from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.clicks import read_clicks
 from lookalike.service.detection.corrections import correct
 from lookalike.service.detection.detections import Detections
@@ -15,13 +14,15 @@ from lookalike.service.detection.geometry import EVERYWHERE, to_region
 from lookalike.service.detection.grouping import group_classes
 from lookalike.service.detection.head import run_head
 from lookalike.service.detection.images import EncodedImage
-from lookalike.service.detection.merging import merge_tiles
+from lookalike.service.detection.knowledge import NOTHING_KNOWN, SetKnowledge
+from lookalike.service.detection.merging import join_passes, merge_tiles
+from lookalike.service.detection.pins import pin
 from lookalike.service.detection.planning import TileBudget, TilePlan
-from lookalike.service.detection.prompts import Prompts, embed, gather_prompts
+from lookalike.service.detection.prompts import Prompts, embed, gather_prompts, name_prompts
 from lookalike.service.detection.proposals import propose
 from lookalike.service.detection.replies import Thresholds, build_reply
 from lookalike.service.detection.rescoring import rescore
-from lookalike.service.detection.tiles import centres_inside
+from lookalike.service.detection.rivals import settle_rivals
 from lookalike.service.schema.messages import DetectRequest, DetectResponse
 
 
@@ -32,26 +33,26 @@ class Found(NamedTuple):
     """Whether the image was too crowded for the network to find them all."""
 
 
-def detect(
-    detector: Detector, request: DetectRequest, stored: ClassList = NO_CLASSES, by_label: Mapping[str, float] = {}
-) -> DetectResponse:
-    """`stored` and the thresholds `by_label` are those of the request's prompt set."""
+def detect(detector: Detector, request: DetectRequest, stored: SetKnowledge = NOTHING_KNOWN) -> DetectResponse:
     image = detector.images.encode(request.image)
+    region_4 = to_region(request.region, image.width, image.height)
 
     clicked, click_warnings = read_clicks(detector, image, request.clicks or [])
     examples = [*(request.examples or []), *clicked]
     embeddings = embed(detector, image, examples)
     drawn = ClassList.of(examples, embeddings)
-    names = [name for name in request.classes or [] if name not in drawn.positives | stored.positives]
-    named, name_warnings = detector.class_names.prompts(names)
-    prompts = gather_prompts(detector, drawn, stored, named)
+    named, name_warnings = name_prompts(detector, request.classes or [], drawn, stored.classes)
+    prompts = gather_prompts(detector, drawn, stored.classes, named, image.sha256)
 
-    thresholds = Thresholds.of(request, detector.default_threshold, by_label)
-    found = search(detector, image, prompts, thresholds.lowest, to_region(request.region, image.width, image.height))
+    usual = Thresholds(detector.default_threshold, stored.thresholds)
+    thresholds = usual.for_request(request)
+    found, crowded = search(detector, image, prompts, min(thresholds.lowest, detector.config.least_score), region_4)
+    answer = settle_rivals(found, usual.of(found), detector.config.suppression)
+    answer = pin(answer, prompts.pins, detector.config.pinning).within(region_4)
 
-    reply = build_reply(detector, request, image, prompts, *found, thresholds)
+    reply = build_reply(detector, request, image, prompts, answer, crowded, thresholds)
     reply.click_boxes = [example.box for example in clicked]
-    example_warnings = check_drawn(detector, request, reply, examples, embeddings, stored)
+    example_warnings = check_drawn(detector, examples, len(clicked), embeddings, found, region_4, stored.classes)
     reply.warnings[:0] = capped(click_warnings + name_warnings + example_warnings)
     return reply
 
@@ -64,6 +65,7 @@ def search(
     region_4: np.ndarray = EVERYWHERE,
     budget: TileBudget | None = None,
 ) -> Found:
+    """What the network finds, before an object's labels are settled and the examples' own boxes are pinned."""
     config, parts, crowded = detector.config, [], False
     budget = budget or TileBudget.of(config)
     for targets in group_classes(detector, image, prompts.targets):
@@ -75,5 +77,4 @@ def search(
             by_tile.append(correct(detector, output, scored, prompts, threshold))
         parts.append(merge_tiles(by_tile, plan.zoom, targets, threshold, config.suppression))
         crowded |= plan.overfull
-    found = Detections.merge(parts)
-    return Found(found.select(centres_inside(found.boxes_N4, region_4[None])[:, 0]), crowded)
+    return Found(join_passes(parts, config.suppression).within(region_4), crowded)

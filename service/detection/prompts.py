@@ -15,30 +15,66 @@ from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.embeddings import Embeddings
 from lookalike.service.detection.geometry import to_fractions
 from lookalike.service.detection.images import EncodedImage, TileFeatures
+from lookalike.service.detection.marks import Marks
+from lookalike.service.detection.pins import Pins, overruled
 from lookalike.service.detection.tiles import Zoom, centres_inside
-from lookalike.service.schema.messages import Example, StoredExample
+from lookalike.service.schema.messages import MAX_LABELS_PER_DETECTION, Example, StoredExample
 
 MAX_FIT_PASSES = 16
 """For one tile. Each label has its own pass of the head, unless there are more labels than this."""
+BOXES_AT_ONCE = 256
 
 
 class Prompts(NamedTuple):
     targets: list[Target]
-    negatives: list[tuple[str, Embeddings]]
-    """With their labels."""
+    """A label that has both a name and examples is looked for in both ways."""
+    pins: Pins
+    elsewhere: Marks
+    """The stored examples of other images."""
+
+
+def name_prompts(
+    detector: Detector, asked: Sequence[str], drawn: ClassList, stored: ClassList
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """And warnings. A label that has examples needs none, whether or not the model knows it as a name."""
+    names, shown = [*asked, *stored.names], {*drawn.positives, *stored.positives}
+    prompts, warnings = detector.class_names.prompts(name for name in names if name not in shown)
+    for name in shown.intersection(names):
+        prompts |= detector.class_names.prompts([name])[0]
+    return prompts, warnings
 
 
 def gather_prompts(
-    detector: Detector, drawn: ClassList, stored: ClassList, named: Mapping[str, np.ndarray] = {}
+    detector: Detector,
+    drawn: ClassList,
+    stored: ClassList,
+    named: Mapping[str, np.ndarray] = {},
+    sha256: str | None = None,
 ) -> Prompts:
-    """`named` has a prompt for each class that is known by name alone."""
-    targets = {label: Target(label, each.prototype, None, each) for label, each in stored.positives.items()}
-    targets |= {label: Target.of(label, each, stored.positives.get(label)) for label, each in drawn.positives.items()}
-    for label, prompt_E in named.items():
-        prototype = detector.from_prompts(prompt_E[None], np.zeros((1, TRAITS), np.float32), np.zeros((1, 4)))
-        targets.setdefault(label, Target(label, prototype))
-    negatives = [(label, each.embeddings) for classes in (drawn, stored) for label, each in classes.negatives.items()]
-    return Prompts([targets[label] for label in sorted(targets)], negatives)
+    """`named` has a prompt for each name. Stored examples of the image with this `sha256` count as drawn on it."""
+    config, labels = detector.config, {*drawn.positives, *stored.positives, *named}
+    looked_for = labels.union(*(each.marks.labels_N[~each.marks.negative_N] for each in (drawn, stored)))
+    complete = looked_for.intersection(stored.labels) if sha256 in stored.complete else set()
+    here, elsewhere = drawn.marks, stored.marks
+    if (own_N := stored.marks.images_N == sha256).any():
+        own, elsewhere = stored.marks.select(own_N).on_this_image(), stored.marks.select(~own_N)
+        here = here.joined(own.select(~overruled(own, drawn.marks, looked_for, config.pinning)))
+        if len(set(here.labels_N)) <= MAX_LABELS_PER_DETECTION:  # each drawn class may cost a pass of the head
+            drawn, stored = ClassList.from_marks(here), ClassList.from_marks(elsewhere)
+
+    targets = []
+    for label in sorted(labels):
+        # Corrections keep out of the prompt, so that they leave the network's boxes where they are.
+        has_more = label in drawn.defined or label in stored.defined or label in named
+        on_image, in_set = (
+            each.positives.get(label) if label in each.defined or not has_more else None for each in (drawn, stored)
+        )
+        if on_image or in_set:
+            targets.append(Target.of(label, on_image and on_image.at_most(config.max_drawn), in_set))
+        if label in named:
+            no_traits = np.zeros((1, TRAITS), np.float32)
+            targets.append(Target(label, detector.from_prompts(named[label][None], no_traits, np.zeros((1, 4)))))
+    return Prompts(targets, Pins(here, looked_for, complete), elsewhere)
 
 
 def embed(
@@ -56,10 +92,10 @@ def embed(
         by_zoom[image.pyramid.zoom_for(boxes_N4[index, 2:] - boxes_N4[index, :2])].append(index)
     for zoom, indices in by_zoom.items():
         for features, inside in _by_tile(detector, image, zoom, boxes_N4[indices]):
-            # Rounding depends on a row's place in its batch. Each label gets its own, so that nothing else counts.
+            # Rounding depends on a row's place in its batch. Each kind gets its own, so that nothing else counts.
             batches = defaultdict(list)
             for index in np.array(indices)[inside]:
-                batches[examples[index].label, examples[index].negative].append(index)
+                batches[examples[index].label, examples[index].negative, examples[index].scope].append(index)
             embedded = {key: embed_boxes(detector, features, boxes_N4[rows]) for key, rows in batches.items()}
             if with_fits:
                 keys = [key for key in sorted(batches) if not key[1]]
@@ -71,9 +107,11 @@ def embed(
 
 
 def embed_boxes(detector: Detector, features: TileFeatures, boxes_N4: np.ndarray) -> Embeddings:
-    local_N4 = features.tile.local(boxes_N4)
-    prompts_NE = detector.engine.encode_prompts(features.maps, local_N4)
-    return detector.from_prompts(prompts_NE, features.traits.measure(local_N4), boxes_N4)
+    parts = []
+    for batch_N4 in _batches(boxes_N4):
+        prompts_NE = detector.engine.encode_prompts(features.maps, local_N4 := features.tile.local(batch_N4))
+        parts.append(detector.from_prompts(prompts_NE, features.traits.measure(local_N4), batch_N4))
+    return Embeddings.joined(parts)
 
 
 def at_zoom(detector: Detector, image: EncodedImage, zoom: Zoom, target: Target) -> Target:
@@ -95,8 +133,13 @@ def _fitted(detector: Detector, features: TileFeatures, classes: Sequence[Embedd
     )
     boxes_Q4 = features.tile.whole(boxes_Q4.clip(0, 1))
     for each, scores_Q in zip(classes, sigmoid(logits_QK).T, strict=True):
-        fits_N4, scores_N = box_fit.measure(each.boxes_N4, boxes_Q4, scores_Q)
+        measured = [box_fit.measure(batch_N4, boxes_Q4, scores_Q) for batch_N4 in _batches(each.boxes_N4)]
+        fits_N4, scores_N = map(np.concatenate, zip(*measured, strict=True))
         yield each._replace(fits_N4=fits_N4, own_scores_N1=scores_N[:, None])
+
+
+def _batches(boxes_N4: np.ndarray) -> list[np.ndarray]:
+    return np.split(boxes_N4, range(BOXES_AT_ONCE, len(boxes_N4), BOXES_AT_ONCE))
 
 
 def _by_tile(
@@ -104,7 +147,8 @@ def _by_tile(
 ) -> Iterator[tuple[TileFeatures, np.ndarray]]:
     """Each tile that holds the centre of a box, with the indices of those boxes."""
     tiles = image.pyramid.tiles(zoom)
-    owner_N = centres_inside(boxes_N4, np.array([tile.core for tile in tiles])).argmax(1)
+    cores_T4 = np.array([tile.core for tile in tiles])
+    owner_N = np.concatenate([centres_inside(batch_N4, cores_T4).argmax(1) for batch_N4 in _batches(boxes_N4)])
     with closing(detector.images.tiles(image, [tiles[index] for index in np.unique(owner_N)])) as encoded:
         for features in encoded:
             yield features, np.flatnonzero(owner_N == tiles.index(features.tile))

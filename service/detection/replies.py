@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.geometry import to_pixels
@@ -16,12 +18,14 @@ DEFAULT_MAX_DETECTIONS = 10_000
 
 class Thresholds(NamedTuple):
     common: float
-    by_label: Mapping[str, float]
+    by_label: Mapping[str, float] = {}
 
-    @staticmethod
-    def of(request: DetectRequest, default: float, by_label: Mapping[str, float]) -> Thresholds:
+    def for_request(self, request: DetectRequest) -> Thresholds:
         """A request's own threshold holds for every class."""
-        return Thresholds(default, by_label) if request.threshold is None else Thresholds(request.threshold, {})
+        return self if request.threshold is None else Thresholds(request.threshold)
+
+    def of(self, found: Detections) -> np.ndarray:
+        return np.array([self.by_label.get(label, self.common) for label in found.labels_N], float)
 
     @property
     def lowest(self) -> float:
@@ -37,7 +41,7 @@ def build_reply(
     crowded: bool,
     thresholds: Thresholds,
 ) -> DetectResponse:
-    found = found.select(found.scores_N >= [thresholds.by_label.get(x, thresholds.common) for x in found.labels_N])
+    found = found.select(found.scores_N >= thresholds.of(found))
     limit, warnings = request.max_detections or DEFAULT_MAX_DETECTIONS, []
     if len(found.scores_N) > limit:
         warnings.append(f"{len(found.scores_N)} objects were found, and max_detections keeps the best {limit}")

@@ -44,8 +44,7 @@ def cues_of(output: HeadOutput, max_exemplars: int) -> Cues:
         raise ValueError("a rescorer needs the appearance features of the small preset, which this model lacks")
     tile, classes = output.features.tile, []
     for target in output.targets:
-        examples = target.examples
-        examples = examples.select(slice(None, None, math.ceil(examples.size / max_exemplars)))
+        examples = target.examples(max_exemplars)
         drawn = tile.local(target.drawn_M4), bool(tile.holds(target.drawn_M4).any())
         classes.append(Exemplars(examples.appearance_NA, examples.traits_NR, target.prototype.appearance_NA[0], *drawn))
     traits_QR = output.features.traits.measure(output.boxes_Q4)

@@ -16,6 +16,7 @@ from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.example_checks import capped
 from lookalike.service.detection.geometry import to_fractions, to_pixels
 from lookalike.service.detection.images import EncodedImage
+from lookalike.service.detection.pins import pin
 from lookalike.service.detection.pipeline import search
 from lookalike.service.detection.planning import TileBudget
 from lookalike.service.detection.prompts import embed, gather_prompts
@@ -118,7 +119,7 @@ class Recogniser:
         if len(answers) > limit:
             warnings.append(f"more interactions were found, and max_detections keeps the best {limit}")
         truncated, warnings = bool(warnings), list(dict.fromkeys(warnings)) + capped(list(reader.warnings))
-        if drawn.negatives and by_label.keys() <= {None}:
+        if drawn.marks.negative_N.any() and by_label.keys() <= {None}:
             warnings.append("the negative examples were not used: they apply only to objects that are found by example")
         guesses_pass = threshold < GUESS_SHARE * self.default_threshold
         return InteractionResponse(
@@ -144,9 +145,10 @@ class Recogniser:
     ) -> Given:
         """Each label is looked for alone, so that its scores do not depend on what else is asked."""
         others = {name for classes in sources for name in classes.positives} - {label}
-        drawn, stored = (_only(label, classes, others) for classes in sources)
-        prompts = gather_prompts(self._detector, drawn, stored)
-        (boxes_N4, scores_N, _), crowded = search(self._detector, image, prompts, LEAST_OBJECT_SCORE, budget=budget)
+        drawn, stored = (classes.only(label, others) for classes in sources)
+        prompts = gather_prompts(self._detector, drawn, stored, sha256=image.sha256)
+        found, crowded = search(self._detector, image, prompts, LEAST_OBJECT_SCORE, budget=budget)
+        boxes_N4, scores_N, _ = pin(found, prompts.pins, self._detector.config.pinning)
         if given_N4 is not None:
             return Given(given_N4, ((iou(given_N4, boxes_N4) > DUPLICATE_IOU) * scores_N).max(1, initial=0))
         if crowded or (scores_N[MAX_GIVEN_BOXES:] >= self._detector.default_threshold).any():
@@ -197,13 +199,6 @@ class Recogniser:
             if len(answers) >= count or len(best_N) == len(passing_N):
                 return answers
             tried *= 4
-
-
-def _only(label: str, classes: ClassList, others: set[str]) -> ClassList:
-    """With every negative but those of the `others`, which are classes of their own."""
-    negatives = {name: each for name, each in classes.negatives.items() if name not in others}
-    positives = {name: each for name, each in classes.positives.items() if name == label}
-    return ClassList(positives, negatives)
 
 
 def _fractions(boxes: Sequence[Sequence[float]], image: EncodedImage, field: str, part: str = "") -> np.ndarray:

@@ -11,9 +11,10 @@ from weakref import WeakValueDictionary
 from cachetools import LRUCache
 
 from lookalike.quoting import quoted
-from lookalike.service.detection.classes import NO_CLASSES, ClassList
+from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.example_checks import capped, check_examples
+from lookalike.service.detection.knowledge import NOTHING_KNOWN, SetKnowledge
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
 from lookalike.service.prompt_sets import suggestions
@@ -36,18 +37,19 @@ MAX_EXPORTS = 2
 
 class LoadedSet(NamedTuple):
     version: int | None
-    classes: ClassList
-    thresholds: dict[str, float]
+    knowledge: SetKnowledge
     taught: Taught
-    names: Sequence[str] = ()
-    """The classes to look for without an example."""
+
+    @property
+    def classes(self) -> ClassList:
+        return self.knowledge.classes
 
     @property
     def nbytes(self) -> int:
-        return self.classes.nbytes + self.taught.nbytes + 1024
+        return self.knowledge.nbytes + self.taught.nbytes + 1024
 
 
-NO_SET = LoadedSet(None, NO_CLASSES, {}, NOTHING_TAUGHT)
+NO_SET = LoadedSet(None, NOTHING_KNOWN, NOTHING_TAUGHT)
 
 
 class PromptSets:
@@ -181,10 +183,12 @@ class PromptSets:
 
 def _classes(snapshot: Snapshot, without_image: str | None = None) -> ClassList:
     examples = [example for example in snapshot.prompt_set.examples if example.image_sha256 != without_image]
-    return ClassList.of(examples, embeddings_of(examples, snapshot.embeddings))
+    classes = ClassList.of(examples, embeddings_of(examples, snapshot.embeddings))
+    complete = {each.image_sha256 for each in snapshot.prompt_set.complete_images} - {without_image}
+    return classes._replace(complete=frozenset(complete), names=tuple(snapshot.prompt_set.classes))
 
 
 def _assemble(snapshot: Snapshot) -> LoadedSet:
     held = snapshot.prompt_set
     taught = Taught(held.interactions, vectors_of(held.interactions, snapshot.embeddings))
-    return LoadedSet(held.version, _classes(snapshot), held.thresholds, taught, held.classes)
+    return LoadedSet(held.version, SetKnowledge(_classes(snapshot), held.thresholds), taught)

@@ -7,13 +7,21 @@ from lookalike.service.detection.config import Grouping, Suppression
 from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.grouping import share_passes
 from lookalike.service.detection.merging import suppress
+from lookalike.service.detection.rivals import settle_rivals
 
 
-def test_a_duplicate_is_dropped_and_a_second_label_is_halved():
+def test_a_duplicate_is_dropped_and_a_second_label_stays_below_its_threshold():
     boxes = np.array([[0, 0, 0.5, 0.2], [0, 0, 0.5, 0.21], [0, 0, 0.51, 0.2], [0.5, 0.5, 1, 1]], np.float32)
-    found = Detections(boxes, np.array([0.9, 0.8, 0.7, 0.4]), np.array(["a", "a", "b", "a"], object))
-    kept = suppress(found, 0.3, Suppression())
-    assert (kept.scores_N.tolist(), kept.labels_N.tolist()) == ([0.9, 0.4, 0.35], ["a", "a", "b"])
+    found = Detections(boxes, np.array([0.99, 0.98, 0.97, 0.4]), np.array(["a", "a", "b", "a"], object))
+    kept = settle_rivals(suppress(found, 0, Suppression()), np.array([0.3, 0.1, 0.3]), Suppression())
+    assert kept.labels_N.tolist() == ["a", "a", "b"] and kept.scores_N[:2].tolist() == [0.99, 0.4]
+    assert 0.05 < kept.scores_N[2] < 0.1
+
+
+def test_a_label_that_does_not_count_takes_no_object_from_one_that_does():
+    found = Detections(np.array([[0, 0, 0.5, 0.5]] * 2), np.array([0.6, 0.5]), np.array(["a", "b"], object))
+    kept = settle_rivals(found, np.array([0.7, 0.3]), Suppression())
+    assert (kept.labels_N[0], kept.scores_N[0]) == ("b", 0.5)
 
 
 @given(st.integers(0, 999), st.floats(0, 1))
