@@ -123,7 +123,7 @@ def test_every_command_works_on_a_plain_install_or_names_its_extra(installed, ca
         lookalike(f"prompts create coins photos/a.png {box} {at}")
         lookalike(f"prompts export coins --output coins.json {at}")
         lookalike(f"prompts import copy coins.json {at}")
-        assert LABEL in lookalike(f"prompts show copy {at}")
+        assert json.loads(lookalike(f"prompts show copy {at}"))["examples"][0]["label"] == LABEL
         formats = " ".join(f"--format {name}" for name in ("coco", "yolo", "cvat", "label-studio"))
         lookalike(f"label photos --prompt-set copy --output labelled --draw {formats} {at}")
         assert LABEL in (tmp_path / "labelled" / "counts.csv").read_text("utf-8")
@@ -131,7 +131,7 @@ def test_every_command_works_on_a_plain_install_or_names_its_extra(installed, ca
     assert_clean(server.log.read_text("cp1252"))
     assert json.loads(lookalike(f"detect photos/a.png {box} --cache-dir {cache_dir} --data-dir data"))["counts"][LABEL]
 
-    for line in ("export a b", "train --data labelled --output run", "eval labelled", "import inp-cc a --output b"):
+    for line in ("export a b", "train --data labelled --output run", "eval labelled", "import inp-cc person.png --output b"):
         assert "uv run --extra training lookalike" in lookalike(line, code=1)
     assert "uv run --extra gpu lookalike" in lookalike(
         f"serve --device cuda --data-dir data --cache-dir {cache_dir}", 1
