@@ -17,6 +17,10 @@ groups:
         annotations:
           summary: Requests are being refused as overload. Add replicas.
       - alert: LookalikeFaults
-        expr: sum(increase(lookalike_errors_total{kind="Fault"}[10m])) > 0
+        # The second half is for a fault that came before the first scrape.
+        expr: >-
+          sum by (instance) (increase(lookalike_errors_total{kind="Fault"}[10m])) > 0
+          or sum by (instance) (lookalike_errors_total{kind="Fault"}) > 0
+          and on (instance) time() - process_start_time_seconds < 600
         annotations:
           summary: Requests ended in an internal error. The service's log has the traceback.

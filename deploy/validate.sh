@@ -10,6 +10,7 @@ LOOKALIKE_API_KEY=any docker-compose config --quiet
 LOOKALIKE_API_KEY=any docker-compose -f docker-compose.yml -f deploy/compose.gpu.yml config --quiet
 promtool check config --syntax-only deploy/prometheus.yml
 promtool check rules deploy/alerts.yml
+promtool test rules deploy/alerts.test.yml
 kustomize build k8s > "$built/base.yaml"
 kustomize build k8s/gpu > "$built/gpu.yaml"
 kustomize build k8s/gpu-serving > "$built/gpu-serving.yaml"

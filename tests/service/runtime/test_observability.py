@@ -2,12 +2,17 @@
 
 import json
 import re
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
 
 import pytest
 from harness import COIN, encoded, picture, saved, wait_until
 from transports import Grpc, Refused, Rest
 
 from lookalike.service.runtime.calls import Call
+from lookalike.service.schema import errors
 from lookalike.service.schema.errors import Fault
 
 JPEG = saved(picture("coins"), "JPEG")
@@ -62,6 +67,17 @@ def test_nothing_that_a_caller_wrote_reaches_logs_or_metrics(server):
     assert entries(server, reply.headers["x-request-id"])
     for text in (server.log.read_text(), server.http.get("/metrics").text):
         assert secret not in text.lower() and encoded(JPEG)[100:140] not in text
+
+
+def test_the_errors_that_raise_alerts_are_counted_from_zero():
+    rules = (Path(__file__).parents[3] / "deploy" / "alerts.yml").read_text()
+    kinds = [kind for choice in re.findall(r'kind=~?"(.*?)"', rules) for kind in choice.split("|")]
+    scrape = "import lookalike.service.runtime.metrics, prometheus_client as p; print(p.generate_latest().decode())"
+    at_start = subprocess.check_output([sys.executable, "-c", scrape], text=True)
+    assert "Fault" in kinds
+    for kind, transport in product(kinds, ("rest", "grpc")):
+        assert issubclass(getattr(errors, kind), errors.ServiceError)
+        assert f'lookalike_errors_total{{kind="{kind}",transport="{transport}"}} 0.0' in at_start
 
 
 def test_a_fault_is_logged_and_its_text_kept_from_the_caller(caplog):
