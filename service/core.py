@@ -1,6 +1,5 @@
 """The service layer. REST and gRPC only translate for it."""
 
-import asyncio
 import io
 from collections.abc import Callable
 from functools import partial
@@ -19,6 +18,7 @@ from lookalike.service.prompt_sets.store.sqlite import SqliteStore
 from lookalike.service.runtime import metrics
 from lookalike.service.runtime.admission import Budget
 from lookalike.service.runtime.cpus import cpu_limit
+from lookalike.service.runtime.drain import Drain
 from lookalike.service.runtime.worker import Worker
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.messages import (
@@ -41,7 +41,7 @@ class Service:
         self.queue = Budget("queued_requests", settings.max_queued_requests)
         self.buffers = Budget("buffered_bytes", max(settings.max_buffered_bytes, settings.max_request_bytes))
         self.streams = Budget("streams", settings.max_streams)
-        self.draining = asyncio.Event()
+        self.drain = Drain(settings.drain_s)
 
         store = _open_store(settings)
         self.detector = Detector(settings)

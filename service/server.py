@@ -42,7 +42,7 @@ class _RestAndGrpc(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         log.info("Stopping, once the requests in progress are answered")
-        self._service.draining.set()
+        self._service.drain.start()
         await asyncio.gather(super().shutdown(sockets), self._grpc_server.stop())
 
 
@@ -77,7 +77,7 @@ def _rest_config(service: Service, settings: Settings) -> uvicorn.Config:
         log_level="error",
         server_header=False,
         timeout_keep_alive=75,  # longer than load balancers keep an idle connection
-        timeout_graceful_shutdown=settings.drain_s,
+        timeout_graceful_shutdown=service.drain.close_after_s,
         ssl_certfile=settings.tls_cert,
         ssl_keyfile=settings.tls_key,
         ssl_ca_certs=settings.tls_client_ca and str(settings.tls_client_ca),

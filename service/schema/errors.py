@@ -81,6 +81,7 @@ class StoreReadOnly(StoreUnavailable):
 
 class ShuttingDown(ServiceError):
     http_status, grpc_status = 503, "UNAVAILABLE"
+    headers: ClassVar = {"retry-after": "1"}
 
 
 class CallerLeft(ServiceError):

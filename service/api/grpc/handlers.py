@@ -78,7 +78,7 @@ def _operation(name: str) -> str:
 
 def _stream(service: Service, name: str, stream: FrameStream) -> grpc.RpcMethodHandler:
     async def handle(_: object, context: Context) -> None:
-        async with _observed(name, context):
+        async with _observed(name, context), service.drain.until_deadline():
             await answer_frames(service, stream, context)
 
     return grpc.stream_stream_rpc_method_handler(handle)
@@ -91,7 +91,7 @@ def _unary(service: Service, name: str, method: Method) -> grpc.RpcMethodHandler
         return method.check(read_fields(request_type, data))
 
     async def handle(_: object, context: Context) -> bytes:
-        async with _observed(name, context):
+        async with _observed(name, context), service.drain.until_deadline():
             if method.needs_model:
                 service.queue.check()
             async with arriving_within(service.settings.body_timeout_s):

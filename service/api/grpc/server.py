@@ -13,7 +13,7 @@ MAX_CALLS_PER_CONNECTION = 256
 
 class GrpcServer:
     def __init__(self, service: Service, host: str) -> None:
-        self._settings = settings = service.settings
+        settings, self._drain = service.settings, service.drain
         options = [
             ("grpc.max_receive_message_length", settings.max_request_bytes),
             ("grpc.max_concurrent_streams", MAX_CALLS_PER_CONNECTION),
@@ -44,7 +44,7 @@ class GrpcServer:
 
     async def stop(self) -> None:
         await self._health.enter_graceful_shutdown()
-        await self._server.stop(self._settings.drain_s)
+        await self._server.stop(self._drain.close_after_s)
 
 
 def _credentials(settings: Settings) -> grpc.ServerCredentials | None:

@@ -30,14 +30,14 @@ async def answer_frames(service: Service, stream: FrameStream, context: grpc.aio
     newest = NewestFrame()
     with service.streams.hold():
         reader = asyncio.create_task(_read_frames(service, context, newest))
-        drain = asyncio.create_task(service.draining.wait())
+        drain = asyncio.create_task(service.drain.started.wait())
         drain.add_done_callback(lambda _: reader.cancel())
         reader.add_done_callback(lambda _: newest.close())
         try:
             while (data := await newest.take()) is not None:
                 result = await _answer(service, stream, data) | {"dropped_frames": newest.dropped}
                 await context.write(await parsed(0, partial(write_fields, stream.result_type, result)))
-            if reader.cancelled() and service.draining.is_set():
+            if reader.cancelled() and service.drain.started.is_set():
                 raise ShuttingDown("the service is stopping; open the stream again")
             reader.result()
         finally:

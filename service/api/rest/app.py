@@ -156,7 +156,7 @@ def create_app(service: Service) -> FastAPI:
 
     app.include_router(api)
     app.include_router(page_routes(service))
-    app.add_middleware(Gate, settings)
+    app.add_middleware(Gate, settings, service.drain)
     answer_unknown_routes_with_problems(app)
     openapi.add_body_schemas(app)
     if settings.api_key:

@@ -9,6 +9,7 @@ from lookalike.service.api.access import check_host, check_key, check_origin
 from lookalike.service.api.rest.problems import problem
 from lookalike.service.api.web.routes import PAGE_PATHS
 from lookalike.service.runtime.calls import Call
+from lookalike.service.runtime.drain import Drain
 from lookalike.service.schema.errors import ServiceError
 from lookalike.service.settings import Settings
 
@@ -20,8 +21,8 @@ SAFETY_HEADERS = {"x-content-type-options": "nosniff", "x-frame-options": "DENY"
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        self._app, self._settings = app, settings
+    def __init__(self, app: ASGIApp, settings: Settings, drain: Drain) -> None:
+        self._app, self._settings, self._drain = app, settings, drain
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)
@@ -39,7 +40,8 @@ class Gate:
             with call.observed(), ExitStack() as scope["held"]:
                 self._check_access(scope["path"], headers)
                 try:
-                    await self._app(scope, receive, send_with_headers)
+                    async with self._drain.until_deadline():
+                        await self._app(scope, receive, send_with_headers)
                 finally:
                     call.operation = getattr(scope.get("route"), "name", call.operation)
         except ServiceError as error:

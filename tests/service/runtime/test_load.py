@@ -23,7 +23,7 @@ LONG_JOB = [{"image": SMALL + bytes(index), "examples": [{"box": [8, 8, 56, 56]}
 def small(tmp_path_factory, cache_dir):
     limits = {"REQUEST_BYTES": 400_000, "BUFFERED_BYTES": 500_000, "QUEUED_REQUESTS": 2, "STREAMS": 1}
     env = {f"LOOKALIKE_MAX_{name}": str(limit) for name, limit in limits.items()}
-    flags = "--feature-cache-bytes", "0", "--body-timeout-s", "3"
+    flags = "--feature-cache-bytes", "0", "--body-timeout-s", "3", "--drain-s", "600", "--threads", "1"
     with running_server(tmp_path_factory.mktemp("small"), cache_dir, *flags, env=env) as started:
         yield started
 
@@ -125,6 +125,23 @@ def test_neighbours_change_no_bit_and_a_bad_one_fails_alone(server):
         calls = [pool.submit(api.detect, file, examples=[COIN], threshold=0) for file in [JPEG[:900], SMALL, *files]]
     assert "truncated" in str(calls[0].exception()) and "outside the image" in str(calls[1].exception())
     assert [call.result() for call in calls[2:]] == [alone] * 4
+
+
+def test_what_outlasts_the_drain_is_told_that_the_service_is_stopping(tmp_path, cache_dir):
+    images = [(image["image"], image["examples"]) for image in LONG_JOB]
+    flags = "--drain-s", "1", "--threads", "1"
+    with running_server(tmp_path, cache_dir, *flags) as server, ThreadPoolExecutor(2) as pool:
+        calls = [pool.submit(transport(server).put, "long", *images) for transport in (Rest, Grpc)]
+        with raw_put(server, b" ", 2) as upload:
+            wait_until(lambda: in_use(server, "queued_requests") == 2)
+            server.process.terminate()
+            assert upload.recv(100).startswith(b"HTTP/1.1 503")
+        for call in calls:
+            with pytest.raises(Refused, match=r"UNAVAILABLE: the service is stopping.*--drain-s, 1 s") as caught:
+                call.result()
+            assert (caught.value.headers["x-error"], caught.value.headers["retry-after"]) == ("ShuttingDown", "1")
+        assert server.process.wait(60) == 0
+    assert "Traceback" not in server.log.read_text()
 
 
 def test_sigterm_answers_what_was_accepted_and_ends_streams(small):
