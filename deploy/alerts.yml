@@ -7,10 +7,10 @@ groups:
         annotations:
           summary: A replica does not answer.
       - alert: LookalikeStoreUnavailable
-        expr: sum(rate(lookalike_errors_total{kind="StoreUnavailable"}[2m])) > 0
+        expr: sum(rate(lookalike_errors_total{kind=~"StoreUnavailable|StoreFull|StoreReadOnly"}[2m])) > 0
         for: 3m
         annotations:
-          summary: Prompt sets cannot be reached. The service's log has the cause.
+          summary: Prompt sets cannot be reached or written. The service's log has the cause.
       - alert: LookalikeOverloaded
         expr: sum(rate(lookalike_errors_total{kind="Overloaded"}[2m])) > 0
         for: 10m

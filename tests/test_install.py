@@ -131,7 +131,12 @@ def test_every_command_works_on_a_plain_install_or_names_its_extra(installed, ca
     assert_clean(server.log.read_text("cp1252"))
     assert json.loads(lookalike(f"detect photos/a.png {box} --cache-dir {cache_dir} --data-dir data"))["counts"][LABEL]
 
-    for line in ("export a b", "train --data labelled --output run", "eval labelled", "import inp-cc person.png --output b"):
+    for line in (
+        "export a b",
+        "train --data labelled --output run",
+        "eval labelled",
+        "import inp-cc person.png --descriptions person.png --output b",
+    ):
         assert "uv run --extra training lookalike" in lookalike(line, code=1)
     assert "uv run --extra gpu lookalike" in lookalike(
         f"serve --device cuda --data-dir data --cache-dir {cache_dir}", 1

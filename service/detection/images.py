@@ -19,7 +19,7 @@ from lookalike.service.detection.config import Tiling
 from lookalike.service.detection.tiles import Pyramid, Tile, whole_image
 from lookalike.service.runtime.decoding import decode_aside
 from lookalike.service.runtime.metrics import count_lookup
-from lookalike.service.runtime.worker import holding_pixels
+from lookalike.service.runtime.worker import cut_in_turns
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.settings import Settings
 
@@ -98,13 +98,14 @@ class ImageEncoder:
         if not missing:
             return
         size_wh = min(image.pyramid.size_wh(missing[0].level), image.pyramid.file_wh, key=math.prod)
-        with holding_pixels(math.prod(size_wh)):
-            pixels = decode_aside(image.file, self._max_pixels, partial(self._decode_at, image.file, size_wh))
-            for tile in missing:
-                window = tuple(np.multiply(tile.window, pixels.size * 2))
-                features = self._encode_tile(tile, pixels.resize(tile.size_wh, Image.Resampling.BICUBIC, window))
-                self._keep((image.sha256, tile), features)
-                yield features
+        decode = partial(decode_aside, image.file, self._max_pixels, partial(self._decode_at, image.file, size_wh))
+        yield from cut_in_turns(math.prod(size_wh), decode, missing, partial(self._cut, image))
+
+    def _cut(self, image: EncodedImage, pixels: Image.Image, tile: Tile) -> TileFeatures:
+        window = tuple(np.multiply(tile.window, pixels.size * 2))
+        features = self._encode_tile(tile, pixels.resize(tile.size_wh, Image.Resampling.BICUBIC, window))
+        self._keep((image.sha256, tile), features)
+        return features
 
     def _encode_tile(self, tile: Tile, pixels: Image.Image) -> TileFeatures:
         return TileFeatures(

@@ -12,7 +12,7 @@ SECONDS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.4, 0.6, 1, 1.5, 2
 REQUESTS = Counter("lookalike_requests", "Finished requests.", ["transport", "operation", "status"])
 ERRORS = Counter("lookalike_errors", "Requests that ended in an error.", ["transport", "kind"])
 # Prometheus sees no increase in a series that starts at 1, so those that deploy/alerts.yml reads start at 0.
-for _labels in product(("rest", "grpc"), ("Fault", "Overloaded", "StoreUnavailable")):
+for _labels in product(("rest", "grpc"), ("Fault", "Overloaded", "StoreUnavailable", "StoreFull", "StoreReadOnly")):
     ERRORS.labels(*_labels)
 REQUEST_SECONDS = Histogram(
     "lookalike_request_seconds", "Time to answer a successful request.", ["transport", "operation"], buckets=SECONDS

@@ -10,10 +10,11 @@ import contextvars
 import itertools
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+import traceback
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 
 from lookalike.service.runtime import metrics
 from lookalike.service.runtime.calls import current_call
@@ -25,6 +26,9 @@ FIRST_SLICES = 3
 """Its first turn is so many slices long, so that an ordinary request queues only once, even on a slow CPU."""
 MAX_HELD_PIXELS = 64_000_000
 """Of all the images that are being cut into tiles, at 4 bytes each. A larger image is cut alone."""
+PIXEL_SLICES, PIXEL_DECODES = 8, 3
+"""A job keeps its pixels from those that wait for so many slices with the model, and for at least so many times as long
+as it took to decode them, since it must then decode them again."""
 
 _current_job: contextvars.ContextVar[_Job | None] = contextvars.ContextVar("current_job", default=None)
 
@@ -57,10 +61,26 @@ def aside[T](executor: Executor, stage: str, work: Callable[[], T]) -> T:
     return job.aside(executor, stage, work) if job else work()
 
 
-def holding_pixels(count: int) -> AbstractContextManager[None]:
-    """Wait, without the turn, until so many more decoded pixels may be held. A job holds one lot at a time."""
-    job = _current_job.get()
-    return job.holding_pixels(count) if job else nullcontext()
+def cut_in_turns[Pixels, Tile, Piece](
+    count: int, decode: Callable[[], Pixels], tiles: Iterable[Tile], cut: Callable[[Pixels, Tile], Piece]
+) -> Generator[Piece]:
+    """Cut each tile from the `count` pixels that `decode` gives, once there is room to hold them.
+
+    A long scan drops them now and then for the jobs that wait for room, so that none waits for the whole of another.
+    """
+    job, left = _current_job.get(), deque(tiles)
+    while left:
+        with job.holding_pixels(count) if job else nullcontext():
+            pixels = decode()
+            try:
+                yield cut(pixels, left.popleft())
+                while left and not (job and job.owes_pixels()):
+                    yield cut(pixels, left.popleft())
+            except CallerLeft as error:
+                traceback.clear_frames(error.__traceback__)  # they would keep the pixels until a garbage collection
+                raise
+            finally:
+                del pixels
 
 
 class _Line:
@@ -72,13 +92,15 @@ class _Line:
         self.waiting: set[int] = set()
         self.holder: _Job | None = None
         self.held_pixels = 0
-        self.wanting_pixels: set[int] = set()
+        self.wanting_pixels: deque[_Job] = deque()
 
 
 class _Job:
     def __init__(self, line: _Line, time_slice_s: float) -> None:
         self._line, self._time_slice_s, self._ticket = line, time_slice_s, next(line.tickets)
         self._abandoned, self._lap_start, self._left_s = False, time.perf_counter(), FIRST_SLICES * time_slice_s
+        self._since_pixels_s: defaultdict[str, float] = defaultdict(float)
+        """The time in each stage since the job last got room for its pixels."""
         call = current_call.get()
         self._stage_s = call.stage_s if call else defaultdict(float)
 
@@ -122,15 +144,16 @@ class _Job:
         line, count = self._line, min(count, MAX_HELD_PIXELS)
 
         def has_room() -> bool:  # in order, so that a run of small images cannot keep a giant waiting for ever
-            return min(line.wanting_pixels) == self._ticket and line.held_pixels + count <= MAX_HELD_PIXELS
+            return line.wanting_pixels[0] is self and line.held_pixels + count <= MAX_HELD_PIXELS
 
         self._end_turn()
         with line.changed:
-            line.wanting_pixels.add(self._ticket)
+            line.wanting_pixels.append(self)
             line.changed.wait_for(lambda: self._abandoned or has_room())
-            line.wanting_pixels.remove(self._ticket)
+            line.wanting_pixels.remove(self)
             line.held_pixels += count
             line.changed.notify_all()
+        self._since_pixels_s.clear()
         try:
             self._take_turn()
             yield
@@ -138,6 +161,11 @@ class _Job:
             with line.changed:
                 line.held_pixels -= count
                 line.changed.notify_all()
+
+    def owes_pixels(self) -> bool:
+        spent_s = self._since_pixels_s
+        allowed_s = max(PIXEL_SLICES * self._time_slice_s, PIXEL_DECODES * spent_s["decode"])
+        return bool(self._line.wanting_pixels) and spent_s["inference"] >= allowed_s
 
     def _take_turn(self) -> None:
         line = self._line
@@ -165,4 +193,5 @@ class _Job:
     def _lap(self, stage: str) -> float:
         start, self._lap_start = self._lap_start, time.perf_counter()
         self._stage_s[stage] += self._lap_start - start
+        self._since_pixels_s[stage] += self._lap_start - start
         return self._lap_start - start

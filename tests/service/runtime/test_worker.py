@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +11,7 @@ from PIL import Image
 
 from lookalike.service.runtime.cpus import cpu_limit
 from lookalike.service.runtime.decoding import decode_aside
-from lookalike.service.runtime.worker import MAX_HELD_PIXELS, Worker, aside, before_network_call, holding_pixels
+from lookalike.service.runtime.worker import MAX_HELD_PIXELS, Worker, aside, before_network_call, cut_in_turns
 
 PATIENCE_S = 60
 
@@ -109,26 +110,43 @@ def test_threads_follow_the_containers_limit(tmp_path, monkeypatch, files, allow
     assert cpu_limit(tmp_path) == expected
 
 
-def test_large_images_take_turns_at_holding_their_pixels_while_other_jobs_go_on():
-    held, most, short_done = [], [], threading.Event()
+class Pixels:
+    def __init__(self, count):
+        self.count = count
 
-    def tiled(pixels):
-        with holding_pixels(pixels):
-            held.append(pixels)
-            while not (before_network_call("features", 1) or short_done.wait(0.001)):
-                pass
-            most.append(len(held))
-            held.pop()
+
+@pytest.mark.parametrize("share", [0.5, 0.75, 2])
+def test_long_scans_take_turns_at_holding_pixels_and_starve_no_short_one(share):
+    alive, started, short_done = weakref.WeakSet(), set(), threading.Event()
+
+    def scan(name, count, tiles):
+        def decode():
+            pixels = Pixels(count)
+            alive.add(pixels)
+            assert len(alive) == 1 or sum(each.count for each in alive) <= MAX_HELD_PIXELS
+            started.add(name)
+            return pixels
+
+        def cut(pixels, tile):
+            before_network_call("features", 1)
+            short_done.wait(0.01)
+            return tile
+
+        return list(cut_in_turns(count, decode, range(tiles), cut)), short_done.is_set()
 
     async def scenario():
-        worker = Worker(8, time_slice_s=0)
-        jobs = [asyncio.ensure_future(worker.run(lambda: tiled(MAX_HELD_PIXELS // 2))) for _ in range(5)]
-        jobs.append(asyncio.ensure_future(worker.run(lambda: tiled(2 * MAX_HELD_PIXELS))))
-        while len(held) < 2:
-            await asyncio.sleep(0.01)
-        jobs.pop(3).cancel()
-        await worker.run(short_done.set)
-        await asyncio.gather(*jobs)
+        worker, tiles = Worker(8, time_slice_s=0.005), 200 * PATIENCE_S
+        long = [
+            asyncio.create_task(worker.run(lambda name=name: scan(name, int(share * MAX_HELD_PIXELS), tiles)))
+            for name in range(4)
+        ]
+        try:
+            while len(started) < 4:
+                await asyncio.sleep(0.01)
+            long.pop().cancel()
+            assert await worker.run(lambda: scan("short", 1000, 3)) == ([0, 1, 2], False)
+        finally:
+            short_done.set()
+        assert await asyncio.gather(*long) == [(list(range(tiles)), True)] * 3
 
     run(scenario())
-    assert len(most) == 5 and max(most) == 2
