@@ -17,10 +17,11 @@ from lookalike.models.detr_vip.config import DetrVipConfig, Frozen
 from lookalike.models.inp_cc.config import InpCcConfig
 from lookalike.models.towers.source import tower_weights
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER_KEY = "lookalike"
 TOWER_PREFIX = "trunk.tower."
 """Before the names of the tower's tensors. A frozen tower's are left out of checkpoints."""
+ADAPTERS_PREFIX = "trunk.adapters."
 
 SHIPPED_DETECTOR = Path(__file__).parent / "weights" / "detr-vip-small"
 """A model folder: `CHECKPOINT_FILE` beside the graphs exported from it."""
@@ -106,4 +107,15 @@ def read_weights(path: Path, backbone_dir: Path | None = None) -> dict[str, np.n
         frozen = load_file(tower_weights(tower, backbone_dir))
         del frozen["embeddings.mask_token"]  # only DINOv2's own training uses it
         weights |= {TOWER_PREFIX + name: tensor for name, tensor in frozen.items()}
+        weights |= adapted({name: tensor.astype(np.float32) for name, tensor in weights.items()})
     return weights
+
+
+def adapted(weights: Mapping[str, Any]) -> dict[str, Any]:
+    """The tower's weights that have an adapter, with its change added. They are arrays or tensors."""
+    up, down = (f"{ADAPTERS_PREFIX}{half}." for half in ("up", "down"))
+    keys = [name.removeprefix(up) for name in weights if name.startswith(up)]
+    names = [TOWER_PREFIX + key.replace("/", ".") for key in keys]
+    return {
+        name: weights[name] + weights[up + key] @ weights[down + key] for name, key in zip(names, keys, strict=True)
+    }

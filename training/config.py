@@ -29,6 +29,8 @@ class Source(Frozen):
     """How many times an epoch holds each image."""
     holdout: Share | None = None
     """The share of the images to leave for `lookalike eval --holdout`."""
+    own_classes: bool = False
+    """Keep its classes apart from those of the same name in other sets."""
     decode_first: bool = True
     """Decode every image before training. Otherwise they are only checked to exist."""
 
@@ -36,10 +38,16 @@ class Source(Frozen):
 class Augmentation(Frozen):
     scales: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = (0.6, 0.7, 0.8, 0.9, 1.0)
     """Each step takes one, as a multiple of the size at which the service sees the median image."""
+    aspects: tuple[PositiveFloat, ...] = ()
+    """Each step takes one as its width over its height, in place of the median image's."""
     flip: Fraction = 0.5
+    turn: Fraction = 0
+    """The chance that rows and columns trade places."""
     crop: Fraction = 0.5
     smallest_crop: Share = 0.6
     """Of each side."""
+    least_object_pixels: NonNegativeFloat = 0
+    """A view whose median object would be smaller is a close-up instead."""
     brightness: Annotated[float, Field(ge=0, lt=1)] = 0
     views: PositiveInt | None = None
     """Draw only this many variants of each image, so that a frozen tower's outputs can be reused."""
@@ -62,6 +70,12 @@ class Prompting(Frozen):
     """The share of images that get only their own prompts, with their sizes, as in Visual-I."""
     drop_class: Fraction = 0
     """The chance that a class of an image is not prompted, so that its objects count as background."""
+    one_class_share: Fraction = 0
+    """The share of images that are prompted with one of their classes and nothing else."""
+    absent_share: Fraction = 0
+    """The chance that an image, other than the first of its group, is prompted only with classes that it lacks."""
+    foreign_class: Fraction = 0
+    """The chance that an image is also prompted with a class of another set with `own_classes`, as absent."""
     drop_sense: Fraction = 0
     """Compact design: the share of images whose prompts lose their learned part, so that appearance works alone."""
     force_open: Fraction = 0
@@ -82,6 +96,8 @@ class Losses(Frozen):
     gate: NonNegativeFloat = 1
     dense_boxes: NonNegativeFloat = 0
     """Compact design: a box loss on every token near an object's centre, which speeds early training."""
+    tower_drift: NonNegativeFloat = 4
+    """With `adapt_tower`: the distance of the tower's features from the published tower's."""
     alignment: NonNegativeFloat = 1
     distillation: NonNegativeFloat = 10
     contrastive: NonNegativeFloat = 0
@@ -93,7 +109,7 @@ class Optimiser(Frozen):
     """Muon takes the weight matrices, and leaves the rest to AdamW."""
     learning_rate: PositiveFloat = 1e-4
     tower_factor: NonNegativeFloat = 0.1
-    """A Swin tower's learning rate, as a multiple of the rest's."""
+    """The learning rate of a Swin tower or of adapters, as a multiple of the rest's."""
     weight_decay: NonNegativeFloat = 1e-4
     clip_norm: PositiveFloat = 0.1
     warmup_steps: NonNegativeInt = 1000
@@ -138,6 +154,8 @@ class TrainingConfig(RunConfig):
     """Fields of `DetrVipConfig` to change, such as `encoder_fusion`, `decoder_fusion` and `gate_threshold`."""
     pretrained_swin: bool = True
     """Off, a new network's Swin starts from random weights."""
+    adapt_tower: bool = False
+    """Train the adapters of a DINOv2 tower too, which triples the tower's share of a step."""
     data: list[Source] = Field(default_factory=list)
     tower_cache_gb: NonNegativeFloat = 0
     """Memory for a frozen tower's outputs. It only helps with `augmentation.views`."""
@@ -159,6 +177,8 @@ class TrainingConfig(RunConfig):
             )
         if not self.network_config().compact and (self.losses.dense_boxes or self.prompting.drop_sense):
             raise ValueError("losses.dense_boxes and prompting.drop_sense need the compact design of `small`")
+        if self.adapt_tower and not getattr(self.network_config().tower, "adapter_rank", 0):
+            raise ValueError("adapt_tower needs a DINOv2 tower with network.tower.adapter_rank above 0")
         return self
 
     @property

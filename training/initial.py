@@ -1,13 +1,13 @@
 """The network that a run starts from."""
 
 import torch
-from safetensors.torch import load_file
 
+from lookalike.models.checkpoint import ADAPTERS_PREFIX
 from lookalike.models.detr_vip.model import DetrVip
 from lookalike.models.detr_vip.storage import load_detector
 from lookalike.models.detr_vip.trunks import CompactTrunk
-from lookalike.models.towers.source import tower_weights
 from lookalike.models.towers.swin import build_swin
+from lookalike.training.adaptation import load_published
 from lookalike.training.config import TrainingConfig, checkpoint_path
 from lookalike.training.data.augmentation import plain_view
 from lookalike.training.data.batches import Batches
@@ -21,13 +21,13 @@ def initial_network(config: TrainingConfig, batches: Batches, cache: TowerCache,
     tower = model.config.tower
     if config.start_from is not None:
         path = checkpoint_path(config.start_from)
+        new_adapters = {key: value for key, value in model.state_dict().items() if key.startswith(ADAPTERS_PREFIX)}
         try:
-            model.load_state_dict(load_detector(path, config.backbone_dir).state_dict())
+            model.load_state_dict(new_adapters | load_detector(path, config.backbone_dir).state_dict())
         except RuntimeError as error:
             raise ValueError(f"the weights of {path} do not fit `network`: {config.network}") from error
     elif tower.kind == "dinov2":
-        tensors = load_file(tower_weights(tower, config.backbone_dir))
-        model.trunk.tower.load_state_dict({name: tensors[name] for name in model.trunk.tower.state_dict()})
+        load_published(model.trunk.tower, config.backbone_dir)
         _standardise_appearance(model.to(device), batches, cache)
     elif config.pretrained_swin:
         model.trunk.tower = build_swin(tower, config.backbone_dir or tower.repository)

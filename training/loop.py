@@ -30,6 +30,7 @@ class Loop(ABC):
     def __init__(self, config: RunConfig, objective: nn.Module, batches: Any) -> None:
         """`batches` has an item for each step, with a method `to`. `objective` turns one into named losses."""
         self.config, self.device, self.batches = config, local_device(), batches
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it stops to make a plan for every new shape
         self.objective: Any = objective.to(self.device).train()
         self.optimisers = Optimisers(objective, config.optimiser, len(batches))
         self._synchronised = objective

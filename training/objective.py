@@ -9,6 +9,7 @@ from lookalike.models.detr_vip.anchors import compact_anchors
 from lookalike.models.detr_vip.model import DetrVip, Outputs
 from lookalike.models.detr_vip.tensors import Prediction
 from lookalike.models.layers.maps import maps_to_tokens
+from lookalike.training.adaptation import Adaptation
 from lookalike.training.config import TrainingConfig
 from lookalike.training.data.batches import Batch, Images
 from lookalike.training.data.corpus import Corpus
@@ -30,6 +31,7 @@ class Objective(nn.Module):
         super().__init__()
         self.model, self.config, self.cache = model, config, cache
         self.denoising = Denoising(model.config, config.losses, corpus.detection_classes)
+        self.adaptation = Adaptation(model, config.backbone_dir) if config.adapt_tower else None
         if config.needs_text:
             self.text = TextPrompts(text_features(corpus.classes, config.text), model.config.width)
         if config.prompting.text_share:
@@ -39,8 +41,13 @@ class Objective(nn.Module):
         """The weighted terms of the loss, by name."""
         model, network, images, weights = self.model, self.model.config, batch.images, self.config.losses
         autocast = partial(mixed_precision, images.rgb_BHW3.device, self.config.precision)
+        losses: dict[str, Tensor] = {}
         with autocast():
-            features = self.cache.encode_image(model, images.rgb_BHW3)
+            if self.adaptation:
+                features, drift = self.adaptation.encode_image(images.rgb_BHW3)
+                losses["tower_drift"] = weights.tower_drift * drift
+            else:
+                features = self.cache.encode_image(model, images.rgb_BHW3)
             prompts_BGE = model.encode_prompts(features, images.examples_BGN4, images.example_valid_BGN)
         if (tokens := sum(level[0, ..., 0].numel() for level in features.levels)) < network.queries:
             raise ValueError(f"an image has {tokens} tokens for {network.queries} queries: raise augmentation.scales")
@@ -59,7 +66,7 @@ class Objective(nn.Module):
         force_open_BK = targets.present_BK & images.force_open_B[:, None]
         with autocast():
             outputs = detect(features, listed.prompts_BKE, targets.valid_BK, force_open_BK, extra)
-            losses = self._dense_losses(outputs, targets)
+            losses |= self._dense_losses(outputs, targets)
 
         losses |= self._matched_losses(outputs, targets) | self._prompt_losses(prompts_BGE, pool, images)
         if weights.denoising:

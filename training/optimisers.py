@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from lookalike.models.checkpoint import TOWER_PREFIX
+from lookalike.models.checkpoint import ADAPTERS_PREFIX, TOWER_PREFIX
 from lookalike.training.config import Optimiser
 
 SMALLEST_MUON_SIDE = 64
@@ -33,7 +33,8 @@ class Optimisers:
         for name, parameter in module.named_parameters():
             if parameter.requires_grad:
                 wide = config.kind == "muon" and id(parameter) in linear and min(parameter.shape) >= SMALLEST_MUON_SIDE
-                (tower if TOWER_PREFIX in name else matrices if wide else rest).append(parameter)
+                of_tower = TOWER_PREFIX in name or ADAPTERS_PREFIX in name
+                (tower if of_tower else matrices if wide else rest).append(parameter)
         groups: list[dict[str, Any]] = [{"params": rest}, {"params": tower, "factor": config.tower_factor}]
         decay = config.weight_decay
         self.each: list[torch.optim.Optimizer] = [

@@ -12,7 +12,7 @@ from torch import nn
 
 from lookalike.datasets.problems import FileError
 from lookalike.models.checkpoint import CHECKPOINT_FILE
-from lookalike.training.config import RunConfig
+from lookalike.training.config import RunConfig, merged
 from lookalike.training.optimisers import Optimisers
 from lookalike.training.ranks import rank_count
 
@@ -73,7 +73,8 @@ class RunFolder:
             raise FileError(f"{path} is damaged, or is not the state of a training run") from error
         if version != STATE_VERSION:
             raise FileError(f"{path} has state format {version}, and this release reads {STATE_VERSION}")
-        if changed := [key for key, value in identity.items() if state["identity"].get(key) != value]:
+        saved = merged(identity, state["identity"])  # a state has no word of settings that are newer than it
+        if changed := [key for key, value in identity.items() if saved[key] != value]:
             raise ValueError(f"cannot resume {self.path}, which was started with different {', '.join(changed)}")
         kept = {key: value for key, value in objective.state_dict().items() if frozen(key)}
         objective.load_state_dict(kept | state["weights"])

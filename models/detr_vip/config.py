@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 Fusion = Literal["none", "full", "selective"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -18,7 +18,7 @@ class Frozen(BaseModel):
 
 
 class Dinov2Tower(Frozen):
-    """A frozen tower. Its weights are not part of a checkpoint."""
+    """A published tower. A checkpoint holds only the adapters of its weights."""
 
     kind: Literal["dinov2"] = "dinov2"
     repository: str = "facebook/dinov2-small"
@@ -32,6 +32,10 @@ class Dinov2Tower(Frozen):
     """Rows and columns of the position table."""
     taps: tuple[int, int, int, int] = (3, 6, 9, 12)
     """The blocks whose outputs feed the neck. The second and the fourth are also the appearance features."""
+    windowed_blocks: tuple[PositiveInt, ...] = ()
+    """In these blocks, counted from 1, a token attends only to its own quarter of the image."""
+    adapter_rank: NonNegativeInt = 0
+    """Of the low-rank change (LoRA) to each linear layer. Loading adds it to the weights, so it costs no time."""
 
 
 class SwinTower(Frozen):
@@ -71,6 +75,8 @@ class DetrVipConfig(Frozen):
     """Selective fusion attends to a prompt only if its best score in the image is above this."""
     image_side: PositiveInt = 924
     """Images are resized to about this many pixels squared. 924 is the area of 800 x 1066."""
+    input_scale: PositiveFloat = 14 / 15
+    """An image is seen at this scale, unless that takes it too far from `image_side`."""
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -100,7 +106,7 @@ class DetrVipConfig(Frozen):
     @property
     def size_step(self) -> int:
         """The sides of an input image are multiples of this."""
-        return 64 if self.tower.kind == "swin" else self.tower.patch
+        return 64 if self.tower.kind == "swin" else self.tower.patch * (2 if self.tower.windowed_blocks else 1)
 
     @property
     def gate_logit(self) -> float:

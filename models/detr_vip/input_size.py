@@ -4,9 +4,8 @@ import math
 
 from lookalike.models.detr_vip.config import DetrVipConfig
 
-INPUT_SCALE = 14 / 15
 INPUT_SIDE_RANGE = (0.8, 1.1)
-"""The network sees an image at `INPUT_SCALE`, unless its side would leave this range of `image_side`."""
+"""The network sees an image at `input_scale`, unless its side would leave this range of `image_side`."""
 
 
 def input_pixels(config: DetrVipConfig) -> tuple[int, int]:
@@ -20,7 +19,7 @@ def input_size_wh(width: int, height: int, config: DetrVipConfig) -> tuple[int, 
     least, most = input_pixels(config)
     # Photos are sized by their long side, so a wide one gets as many cells as a 4:3 one of that length.
     area = max(width * height, 3 / 4 * max(width, height) ** 2)
-    cells = min(max(area * INPUT_SCALE**2, least), most) / config.size_step**2
+    cells = min(max(area * config.input_scale**2, least), most) / config.size_step**2
     narrowest = min(4, math.sqrt(cells))
     columns, rows = (
         min(max(math.sqrt(cells * ratio), narrowest), cells / narrowest) for ratio in (width / height, height / width)

@@ -10,7 +10,7 @@ from lookalike.models.detr_vip.tensors import ImageFeatures
 from lookalike.models.layers.constants import constant
 from lookalike.models.layers.maps import channels_last
 from lookalike.models.layers.mlp import Mlp
-from lookalike.models.towers.dinov2 import Dinov2
+from lookalike.models.towers.dinov2 import Adapters, Dinov2
 from lookalike.models.towers.swin import build_swin
 
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
@@ -48,6 +48,7 @@ class CompactTrunk(nn.Module):
         super().__init__()
         width, stem_width, stride = config.width, config.width // 4, tower.patch // 2
         self.tower = Dinov2(tower)
+        self.adapters = Adapters(self.tower)  # `read_weights` has already added them to the tower
         self.neck = nn.Sequential(
             Mlp(len(tower.taps) * tower.width, 2 * width, width, activation=config.activation), nn.LayerNorm(width)
         )

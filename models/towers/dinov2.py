@@ -87,9 +87,42 @@ class Dinov2(nn.Module):
     def forward(self, pixels_B3HW: Tensor) -> Sequence[Tensor]:
         """The patch tokens after each tapped block, through the final norm, as [B, H, W, D] maps."""
         grid = [side // self.config.patch for side in pixels_B3HW.shape[2:]]
+        batch, width, windowed = pixels_B3HW.shape[0], self.config.width, self.config.windowed_blocks
         tokens_BTD, taps = self.embeddings(pixels_B3HW), []
+        if windowed:
+            tokens_BTD = to_windows(tokens_BTD, *grid)
         for depth, block in enumerate(self.get_submodule("encoder.layer").children(), 1):
-            tokens_BTD = block(tokens_BTD)
+            tokens_BTD = block(tokens_BTD.reshape(4 * batch if depth in windowed else batch, -1, width))
             if depth in self.config.taps:
-                taps.append(self.layernorm(tokens_BTD[:, 1:]).unflatten(1, grid))
+                map_BHWD = from_windows(tokens_BTD, *grid) if windowed else tokens_BTD[:, 1:].unflatten(1, grid)
+                taps.append(self.layernorm(map_BHWD))
         return taps
+
+
+def to_windows(tokens_BTD: Tensor, rows: int, columns: int) -> Tensor:
+    """[4 B, T, D]: the quarters of each image, each led by a copy of the class token."""
+    batch, _, width = tokens_BTD.shape
+    patches = tokens_BTD[:, 1:].reshape(2 * batch, rows // 2, 2, columns // 2, width).transpose(1, 2)
+    first = tokens_BTD[:, None, :1].expand(-1, 4, -1, -1).flatten(0, 1)
+    return torch.cat([first, patches.reshape(4 * batch, -1, width)], 1)
+
+
+def from_windows(tokens_BTD: Tensor, rows: int, columns: int) -> Tensor:
+    """[B, H, W, D]. The quarters may be apart, or joined end to end."""
+    width = tokens_BTD.shape[-1]
+    patches = tokens_BTD.reshape(-1, 1 + (rows // 2) * (columns // 2), width)[:, 1:]
+    return patches.reshape(-1, 2, rows // 2, columns // 2, width).transpose(1, 2).reshape(-1, rows, columns, width)
+
+
+class Adapters(nn.Module):
+    """A low-rank change to each linear layer of a tower (Hu et al. 2022). Untrained, it is zero."""
+
+    def __init__(self, tower: Dinov2) -> None:
+        super().__init__()
+        self.down, self.up, rank = nn.ParameterDict(), nn.ParameterDict(), tower.config.adapter_rank
+        for name, layer in tower.named_modules():
+            if rank and isinstance(layer, nn.Linear):
+                key = f"{name}.weight".replace(".", "/")
+                self.down[key] = torch.randn(rank, layer.in_features) / layer.in_features**0.5
+                self.up[key] = torch.zeros(layer.out_features, rank)
+        self.requires_grad_(False)

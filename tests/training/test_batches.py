@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import torch
 
+from lookalike.datasets.labels import labelled_image
 from lookalike.datasets.sources import read_labels
-from lookalike.training.config import Augmentation
+from lookalike.training.config import Augmentation, Source
 from lookalike.training.data.augmentation import random_view
 from lookalike.training.data.batches import Batches
 from lookalike.training.data.corpus import Corpus
@@ -18,15 +19,24 @@ def labelled(fruit):
     return read_labels(fruit)
 
 
-def test_boxes_follow_their_pixels_through_crops_and_flips(labelled):
+def test_boxes_follow_their_pixels_through_crops_turns_and_flips(labelled):
     rng = np.random.default_rng(0)
     for image in [image for image in labelled.images if len(image.labels) == 1] * 10:
-        rgb, boxes, _ = random_view(image, (200, 120), Augmentation(crop=1, smallest_crop=0.4), rng)
+        rgb, boxes, _ = random_view(image, (200, 120), Augmentation(crop=1, smallest_crop=0.4, turn=0.5), rng)
         [(x, y, width, height)] = boxes.tolist()
         rows, columns = np.nonzero(np.ptp(rgb, axis=-1) > 80)
         assert rgb.shape == (120, 200, 3)
         assert (columns.min() + columns.max() + 1) / 400 == pytest.approx(x, abs=0.15 * width)
         assert (rows.min() + rows.max() + 1) / 240 == pytest.approx(y, abs=0.15 * height)
+
+
+def test_a_view_keeps_proportions_and_enlarges_tiny_objects(labelled):
+    rng, image = np.random.default_rng(0), labelled.images[0]
+    image = labelled_image(image.path, 1000, 400, [("dot", (x, 198, x + 4, 202)) for x in range(20, 980, 24)])
+    for size_wh in [(200, 120), (120, 200)] * 10:
+        _, boxes, _ = random_view(image, size_wh, Augmentation(least_object_pixels=12), rng)
+        width, height = boxes[:, 2:].max(0) * size_wh
+        assert (width * height) ** 0.5 >= 11.9 and 1 / 1.36 < width / height < 1.36
 
 
 def test_a_step_is_all_detection_or_all_grounding_on_every_rank_and_an_epoch_holds_each_image(labelled, tiny_config):
@@ -68,3 +78,23 @@ def test_lvis_negatives_are_only_the_classes_known_to_be_absent(labelled):
     image = replace(labelled.images[0], labels=("lime",), absent=frozenset(["plum"]))
     corpus = Corpus([replace(labelled, images=[image])], [1])
     assert [corpus.classes[index] for index in np.flatnonzero(corpus.judged_classes(0))] == ["lime", "plum"]
+
+
+def test_empty_images_are_prompted_with_the_classes_of_their_group(labelled, tiny_config):
+    empty = [labelled_image(image.path, image.width, image.height, []) for image in labelled.images]
+    corpus = Corpus([replace(labelled, images=[*labelled.images, *empty])], [1])
+    batches = Batches(corpus, tiny_config("small", batch_size=4))
+    steps = [batches[step].images for step in range(6)]
+    bare = [(images, row) for images in steps for row in range(4) if (images.classes_BM[row] < 0).all()]
+    assert bare and all(row and images.promptable_BC[row].all() for images, row in bare)
+    assert not any(images.same_image_B[row] or images.example_valid_BGN[row].any() for images, row in bare)
+
+
+def test_an_image_is_prompted_with_absent_classes_only_if_it_has_no_box_of_them(fruit, tiny_config):
+    corpus = Corpus.read([Source(labels=fruit, own_classes=True)] * 2)
+    assert len(corpus.classes) == 2 * len(read_labels(fruit).classes)
+    prompting = {"absent_share": 1, "foreign_class": 1, "drop_class": 0}
+    images = Batches(corpus, tiny_config("small", batch_size=4, prompting=prompting))[0].images
+    assert images.promptable_BC[0].all() and (images.classes_BM[1:] < 0).all()
+    for promptable, own in zip(images.promptable_BC[1:], images.group_classes_BG[1:], strict=True):
+        assert (~promptable).nonzero().flatten().tolist() == sorted(own[own >= 0].tolist())

@@ -15,8 +15,7 @@ from lookalike.service.detection.config import DetectionConfig
 from lookalike.service.detection.detector import Detector
 from lookalike.service.settings import Settings
 from lookalike.training.blend import blend
-from lookalike.training.derived.close_ups import close_ups
-from lookalike.training.derived.coco_writer import write_coco
+from lookalike.training.derived.coco_writer import Scene, write_coco
 from lookalike.training.derived.pasted import pasted_scenes
 from lookalike.training.rescoring.__main__ import fit_to, run_trial
 from lookalike.training.rescoring.figures import Answers
@@ -29,12 +28,6 @@ def coins(tmp_path_factory):
     return labelled_image(path, 384, 303, [("coin", (x - 23, y - 22, x + 23, y + 22)) for x, y in COIN_CENTRES])
 
 
-def test_the_boxes_of_a_close_up_stay_on_their_objects(coins):
-    for pixels, boxes, labels in close_ups([coins], 3, np.random.default_rng(0)):
-        inside = np.mean([np.asarray(pixels.crop(box)).mean() for box in boxes])
-        assert set(labels) == {"coin"} and inside > np.asarray(pixels).mean() + 25
-
-
 def test_invented_classes_belong_to_one_family_of_four_scenes(coins, tmp_path):
     write_coco(pasted_scenes([coins], 8, np.random.default_rng(0)), tmp_path / "set")
     images = read_labels(tmp_path / "set").images
@@ -43,7 +36,7 @@ def test_invented_classes_belong_to_one_family_of_four_scenes(coins, tmp_path):
 
 
 def test_a_rescorer_learns_to_undo_scores_that_are_all_too_low(coins, tmp_path, cache_dir):
-    write_coco(close_ups([coins], 4, np.random.default_rng(0)), tmp_path / "set")
+    write_coco([Scene(coins.pixels(), coins.boxes_M4.tolist(), coins.labels)] * 4, tmp_path / "set")
     trial = run_trial(Detector(Settings(cache_dir=cache_dir)), f"{tmp_path / 'set'}:0.5")
     for episode in trial.episodes:
         for one in (one for scan in episode.scans for one in scan.values()):

@@ -21,6 +21,7 @@ from lookalike.training.data.corpus import Corpus
 
 PADDING_BOX = 0.5
 """Every value of a box that only pads. It has an area, so that nothing computed from it is NaN."""
+MOST_EMPTY_SHARE = 0.5
 
 
 class Stream(IntEnum):
@@ -79,9 +80,10 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         rng = self.generator(Stream.STEP, step)
         text_mode = rng.random() < self.config.prompting.text_share
-        size_wh = self.size_wh(rng.choice(self.config.augmentation.scales))
+        scales, aspects = self.config.augmentation.scales, self.config.augmentation.aspects
+        size_wh = self.size_wh(rng.choice(scales), rng.choice(aspects) if aspects else None)
         indices = [index for first in self._first_images(step) for index in self._group(first, rng)]
-        items = [self._item(indices[at], size_wh, self.generator(Stream.IMAGE, step, at)) for at in self.places]
+        items = [self._item(indices[at], size_wh, step, at) for at in self.places]
         fills = {"boxes_BM4": PADDING_BOX, "examples_BGN4": PADDING_BOX, "example_valid_BGN": False}
         images = Images(**{name: _stack([item[name] for item in items], fills.get(name, -1)) for name in items[0]})
         return Batch(images, text_mode, self.corpus.sets[self.corpus.set_of[indices[0]]].kind == "grounding")
@@ -89,10 +91,11 @@ class Batches(Dataset[Batch]):
     def generator(self, stream: Stream, *keys: int) -> np.random.Generator:
         return generator(self.config.seed, stream, *keys)
 
-    def size_wh(self, scale: float) -> tuple[int, int]:
-        """The network takes no padding, so every image is stretched to the shape of the median one."""
-        step = self.network.size_step
-        width, height = (math.ceil(scale * side / step) * step for side in self.served_wh)
+    def size_wh(self, scale: float, aspect: float | None = None) -> tuple[int, int]:
+        """The network takes no padding, so the images of a step have one shape: by default, the median image's."""
+        step, area = self.network.size_step, math.prod(self.served_wh)
+        sides = self.served_wh if aspect is None else (math.sqrt(area * aspect), math.sqrt(area / aspect))
+        width, height = (math.ceil(scale * side / step) * step for side in sides)
         return width, height
 
     def _first_images(self, step: int) -> list[int]:
@@ -105,24 +108,26 @@ class Batches(Dataset[Batch]):
         return self._plan[position].tolist()
 
     def _group(self, first: int, rng: np.random.Generator) -> list[int]:
-        """An image, and others that share one of its classes."""
+        """An image, and others that share one of its classes or are empty."""
         count, classes = self.config.prompting.images_per_class - 1, self.corpus.images[first].classes
         holders = self.corpus.holders[self.corpus.set_of[first], classes[rng.integers(len(classes))]]
         drawn = [holders[at] for at in rng.choice(len(holders), min(count + 1, len(holders)), replace=False)]
-        return [first, *np.resize([index for index in drawn if index != first] or [first], count).tolist()]
+        others_N = np.resize([index for index in drawn if index != first] or [first], count)
+        if empty := self.corpus.empty.get(set_index := self.corpus.set_of[first]):
+            share = min(len(empty) / len(self.corpus.sets[set_index].images), MOST_EMPTY_SHARE)
+            others_N = np.where(rng.random(count) < share, rng.choice(empty, count), others_N)
+        return [first, *others_N.tolist()]
 
-    def _item(self, index: int, size_wh: tuple[int, int], rng: np.random.Generator) -> dict[str, np.ndarray]:
+    def _item(self, index: int, size_wh: tuple[int, int], step: int, place: int) -> dict[str, np.ndarray]:
         """One image's row of each field of `Images`."""
         augmentation, prompting = self.config.augmentation, self.config.prompting
-        views = augmentation.views
+        rng, views = self.generator(Stream.IMAGE, step, place), augmentation.views
         view_rng = self.generator(Stream.VIEW, index, int(rng.integers(views))) if views else rng
         rgb_HW3, boxes_M4, labels = random_view(self.corpus.images[index], size_wh, augmentation, view_rng)
-        classes_M = np.array([self.corpus.class_id[label] for label in labels])
+        classes_M = np.array([self.corpus.class_id[label] for label in labels], int)
 
         present = rng.permutation(np.unique(classes_M))
-        dropped = present[1:][rng.random(len(present) - 1) < prompting.drop_class]
-        promptable_C = self.corpus.judged_classes(index)
-        promptable_C[dropped] = False
+        promptable_C = self._promptable(index, present, rng)
         absent = np.setdiff1d(np.flatnonzero(self.corpus.negative_texts(index)), present)
         present, kept = present[promptable_C[present]], rng.permutation(np.flatnonzero(promptable_C[classes_M]))
         boxes_M4, classes_M = boxes_M4[kept], classes_M[kept]
@@ -130,20 +135,33 @@ class Batches(Dataset[Batch]):
         examples = [boxes_M4[classes_M == class_id][: prompting.most_examples] for class_id in present]
         examples = [boxes_N4[: rng.integers(len(boxes_N4)) + 1] for boxes_N4 in examples]
         negatives = rng.permutation(absent)[: max(prompting.text_prompts - len(present), 0)]
+        if place % prompting.images_per_class and rng.random() < prompting.absent_share:
+            promptable_C[present], boxes_M4, classes_M = False, boxes_M4[:0], classes_M[:0]  # it still gives examples
+        valid = [np.ones(len(boxes_N4), bool) for boxes_N4 in examples]
         return {
             "rgb_BHW3": rgb_HW3,
             "boxes_BM4": boxes_M4,
             "classes_BM": classes_M,
-            "examples_BGN4": _stack(examples, PADDING_BOX).numpy(),
-            "example_valid_BGN": _stack([np.ones(len(boxes_N4), bool) for boxes_N4 in examples], False).numpy(),
+            "examples_BGN4": _stack(examples, PADDING_BOX).numpy() if examples else boxes_M4.reshape(0, 0, 4),
+            "example_valid_BGN": _stack(valid, False).numpy() if examples else np.zeros((0, 0), bool),
             "group_classes_BG": present,
             "text_classes_BK": np.concatenate([present, negatives]),
             "promptable_BC": promptable_C,
-            "same_image_B": np.array(rng.random() < prompting.same_image_share),
+            "same_image_B": np.array(rng.random() < prompting.same_image_share and len(classes_M) > 0),
             "keep_semantic_B": np.array(rng.random() >= prompting.drop_sense),
             "force_open_B": np.array(rng.random() < prompting.force_open),
             "noise_seed_B": np.array(rng.integers(2**31)),
         }
+
+    def _promptable(self, index: int, present: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """[C]: the classes that an image may be prompted with, among them always the first of `present`."""
+        prompting, foreign_C = self.config.prompting, self.corpus.foreign_classes(index)
+        if len(present) and rng.random() < prompting.one_class_share:
+            return np.arange(len(foreign_C)) == present[0]
+        foreign_C &= rng.random(len(foreign_C)) < prompting.foreign_class
+        promptable_C = self.corpus.judged_classes(index) | foreign_C
+        promptable_C[present[1:][rng.random(len(present[1:])) < prompting.drop_class]] = False
+        return promptable_C
 
 
 def _stack(arrays: Sequence[np.ndarray], fill: float) -> Tensor:

@@ -1,9 +1,9 @@
 """Several labelled sets as one, with one numbering of their classes."""
 
 import hashlib
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -16,13 +16,11 @@ from lookalike.training.config import Source
 COMMON_LEMMA_BOXES = 100
 """Only lemmas with more boxes than this serve as negative texts."""
 
-log = logging.getLogger(__name__)
-
 
 class Corpus:
-    """Images are numbered through all the sets. Those without boxes, which give no prompt, are left out."""
+    """Images are numbered through all the sets. Those without boxes give no prompt, so they only join groups."""
 
-    def __init__(self, sets: Sequence[LabelledSet], repeats: Sequence[int]) -> None:
+    def __init__(self, sets: Sequence[LabelledSet], repeats: Sequence[int], own_classes: Sequence[str] = ()) -> None:
         self.sets = sets
         self.images: list[LabelledImage] = []
         self.set_of: list[int] = []
@@ -30,18 +28,20 @@ class Corpus:
         """An epoch's images, for detection and for grounding."""
         self.holders: dict[tuple[int, str], list[int]] = defaultdict(list)
         """The images of a set that hold a class."""
+        self.empty: dict[int, list[int]] = defaultdict(list)
+        """The images of a set that hold nothing."""
         for set_index, (labelled, repeat) in enumerate(zip(sets, repeats, strict=True)):
-            boxed = [image for image in labelled.images if image.labels]
-            if not boxed:
+            if not any(image.labels for image in labelled.images):
                 raise FileError(f"{labelled.source} has no boxes to train on")
-            if len(boxed) < len(labelled.images):
-                log.warning("%s: left out %d images without boxes", labelled.source, len(labelled.images) - len(boxed))
-            for index, image in enumerate(boxed, len(self.images)):
-                self.pools[labelled.kind] += [index] * repeat
+            for index, image in enumerate(labelled.images, len(self.images)):
+                if image.labels:
+                    self.pools[labelled.kind] += [index] * repeat
+                elif labelled.kind == "detection" and not image.crowds:
+                    self.empty[set_index].append(index)
                 for name in image.classes:
                     self.holders[set_index, name].append(index)
-            self.images += boxed
-            self.set_of += [set_index] * len(boxed)
+            self.images += labelled.images
+            self.set_of += [set_index] * len(labelled.images)
 
         detected = {name for labelled in sets if labelled.kind == "detection" for name in labelled.classes}
         grounding = [labelled for labelled in sets if labelled.kind == "grounding"]
@@ -51,14 +51,18 @@ class Corpus:
         self.class_id = {name: index for index, name in enumerate(self.classes)}
         self._judged = [self._mask(each.classes if each.kind == "detection" else list(lemmas)) for each in sets]
         self._common = self._mask([lemma for lemma, count in lemmas.items() if count > COMMON_LEMMA_BOXES])
+        self._own = self._mask(own_classes)
 
     @classmethod
     def read(cls, sources: Sequence[Source]) -> Self:
-        sets = []
-        for source in sources:
+        sets, own_classes = [], list[str]()
+        for index, source in enumerate(sources):
             labelled = read_labels(source.labels, "train", source.images, source.label_map, source.decode_first)
+            if source.own_classes:
+                labelled = _with_suffix(labelled, f" of set {index}")
+                own_classes += labelled.classes
             sets.append(labelled.hold_out(source.holdout)[0] if source.holdout else labelled)
-        return cls(sets, [source.repeat for source in sources])
+        return cls(sets, [source.repeat for source in sources], own_classes)
 
     def judged_classes(self, index: int) -> np.ndarray:
         """[C]: the classes that an image's labels speak of. Any other may be in it unlabelled, so is no negative."""
@@ -67,6 +71,10 @@ class Corpus:
             return self._judged[self.set_of[index]].copy()
         return self._mask([*image.absent, *image.labels])
 
+    def foreign_classes(self, index: int) -> np.ndarray:
+        """[C]: the classes that other sets keep to themselves."""
+        return self._own & ~self._judged[self.set_of[index]]
+
     def negative_texts(self, index: int) -> np.ndarray:
         """[C]: the classes that may fill an image's list of texts."""
         return self._common if self.sets[self.set_of[index]].kind == "grounding" else self.judged_classes(index)
@@ -74,7 +82,7 @@ class Corpus:
     def fingerprint(self) -> str:
         """Changes with the labels, but not with where the files are."""
         digest = hashlib.sha256(repr((self.classes, self.pools)).encode())
-        for image in self.images:
+        for image in (image for image in self.images if image.labels):
             digest.update(repr((image.path.name, image.labels)).encode() + image.boxes_M4.tobytes())
         return digest.hexdigest()
 
@@ -82,3 +90,15 @@ class Corpus:
         mask_C = np.zeros(len(self.classes), bool)
         mask_C[[self.class_id[name] for name in names]] = True
         return mask_C
+
+
+def _with_suffix(labelled: LabelledSet, suffix: str) -> LabelledSet:
+    images = [
+        replace(
+            image,
+            labels=tuple(label + suffix for label in image.labels),
+            absent=image.absent and frozenset(label + suffix for label in image.absent),
+        )
+        for image in labelled.images
+    ]
+    return replace(labelled, images=images, classes=[name + suffix for name in labelled.classes])
