@@ -164,6 +164,8 @@ def test_every_layout_gives_the_same_upright_clipped_boxes(tmp_path, layout):
             LIST | {"classes.txt": "\nno\nécrou", "labels/café 1.txt": "1 .5 .5 .1 .1"},
             "line 1 is blank, so class 1 may be 'no' or 'écrou'",
         ),
+        ({"a.xml": VOC}, "a.jpg is missing"),
+        ({"data.yaml": "train: a.txt\nnames: [a]", "a.TXT": ""}, r"(?i)a\.txt lists no image"),
         ({"a.json": LABELME}, "café 1.JPG is missing"),
         ({"a.json": LABELME | {"shapes": [{"label": "a"}]}}, r"a\.json: shapes\[0\]\.points"),
         ({"a.json": LABELME, "b.json": COCO}, "several label files"),
@@ -240,7 +242,8 @@ def test_label_studios_export_without_images_takes_them_from_a_named_folder(tmp_
     mine = write(tmp_path / "mine", {f"day 1/{PHOTO}": None, "not labelled.jpg": None})
     with pytest.raises(ValueError, match="--images"):
         read_labels(export)
-    for labels in (export, coco):
+    voc = write(tmp_path / "voc", {f"Annotations/{stem}.xml": VOC})
+    for labels in (export, coco, voc):
         [image] = read_labels(labels, images_dir=mine).images
         assert (image.path, image.labels) == (mine / "day 1" / PHOTO, ("écrou", "no"))
     with pytest.raises(ValueError, match="could be those of"):

@@ -7,7 +7,14 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import ElementTree
 from pydantic import BaseModel, FiniteFloat, NonNegativeFloat, TypeAdapter
 
-from lookalike.datasets.image_files import IMAGE_SUFFIXES, files_below, measure_images, stem_key
+from lookalike.datasets.image_files import (
+    IMAGE_SUFFIXES,
+    files_below,
+    find_images,
+    measure_images,
+    require_files,
+    stem_key,
+)
 from lookalike.datasets.labels import (
     LabelledImage,
     LabelledSet,
@@ -47,17 +54,21 @@ def read_voc(path: Path, split: Split, images_dir: Path | None = None) -> Labell
         for folder in {folder for each in folders.values() for folder in each}
         for image in files_below(folder, IMAGE_SUFFIXES)
     }
+    roots = dict(zip(files, read_each(files, _parse), strict=True))
+    paths = [_image_path(file, root, folders[file.parent], by_stem) for file, root in roots.items()]
+    with reading(path):
+        paths = find_images(paths, images_dir) if images_dir else paths
+    require_files(paths)
+    image_of = dict(zip(files, paths, strict=True))
 
-    def read(file: Path) -> tuple[LabelledImage, int]:
+    def read(file: Path) -> LabelledImage:
         with reading(file):
-            root = _parse(file)
-            image = _read_image(root, _find_image(file, root, folders[file.parent], by_stem))
-        return image, len(root.findall("object")) - len(image.labels)
+            return _read_image(roots[file], image_of[file])
 
-    results = read_each(files, read)
-    images = [image for image, _ in results]
+    images = read_each(files, read)
+    skipped = sum(len(root.findall("object")) for root in roots.values()) - sum(len(each.labels) for each in images)
     classes = sorted({label for image in images for label in image.labels})
-    return LabelledSet(path, images, classes, skipped_boxes=sum(skipped for _, skipped in results))
+    return LabelledSet(path, images, classes, skipped_boxes=skipped)
 
 
 def _of_split(folder: Path, split: Split) -> list[Path]:
@@ -77,12 +88,13 @@ def _of_split(folder: Path, split: Split) -> list[Path]:
 
 
 def _parse(file: Path) -> Element:
-    try:
-        root = ElementTree.fromstring(file.read_bytes().lstrip())
-    except ParseError as error:
-        raise ValueError(f"it is not valid XML: {error}") from error
-    if root.tag != "annotation":
-        raise ValueError(f"it is not Pascal VOC: it starts with <{root.tag}>, not <annotation>")
+    with reading(file):
+        try:
+            root = ElementTree.fromstring(file.read_bytes().lstrip())
+        except ParseError as error:
+            raise ValueError(f"it is not valid XML: {error}") from error
+        if root.tag != "annotation":
+            raise ValueError(f"it is not Pascal VOC: it starts with <{root.tag}>, not <annotation>")
     return root
 
 
@@ -92,16 +104,16 @@ def _image_folders(labels: Path, images_dir: Path | None) -> list[Path]:
     return [labels, *(each for each in labels.absolute().parent.iterdir() if each.name.lower() in IMAGE_FOLDERS)]
 
 
-def _find_image(file: Path, root: Element, folders: Sequence[Path], by_stem: dict[str, Path]) -> Path:
+def _image_path(file: Path, root: Element, folders: Sequence[Path], by_stem: dict[str, Path]) -> Path:
     """The XML file's own name comes first, since <filename> goes stale when both files are renamed."""
-    named = relative_path(root.findtext("filename") or file.name).name
+    named = relative_path(root.findtext("filename") or f"{file.stem}.jpg").name
     for name in (file.stem + Path(named).suffix, named):
         for folder in folders:
             if (folder / name).suffix.lower() in IMAGE_SUFFIXES and (folder / name).is_file():
                 return folder / name
             if found := by_stem.get(stem_key(folder / name)):
                 return found
-    raise ValueError(f"its image, {named}, is missing")
+    return folders[0] / named
 
 
 def _read_image(root: Element, image: Path) -> LabelledImage:

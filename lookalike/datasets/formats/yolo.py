@@ -158,7 +158,8 @@ def _places(root: Path, stated_root: str, subsets: Subsets, split: Split) -> lis
         # `path` is often that of the machine it was written on. Roboflow puts "../" first, and CVAT "data/".
         guesses = [relative_path(stated_root) / entry, entry, Path(*(part for part in entry.parts if part != ".."))]
         guesses += [Path(entry.name)] if entry.suffix.lower() == ".txt" else []
-        found = [root / guess for guess in guesses if (root / guess).exists() or _label_folder(root / guess).is_dir()]
+        paths = [stored_path(root / guess) if guess.name else root / guess for guess in guesses]
+        found = [path for path in paths if path.exists() or _label_folder(path).is_dir()]
         if not found:
             raise ValueError(f"there is no {entry} in {root}")
         places.append(found[0])
@@ -171,6 +172,8 @@ def _images_and_labels(place: Path, root: Path, images_are_elsewhere: bool) -> l
         images = [
             _listed_image(relative_path(line), (place.parent, root)) for line in text_lines(place) if line.strip()
         ]
+        if not images:
+            raise ValueError(f"{place} lists no image")
         folders = {image.parent for image in images}
     else:
         images, folders = files_below(place, IMAGE_SUFFIXES), {place}
