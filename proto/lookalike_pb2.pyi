@@ -260,16 +260,48 @@ class ExampleImage(_message.Message):
     def __init__(self, image: _Optional[bytes] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., clicks: _Optional[_Iterable[_Union[Click, _Mapping]]] = ..., interactions: _Optional[_Iterable[_Union[InteractionExample, _Mapping]]] = ..., complete: _Optional[bool] = ...) -> None: ...
 
 class ExampleImagesRequest(_message.Message):
-    __slots__ = ("name", "images", "create_only", "classes")
+    __slots__ = ("name", "images", "create_only", "classes", "thresholds", "if_version")
+    class ThresholdsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     IMAGES_FIELD_NUMBER: _ClassVar[int]
     CREATE_ONLY_FIELD_NUMBER: _ClassVar[int]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
+    IF_VERSION_FIELD_NUMBER: _ClassVar[int]
     name: str
     images: _containers.RepeatedCompositeFieldContainer[ExampleImage]
     create_only: bool
     classes: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, name: _Optional[str] = ..., images: _Optional[_Iterable[_Union[ExampleImage, _Mapping]]] = ..., create_only: _Optional[bool] = ..., classes: _Optional[_Iterable[str]] = ...) -> None: ...
+    thresholds: _containers.ScalarMap[str, float]
+    if_version: int
+    def __init__(self, name: _Optional[str] = ..., images: _Optional[_Iterable[_Union[ExampleImage, _Mapping]]] = ..., create_only: _Optional[bool] = ..., classes: _Optional[_Iterable[str]] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., if_version: _Optional[int] = ...) -> None: ...
+
+class UpdatePromptSetRequest(_message.Message):
+    __slots__ = ("name", "thresholds", "remove_thresholds", "remove_classes", "if_version")
+    class ThresholdsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
+    REMOVE_CLASSES_FIELD_NUMBER: _ClassVar[int]
+    IF_VERSION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    thresholds: _containers.ScalarMap[str, float]
+    remove_thresholds: _containers.RepeatedScalarFieldContainer[str]
+    remove_classes: _containers.RepeatedScalarFieldContainer[str]
+    if_version: int
+    def __init__(self, name: _Optional[str] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., remove_thresholds: _Optional[_Iterable[str]] = ..., remove_classes: _Optional[_Iterable[str]] = ..., if_version: _Optional[int] = ...) -> None: ...
 
 class SetReference(_message.Message):
     __slots__ = ("name",)
@@ -393,7 +425,7 @@ class GetImageResponse(_message.Message):
     def __init__(self, image: _Optional[bytes] = ...) -> None: ...
 
 class PutThresholdsRequest(_message.Message):
-    __slots__ = ("name", "thresholds")
+    __slots__ = ("name", "thresholds", "if_version")
     class ThresholdsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -403,9 +435,11 @@ class PutThresholdsRequest(_message.Message):
         def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     NAME_FIELD_NUMBER: _ClassVar[int]
     THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
+    IF_VERSION_FIELD_NUMBER: _ClassVar[int]
     name: str
     thresholds: _containers.ScalarMap[str, float]
-    def __init__(self, name: _Optional[str] = ..., thresholds: _Optional[_Mapping[str, float]] = ...) -> None: ...
+    if_version: int
+    def __init__(self, name: _Optional[str] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., if_version: _Optional[int] = ...) -> None: ...
 
 class SuggestedThresholds(_message.Message):
     __slots__ = ("thresholds", "warnings", "prompt_set_version")
@@ -431,11 +465,74 @@ class ExportPromptSetResponse(_message.Message):
     def __init__(self, file: _Optional[bytes] = ...) -> None: ...
 
 class ImportPromptSetRequest(_message.Message):
-    __slots__ = ("name", "file", "create_only")
+    __slots__ = ("name", "file", "create_only", "if_version")
     NAME_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
     CREATE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    IF_VERSION_FIELD_NUMBER: _ClassVar[int]
     name: str
     file: bytes
     create_only: bool
-    def __init__(self, name: _Optional[str] = ..., file: _Optional[bytes] = ..., create_only: _Optional[bool] = ...) -> None: ...
+    if_version: int
+    def __init__(self, name: _Optional[str] = ..., file: _Optional[bytes] = ..., create_only: _Optional[bool] = ..., if_version: _Optional[int] = ...) -> None: ...
+
+class CreateDraftRequest(_message.Message):
+    __slots__ = ("name", "create_only", "if_version")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    CREATE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    IF_VERSION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    create_only: bool
+    if_version: int
+    def __init__(self, name: _Optional[str] = ..., create_only: _Optional[bool] = ..., if_version: _Optional[int] = ...) -> None: ...
+
+class Draft(_message.Message):
+    __slots__ = ("id",)
+    ID_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    def __init__(self, id: _Optional[str] = ...) -> None: ...
+
+class AddToDraftRequest(_message.Message):
+    __slots__ = ("name", "draft", "images", "classes", "thresholds")
+    class ThresholdsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DRAFT_FIELD_NUMBER: _ClassVar[int]
+    IMAGES_FIELD_NUMBER: _ClassVar[int]
+    CLASSES_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    draft: str
+    images: _containers.RepeatedCompositeFieldContainer[ExampleImage]
+    classes: _containers.RepeatedScalarFieldContainer[str]
+    thresholds: _containers.ScalarMap[str, float]
+    def __init__(self, name: _Optional[str] = ..., draft: _Optional[str] = ..., images: _Optional[_Iterable[_Union[ExampleImage, _Mapping]]] = ..., classes: _Optional[_Iterable[str]] = ..., thresholds: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class CommitDraftRequest(_message.Message):
+    __slots__ = ("name", "draft", "create_only", "if_version")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DRAFT_FIELD_NUMBER: _ClassVar[int]
+    CREATE_ONLY_FIELD_NUMBER: _ClassVar[int]
+    IF_VERSION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    draft: str
+    create_only: bool
+    if_version: int
+    def __init__(self, name: _Optional[str] = ..., draft: _Optional[str] = ..., create_only: _Optional[bool] = ..., if_version: _Optional[int] = ...) -> None: ...
+
+class DeleteDraftRequest(_message.Message):
+    __slots__ = ("name", "draft")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    DRAFT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    draft: str
+    def __init__(self, name: _Optional[str] = ..., draft: _Optional[str] = ...) -> None: ...
+
+class DeleteDraftResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...

@@ -74,6 +74,11 @@ class LookalikeStub:
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
                 response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
                 _registered_method=True)
+        self.UpdatePromptSet = channel.unary_unary(
+                '/lookalike.v1.Lookalike/UpdatePromptSet',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.UpdatePromptSetRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+                _registered_method=True)
         self.DeletePromptSet = channel.unary_unary(
                 '/lookalike.v1.Lookalike/DeletePromptSet',
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.SerializeToString,
@@ -113,6 +118,26 @@ class LookalikeStub:
                 '/lookalike.v1.Lookalike/ImportPromptSet',
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.ImportPromptSetRequest.SerializeToString,
                 response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+                _registered_method=True)
+        self.CreateDraft = channel.unary_unary(
+                '/lookalike.v1.Lookalike/CreateDraft',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.CreateDraftRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.Draft.FromString,
+                _registered_method=True)
+        self.AddToDraft = channel.unary_unary(
+                '/lookalike.v1.Lookalike/AddToDraft',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.AddToDraftRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+                _registered_method=True)
+        self.CommitDraft = channel.unary_unary(
+                '/lookalike.v1.Lookalike/CommitDraft',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.CommitDraftRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+                _registered_method=True)
+        self.DeleteDraft = channel.unary_unary(
+                '/lookalike.v1.Lookalike/DeleteDraft',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.DeleteDraftRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.DeleteDraftResponse.FromString,
                 _registered_method=True)
 
 
@@ -173,6 +198,13 @@ class LookalikeServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdatePromptSet(self, request, context):
+        """Changes some thresholds or class names, and leaves the rest.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeletePromptSet(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -180,13 +212,14 @@ class LookalikeServicer:
         raise NotImplementedError('Method not implemented!')
 
     def AddExamples(self, request, context):
-        """Missing associated documentation comment in .proto file."""
+        """Adds what the set does not hold yet, so it is safe to repeat.
+        """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def DeleteExample(self, request, context):
-        """Takes the id of an example or of an interaction.
+        """Takes the id of an example, an interaction or a complete image.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -221,6 +254,32 @@ class LookalikeServicer:
     def ImportPromptSet(self, request, context):
         """Creates or replaces the set from an exported file.
         """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateDraft(self, request, context):
+        """Starts a set that takes several calls. Nobody sees it until it is committed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddToDraft(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CommitDraft(self, request, context):
+        """Creates or replaces the set from the draft, in one step.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteDraft(self, request, context):
+        """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -268,6 +327,11 @@ def add_LookalikeServicer_to_server(servicer, server):
                     request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.FromString,
                     response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
             ),
+            'UpdatePromptSet': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdatePromptSet,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.UpdatePromptSetRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
+            ),
             'DeletePromptSet': grpc.unary_unary_rpc_method_handler(
                     servicer.DeletePromptSet,
                     request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.SetReference.FromString,
@@ -307,6 +371,26 @@ def add_LookalikeServicer_to_server(servicer, server):
                     servicer.ImportPromptSet,
                     request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.ImportPromptSetRequest.FromString,
                     response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
+            ),
+            'CreateDraft': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateDraft,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.CreateDraftRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.Draft.SerializeToString,
+            ),
+            'AddToDraft': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddToDraft,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.AddToDraftRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
+            ),
+            'CommitDraft': grpc.unary_unary_rpc_method_handler(
+                    servicer.CommitDraft,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.CommitDraftRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.PromptSet.SerializeToString,
+            ),
+            'DeleteDraft': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteDraft,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.DeleteDraftRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.DeleteDraftResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -536,6 +620,33 @@ class Lookalike:
             _registered_method=True)
 
     @staticmethod
+    def UpdatePromptSet(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/UpdatePromptSet',
+            lookalike_dot_proto_dot_lookalike__pb2.UpdatePromptSetRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def DeletePromptSet(request,
             target,
             options=(),
@@ -741,6 +852,114 @@ class Lookalike:
             '/lookalike.v1.Lookalike/ImportPromptSet',
             lookalike_dot_proto_dot_lookalike__pb2.ImportPromptSetRequest.SerializeToString,
             lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateDraft(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/CreateDraft',
+            lookalike_dot_proto_dot_lookalike__pb2.CreateDraftRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.Draft.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddToDraft(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/AddToDraft',
+            lookalike_dot_proto_dot_lookalike__pb2.AddToDraftRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CommitDraft(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/CommitDraft',
+            lookalike_dot_proto_dot_lookalike__pb2.CommitDraftRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.PromptSet.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteDraft(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/DeleteDraft',
+            lookalike_dot_proto_dot_lookalike__pb2.DeleteDraftRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.DeleteDraftResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -48,7 +48,9 @@ class Service:
         self.recogniser = Recogniser(settings, self.detector)
         self.detector.words.prepare()
         self._worker = Worker(settings.max_queued_requests)
-        self.prompt_sets = PromptSets(store, self.detector, self.recogniser, self._worker, self.queue)
+        self.prompt_sets = PromptSets(
+            store, self.detector, self.recogniser, self._worker, self.queue, settings.max_request_bytes
+        )
         self._warm_up()
         self.model = model = ModelInfo(
             name=self.detector.name,
@@ -72,11 +74,14 @@ class Service:
             work = partial(pipeline.detect, self.detector, request, stored.knowledge)
             return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
 
-    async def interactions(self, request: InteractionRequest) -> InteractionResponse:
+    async def detect_interactions(self, request: InteractionRequest) -> InteractionResponse:
         with self.queue.hold():
             stored = await self._load(request.prompt_set, [example.label for example in request.examples or []])
             work = partial(self.recogniser.recognise, request, stored.classes, stored.taught)
             return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
+
+    async def get_model(self) -> ModelInfo:
+        return self.model
 
     async def run[T](self, work: Callable[[], T]) -> T:
         """Any other blocking job, in its turn among the requests."""

@@ -92,7 +92,8 @@ class Search(Classes, Scoring):
 
 class Boxes(Options):
     box: list[str] = Field(default=[])
-    """[LABEL=]X1,Y1,X2,Y2: an example, in pixels of the upright image. May be repeated."""
+    """[LABEL=]X1,Y1,X2,Y2[:SCOPE]: an example, in pixels of the upright image. May be repeated. The scope `similar`
+    makes it a correction, and `self` adds this box alone."""
     not_box: list[str] = Field(default=[])
     """The same for a look-alike that must not be found."""
 
@@ -102,7 +103,7 @@ class Boxes(Options):
 
 class Marks(Boxes):
     click: list[str] = Field(default=[])
-    """[LABEL=]X,Y: an example, as a point on it. May be repeated."""
+    """[LABEL=]X,Y[:SCOPE]: an example, as a point on it. May be repeated."""
     not_click: list[str] = Field(default=[])
     """The same for a look-alike that must not be found."""
 
@@ -120,10 +121,12 @@ class Queries(Options):
 
 
 def _marks(flag: str, texts: list[str], field: str, shape: str) -> list[Any]:
-    return [
-        {"label": label if equals else None, field: numbers(flag, place, shape), "negative": flag.startswith("--not")}
-        for label, equals, place in (text.rpartition("=") for text in texts)
-    ]
+    marks = []
+    for label, equals, rest in (text.rpartition("=") for text in texts):
+        place, colon, scope = rest.partition(":")
+        mark = {"label": label if equals else None, field: numbers(flag, place, shape)}
+        marks.append(mark | {"negative": flag.startswith("--not")} | ({"scope": scope} if colon else {}))
+    return marks
 
 
 def numbers(flag: str, text: str, shape: str) -> list[float]:

@@ -1,12 +1,8 @@
 """`lookalike prompts`."""
 
-import logging
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field, PositiveInt
@@ -15,12 +11,10 @@ from pydantic_settings import CliApp, CliPositionalArg, CliSubCommand
 import lookalike
 from lookalike.cli.options import BOX, Classes, Command, Marks, Options, UserPath, numbers
 from lookalike.client.notices import warn
-from lookalike.service.schema.errors import AlreadyExists, InvalidRequest
+from lookalike.service.schema.errors import AlreadyExists, InvalidRequest, VersionMismatch
 
 if TYPE_CHECKING:
     from lookalike.service.schema.messages import PromptSet
-
-log = logging.getLogger(__name__)
 
 
 class Named(Options):
@@ -38,27 +32,43 @@ class SetCommand(Command):
 
 
 class Source(Classes, Marks, Named):
-    source: CliPositionalArg[UserPath]
-    """An image, with --box, --click or --interaction. Or a COCO, YOLO, VOC or LabelMe folder or label file."""
+    source: CliPositionalArg[UserPath | None] = None
+    """An image, with --box, --click, --interaction or --complete. Or a folder or file of labels."""
     interaction: list[str] = Field(default=[])
     """VERB=OBJECT= and then eight numbers, the person's box and the object's: an example of an interaction."""
+    complete: bool = False
+    """Every object of the set's classes is boxed on this image, so the rest is background."""
+    by_name: list[str] = Field(default=[])
+    """A class to look for by its name, without an example. May be repeated."""
     shots: PositiveInt = 16
     """From labels: how many images to take for each class. --class and --class-list choose among the classes."""
+    partly_labelled: bool = False
+    """From labels: some objects have no box, so no image is complete."""
     images: UserPath | None = None
     """From labels: the folder of the images, if it is not in a usual place."""
 
-    def lots(self) -> Sequence[list[Any]]:
-        marks = {"examples": self.examples(), "clicks": self.clicks(), "interactions": list(self._interactions())}
-        if any(marks.values()):
-            if self.classes():
-                raise ValueError("--class chooses among labels; to name an example, write --box LABEL=X1,Y1,X2,Y2")
-            return [[{"image": self.source, **marks}]]
+    def example_images(self, held: Iterable[str] = ()) -> list[Any]:
+        """`held` are the classes that the set already has."""
         from lookalike.labelling.photos import SUFFIXES
-        from lookalike.labelling.set_from_labels import example_lots
+        from lookalike.labelling.set_from_labels import example_images
 
-        if self.source.suffix.lower() in SUFFIXES:
+        marks = {"examples": self.examples(), "clicks": self.clicks(), "interactions": list(self._interactions())}
+        if self.source is None:
+            if any(marks.values()) or self.complete or self.classes() or not self.by_name:
+                raise ValueError("give an image or labels after the set's name, or else --by-name alone")
+            return []
+        if not any(marks.values()) and self.source.suffix.lower() not in SUFFIXES:
+            if self.complete:
+                raise ValueError("--complete is for one image; from labels, each image that keeps all its boxes is")
+            classes, others = self.classes(), {*held, *self.by_name}
+            return example_images(
+                self.source, self.images, classes, self.shots, others, partly_labelled=self.partly_labelled
+            )
+        if not any(marks.values()) and not self.complete:
             raise ValueError(f"say where the examples are in {self.source}, with --box, --click or --interaction")
-        return example_lots(self.source, self.images, self.classes(), self.shots)
+        if self.classes():
+            raise ValueError("--class chooses among labels; to name an example, write --box LABEL=X1,Y1,X2,Y2")
+        return [{"image": self.source, "complete": self.complete, **marks}]
 
     def _interactions(self) -> Iterator[dict[str, Any]]:
         for text in self.interaction:
@@ -75,15 +85,20 @@ class Create(SetCommand, Source):
     """Replace the set if there is one."""
 
     def run(self, client: lookalike.Client) -> None:
-        with _naming_overwrite():
-            print(_summary(_store(client, self.name, self.lots(), create=True, overwrite=self.overwrite)))
+        images = self.example_images()
+        _store(
+            partial(client.put_prompt_set, self.name, images, classes=self.by_name, create_only=not self.overwrite),
+            images,
+        )
 
 
 class Add(SetCommand, Source):
     """Add examples to a set, such as a mistake with --not-box."""
 
     def run(self, client: lookalike.Client) -> None:
-        print(_summary(_store(client, self.name, self.lots(), create=False)))
+        held = client.get_prompt_set(self.name)
+        images = self.example_images({each.label for each in held.examples if not each.negative}.union(held.classes))
+        _store(partial(client.add_examples, self.name, images, classes=self.by_name), images)
 
 
 class List(SetCommand):
@@ -102,13 +117,22 @@ class Show(SetCommand, Named):
 
 
 class Remove(SetCommand, Named):
-    """Take one example or interaction out of a set."""
+    """Take one example, interaction or complete image out of a set, or class names."""
 
-    id: CliPositionalArg[str]
+    id: CliPositionalArg[str | None] = None
     """As `show` gives it."""
+    by_name: list[str] = Field(default=[])
+    """A class to look for by its name no longer. May be repeated."""
 
     def run(self, client: lookalike.Client) -> None:
-        print(_summary(client.delete_example(self.name, self.id)))
+        if (self.id is None) == (not self.by_name):
+            raise ValueError("give either an id or --by-name")
+        if self.id is not None:
+            print(_summary(client.delete_example(self.name, self.id)))
+        elif strays := set(self.by_name).difference(client.get_prompt_set(self.name).classes):
+            raise ValueError(f"{self.name!r} has no class name {min(strays)!r}")
+        else:
+            print(_summary(client.update_prompt_set(self.name, remove_classes=self.by_name)))
 
 
 class Delete(SetCommand, Named):
@@ -129,19 +153,27 @@ class Thresholds(SetCommand, Named):
     def run(self, client: lookalike.Client) -> None:
         import json
 
-        thresholds = client.get_prompt_set(self.name).thresholds
+        stored, changed, removed, version = client.get_prompt_set(self.name), dict[str, float](), list[str](), None
         if self.suggest:
             suggested = client.suggest_thresholds(self.name)
             warn(suggested.warnings)
-            thresholds |= suggested.thresholds
+            changed, version = suggested.thresholds, suggested.prompt_set_version
         for label, _, score in (text.rpartition("=") for text in self.set):
             if score != "default":
-                (thresholds[label],) = numbers("--set", score, "SCORE")
-            elif thresholds.pop(label, None) is None:
+                (changed[label],) = numbers("--set", score, "SCORE")
+                continue
+            removed.append(label)
+            if changed.pop(label, stored.thresholds.get(label)) is None:
                 warn([f"{label!r} had no threshold of its own"])
-        if self.suggest or self.set:
-            thresholds = client.put_thresholds(self.name, thresholds).thresholds
-        print(json.dumps(thresholds))
+        if changed or removed:
+            try:
+                stored = client.update_prompt_set(
+                    self.name, thresholds=changed, remove_thresholds=removed, if_version=version
+                )
+            except VersionMismatch as error:
+                error.add_note("It was changed while the thresholds were worked out, so none was stored. Try again.")
+                raise
+        print(json.dumps(stored.thresholds))
 
 
 class Saving(Options):
@@ -163,7 +195,7 @@ class Export(SetCommand, Saving, Named):
     """Save a set as one file, with its images."""
 
     def run(self, client: lookalike.Client) -> None:
-        from lookalike.service.prompt_sets.files import set_file_parts
+        from lookalike.service.prompt_sets.exporting import set_file_parts
 
         # Image by image, since the service's own export is limited to the size of a request.
         self.save(set_file_parts(client.get_prompt_set(self.name), partial(client.get_image, self.name)))
@@ -188,24 +220,7 @@ class Import(SetCommand, Named):
     """Replace the set if there is one."""
 
     def run(self, client: lookalike.Client) -> None:
-        from lookalike.labelling.batches import LOT_BYTES
-
-        with _naming_overwrite():
-            print(_summary(self._in_lots(client) if self.file.stat().st_size > LOT_BYTES else self._at_once(client)))
-
-    def _at_once(self, client: lookalike.Client) -> PromptSet:
-        stored = client.import_prompt_set(self.name, self.file, create_only=not self.overwrite)
-        warn(stored.warnings)
-        return stored
-
-    def _in_lots(self, client: lookalike.Client) -> PromptSet:
-        from lookalike.labelling.batches import in_lots
-        from lookalike.service.prompt_sets.files import read_set_file
-
-        file = read_set_file(self.file.read_bytes())
-        images: list[Any] = [(dict(each), len(each.image)) for each in file.images]
-        stored = _store(client, self.name, in_lots(images), create=True, overwrite=self.overwrite)
-        return client.put_thresholds(self.name, file.thresholds) if file.thresholds else stored
+        _store(partial(client.import_prompt_set, self.name, self.file, create_only=not self.overwrite))
 
 
 class Prompts(BaseModel):
@@ -226,54 +241,30 @@ class Prompts(BaseModel):
         CliApp.run_subcommand(self)
 
 
-def _store(
-    client: lookalike.Client, name: str, lots: Sequence[list[Any]], *, create: bool, overwrite: bool = False
-) -> PromptSet:
-    if overwrite and len(lots) > 1 and name in [each.name for each in client.list_prompt_sets()]:
-        raise ValueError(
-            f"these images take {len(lots)} requests, and a failure between them would lose the old {name!r}. "
-            "Use another name, or delete that set first"
-        )
-    stored, sent = None, 0
+def _store(write: Callable[[], PromptSet], images: Sequence[Any] = ()) -> None:
+    """The service names an image by its place among `images`, and the user knows it by its file."""
+    from lookalike.client.batches import IMAGE_PLACE
+
+    def by_file(text: str) -> str:
+        if not (images and (place := IMAGE_PLACE.match(text))):
+            return text
+        within = text[place.end("image") + 1 :].removeprefix(".image").lstrip(".: ")
+        return ": ".join(filter(None, [str(images[int(place["image"])]["image"]), within]))
+
     try:
-        for lot in lots:
-            if create and stored is None:
-                stored = client.put_prompt_set(name, lot, create_only=not overwrite or len(lots) > 1)
-            else:
-                stored = client.add_examples(name, lot)
-            warn(_naming_images(warning, lot, sent) for warning in stored.warnings)
-            sent += len(lot)
-    except InvalidRequest as error:
-        raise type(error)(_naming_images(str(error), lot, sent)) from None
-    finally:
-        if stored and sent < (total := sum(map(len, lots))):
-            log.error("Only %d of the %d images were stored. %s", sent, total, _summary(stored))
-            if create:  # or it would pass for the whole set
-                client.delete_prompt_set(name)
-                log.error("That part has been deleted again")
-    assert stored is not None
-    return stored
-
-
-def _naming_images(message: str, lot: list[Any], sent: int) -> str:
-    """The service names an image by its place in one request, which the user never sees."""
-    if not (place := re.match(r"images\[(\d+)\]\.?", message)):
-        return message
-    image = lot[int(place[1])]["image"]
-    source = image if isinstance(image, Path) else f"image {sent + int(place[1]) + 1}"
-    return f"{source}: {message[place.end() :].removeprefix('image: ').removeprefix(': ')}"
-
-
-@contextmanager
-def _naming_overwrite() -> Iterator[None]:
-    try:
-        yield
+        stored = write()
     except AlreadyExists as error:
         raise AlreadyExists(f"{error}; delete it, or pass --overwrite to replace it") from None
+    except InvalidRequest as error:
+        error.field = error.field and by_file(error.field)
+        raise
+    warn(map(by_file, stored.warnings))
+    print(_summary(stored))
 
 
 def _summary(stored: PromptSet) -> str:
     kinds = Counter(f"not {each.label}" if each.negative else each.label for each in stored.examples)
     kinds.update(f"{each.verb} {each.object}" for each in stored.interactions)
-    listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
-    return f"{stored.name}, version {stored.version}: {listed or 'no examples'}"
+    parts = [f"{count} {kind}" for kind, count in kinds.most_common()] + [f"{each} by name" for each in stored.classes]
+    complete = f"; complete images: {len(stored.complete_images)}" if stored.complete_images else ""
+    return f"{stored.name}, version {stored.version}: {', '.join(parts) or 'no examples'}{complete}"

@@ -51,6 +51,7 @@ class Client(Connection):
     get_prompt_set = _blocking(AsyncClient.get_prompt_set)
     put_prompt_set = _blocking(AsyncClient.put_prompt_set)
     add_examples = _blocking(AsyncClient.add_examples)
+    update_prompt_set = _blocking(AsyncClient.update_prompt_set)
     delete_example = _blocking(AsyncClient.delete_example)
     delete_prompt_set = _blocking(AsyncClient.delete_prompt_set)
     get_image = _blocking(AsyncClient.get_image)

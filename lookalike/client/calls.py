@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from lookalike.client import routes
+from lookalike.client import batches
 from lookalike.client.address import Address, FilePath
 from lookalike.client.failures import Retrying
 from lookalike.client.inputs import (
@@ -19,13 +19,14 @@ from lookalike.client.inputs import (
     plain,
 )
 from lookalike.client.results import DetectResult, InteractionResult
-from lookalike.client.routes import Fields, Route, Transport
+from lookalike.client.set_writer import SetWriter
+from lookalike.client.transport import Transport
+from lookalike.service.schema import operations
 from lookalike.service.schema.messages import (
     Click,
     DetectRequest,
     Example,
     ExampleImage,
-    ExampleImages,
     InteractionRequest,
     Message,
     ModelInfo,
@@ -33,10 +34,15 @@ from lookalike.service.schema.messages import (
     PromptSetList,
     PromptSetSummary,
     Query,
-    SetReference,
+    SetUpdate,
     SuggestedThresholds,
+    Target,
     Thresholds,
 )
+from lookalike.service.schema.operations import Fields, Operation
+from lookalike.service.schema.set_file import read_set_file
+
+Images = Iterable[ExampleImage | ExampleImageFields]
 
 
 class Connection:
@@ -87,9 +93,18 @@ class Connection:
         request = await asyncio.to_thread(lambda: kind.parse(plain(fields, compress=self._is_remote)))
         return request.model_dump(exclude_none=True)
 
-    async def _call[Reply: Message](self, route: Route, request: Fields, reply: type[Reply]) -> Reply:
+    async def _send(self, operation: Operation, **fields: Any) -> Fields:
+        target = operation.target(fields).model_dump(exclude_unset=True)
+        body = {name: value for name, value in fields.items() if name not in Target.model_fields}
+        return await self._transport.send(operation, target | body)
+
+    async def _call[Reply: Message](self, operation: Operation, reply: type[Reply], **fields: Any) -> Reply:
         # A later server may add fields.
-        return reply.model_validate(await self._transport.send(route, request), extra="ignore")
+        return reply.model_validate(await self._send(operation, **fields), extra="ignore")
+
+    def _writer(self, name: str, images: Images, classes: Sequence[str], thresholds: Mapping[str, float]) -> SetWriter:
+        of_set = plain({"classes": classes, "thresholds": thresholds}, compress=False)
+        return SetWriter(self._send, name, batches.in_batches(images, compress=self._is_remote), of_set)
 
 
 class AsyncClient(Connection):
@@ -119,7 +134,7 @@ class AsyncClient(Connection):
             threshold=threshold,
             max_detections=max_detections,
         )
-        return await self._call(routes.DETECT, request, DetectResult)
+        return await self._call(operations.DETECT, DetectResult, **request)
 
     async def interactions(
         self: Connection,
@@ -145,71 +160,97 @@ class AsyncClient(Connection):
             threshold=threshold,
             max_detections=max_detections,
         )
-        return await self._call(routes.INTERACTIONS, request, InteractionResult)
+        return await self._call(operations.DETECT_INTERACTIONS, InteractionResult, **request)
 
     async def get_model(self: Connection) -> ModelInfo:
-        return await self._call(routes.GET_MODEL, {}, ModelInfo)
+        return await self._call(operations.GET_MODEL, ModelInfo)
 
     async def list_prompt_sets(self: Connection) -> list[PromptSetSummary]:
-        return (await self._call(routes.LIST_SETS, {}, PromptSetList)).prompt_sets
+        return (await self._call(operations.LIST_PROMPT_SETS, PromptSetList)).prompt_sets
 
     async def get_prompt_set(self: Connection, name: str) -> PromptSet:
-        return await self._call(routes.GET_SET, _named(name), PromptSet)
+        return await self._call(operations.GET_PROMPT_SET, PromptSet, name=name)
 
     async def put_prompt_set(
         self: Connection,
         name: str,
-        images: Sequence[ExampleImage | ExampleImageFields] = (),
+        images: Images = (),
         *,
         classes: Sequence[str] = (),
+        thresholds: Mapping[str, float] = {},
         create_only: bool = False,
+        if_version: int | None = None,
     ) -> PromptSet:
-        """Create the set, or replace all that it holds. With `create_only`, raise `AlreadyExists` instead of that."""
-        request = _named(
-            name, create_only=create_only, **await self._checked(ExampleImages, images=images, classes=classes)
-        )
-        return await self._call(routes.PUT_SET, request, PromptSet)
+        """Create the set or replace all that it holds, in one step however many requests the images take.
+
+        With `create_only`, raise `AlreadyExists` rather than replace it. With `if_version`, here and in other calls,
+        raise `VersionMismatch` unless the set is at that version.
+        """
+        return await self._writer(name, images, classes, thresholds).put(create_only, if_version)
 
     async def add_examples(
         self: Connection,
         name: str,
-        images: Sequence[ExampleImage | ExampleImageFields] = (),
+        images: Images = (),
         *,
         classes: Sequence[str] = (),
+        thresholds: Mapping[str, float] = {},
+        if_version: int | None = None,
     ) -> PromptSet:
-        request = _named(name, **await self._checked(ExampleImages, images=images, classes=classes))
-        return await self._call(routes.ADD_EXAMPLES, request, PromptSet)
+        """Add what the set does not hold yet."""
+        return await self._writer(name, images, classes, thresholds).add(if_version)
+
+    async def update_prompt_set(
+        self: Connection,
+        name: str,
+        *,
+        thresholds: Mapping[str, float] = {},
+        remove_thresholds: Sequence[str] = (),
+        remove_classes: Sequence[str] = (),
+        if_version: int | None = None,
+    ) -> PromptSet:
+        """Change some thresholds or class names, and leave the rest."""
+        body = await self._checked(
+            SetUpdate, thresholds=thresholds, remove_thresholds=remove_thresholds, remove_classes=remove_classes
+        )
+        return await self._call(operations.UPDATE_PROMPT_SET, PromptSet, name=name, if_version=if_version, **body)
 
     async def delete_example(self: Connection, name: str, example_id: str) -> PromptSet:
-        """Takes the id of an example or of an interaction."""
-        return await self._call(routes.DELETE_EXAMPLE, _named(name, id=example_id), PromptSet)
+        """Takes the id of an example, an interaction or a complete image."""
+        return await self._call(operations.DELETE_EXAMPLE, PromptSet, name=name, id=example_id)
 
     async def delete_prompt_set(self: Connection, name: str) -> None:
-        await self._transport.send(routes.DELETE_SET, _named(name))
+        await self._send(operations.DELETE_PROMPT_SET, name=name)
 
     async def get_image(self: Connection, name: str, sha256: str) -> bytes:
         """The file that an example was drawn on, by the example's `image_sha256`."""
-        return (await self._transport.send(routes.GET_IMAGE, _named(name, sha256=sha256)))["image"]
+        return (await self._send(operations.GET_IMAGE, name=name, sha256=sha256))["image"]
 
-    async def put_thresholds(self: Connection, name: str, thresholds: Mapping[str, float]) -> PromptSet:
-        """Replace the set's thresholds, which are by label."""
-        request = _named(name, **Thresholds.parse({"thresholds": thresholds}).model_dump())
-        return await self._call(routes.PUT_THRESHOLDS, request, PromptSet)
+    async def put_thresholds(
+        self: Connection, name: str, thresholds: Mapping[str, float], *, if_version: int | None = None
+    ) -> PromptSet:
+        """Replace all the set's thresholds, which are by label."""
+        body = Thresholds.parse({"thresholds": thresholds}).model_dump()
+        return await self._call(operations.PUT_THRESHOLDS, PromptSet, name=name, if_version=if_version, **body)
 
     async def suggest_thresholds(self: Connection, name: str) -> SuggestedThresholds:
         """Work thresholds out from the set's own examples. Nothing is stored."""
-        return await self._call(routes.SUGGEST_THRESHOLDS, _named(name), SuggestedThresholds)
+        return await self._call(operations.SUGGEST_THRESHOLDS, SuggestedThresholds, name=name)
 
     async def export_prompt_set(self: Connection, name: str) -> bytes:
         """The set as one file, with its source images."""
-        return (await self._transport.send(routes.EXPORT_SET, _named(name)))["file"]
+        return (await self._send(operations.EXPORT_PROMPT_SET, name=name))["file"]
 
     async def import_prompt_set(
-        self: Connection, name: str, file: bytes | FilePath, *, create_only: bool = False
+        self: Connection, name: str, file: bytes | FilePath, *, create_only: bool = False, if_version: int | None = None
     ) -> PromptSet:
         """Like `put_prompt_set`, from an exported file's path or content."""
         data = file if isinstance(file, bytes) else await asyncio.to_thread(Path(file).expanduser().read_bytes)
-        return await self._call(routes.IMPORT_SET, _named(name, file=data, create_only=create_only), PromptSet)
+        if len(data) <= batches.BATCH_BYTES:
+            fields = {"name": name, "file": data, "create_only": create_only, "if_version": if_version}
+            return await self._call(operations.IMPORT_PROMPT_SET, PromptSet, **fields)
+        held = await asyncio.to_thread(read_set_file, data)
+        return await self._writer(name, held.images, held.classes, held.thresholds).put(create_only, if_version)
 
     async def close(self: Connection) -> None:
         await self._transport.close()
@@ -219,7 +260,3 @@ class AsyncClient(Connection):
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-
-def _named(name: str, **fields: object) -> Fields:
-    return SetReference.parse({"name": name}).model_dump() | fields

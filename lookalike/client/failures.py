@@ -8,7 +8,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from urllib.parse import unquote
 
-from lookalike.client.routes import Fields, Route, Transport
+from lookalike.client.transport import Transport
 from lookalike.service.schema import errors
 from lookalike.service.schema.errors import (
     Fault,
@@ -19,6 +19,7 @@ from lookalike.service.schema.errors import (
     StoreReadOnly,
     StoreUnavailable,
 )
+from lookalike.service.schema.operations import Fields, Operation
 
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.1, 2.0
 
@@ -33,6 +34,8 @@ class TimedOut(ServiceError, TimeoutError):
 
 PASSING = (Overloaded, StoreUnavailable, ShuttingDown, Unreachable)
 """The same call may succeed later."""
+LASTING = (StoreFull, StoreReadOnly)
+"""But not these kinds, until someone sees to the store."""
 
 _BY_NAME = {
     name: kind for name, kind in vars(errors).items() if isinstance(kind, type) and issubclass(kind, ServiceError)
@@ -42,7 +45,7 @@ _BY_NAME = {
 class Failure(Exception):
     def __init__(self, error: ServiceError, *, sent: bool = True, retry_after_s: float = 0) -> None:
         self.error, self.retry_after_s = error, retry_after_s
-        self.may_have_applied = sent and not isinstance(error, Overloaded | StoreFull | StoreReadOnly)
+        self.may_have_applied = sent and not isinstance(error, (Overloaded, *LASTING))
 
 
 def refusal(headers: Mapping[str, str], detail: str, unnamed: type[ServiceError]) -> Failure:
@@ -68,17 +71,20 @@ class Retrying:
         self._transport, self._retry_s = transport, retry_s
         self._has_answered = False
 
-    async def send(self, route: Route, request: Fields) -> Fields:
+    async def send(self, operation: Operation, request: Fields) -> Fields:
         deadline, backoff_s = None, FIRST_WAIT_S
+        # A second attempt would take the first one's change for someone else's.
+        repeatable = operation.repeatable and request.get("if_version") is None
         while True:
             try:
-                reply = await self._transport.send(route, request)
+                reply = await self._transport.send(operation, request)
             except Failure as failure:
                 deadline = deadline or time.monotonic() + self._retry_s
                 # The random part keeps callers who were refused together from coming back together.
                 wait_s = max(failure.retry_after_s, 0) + random.uniform(backoff_s / 2, backoff_s)
-                if not self._may_repeat(route, failure) or time.monotonic() + wait_s > deadline:
-                    if route.writes and failure.may_have_applied and isinstance(failure.error, (*PASSING, TimedOut)):
+                in_doubt = failure.may_have_applied and not repeatable
+                if not self._may_pass(failure) or in_doubt or time.monotonic() + wait_s > deadline:
+                    if in_doubt and isinstance(failure.error, (*PASSING, TimedOut)):
                         failure.error.add_note("The change may have been made. Read the set before repeating it.")
                     raise failure.error from None
                 await asyncio.sleep(wait_s)
@@ -90,9 +96,9 @@ class Retrying:
     async def close(self) -> None:
         await self._transport.close()
 
-    def _may_repeat(self, route: Route, failure: Failure) -> bool:
+    def _may_pass(self, failure: Failure) -> bool:
         if not isinstance(failure.error, Unreachable):
             self._has_answered = True
         elif not self._has_answered and not failure.retry_after_s:
             return False  # more likely a wrong address than a restart
-        return isinstance(failure.error, PASSING) and not (route.writes and failure.may_have_applied)
+        return isinstance(failure.error, PASSING) and not isinstance(failure.error, LASTING)

@@ -10,10 +10,10 @@ from google.protobuf.message_factory import GetMessageClass
 
 from lookalike.client.address import Address
 from lookalike.client.failures import Failure, TimedOut, Unreachable, refusal
-from lookalike.client.routes import Fields, Route
 from lookalike.proto import lookalike_pb2, lookalike_pb2_grpc
 from lookalike.service.api.grpc.wire import fields_of
 from lookalike.service.schema.errors import ServiceError, TooLarge
+from lookalike.service.schema.operations import Fields, Operation
 
 METHODS = lookalike_pb2.DESCRIPTOR.services_by_name["Lookalike"].methods_by_name
 OPTIONS = [
@@ -37,10 +37,10 @@ class GrpcTransport:
             self._channel = grpc.insecure_channel(target, OPTIONS)
         self._stub = lookalike_pb2_grpc.LookalikeStub(self._channel)
 
-    async def send(self, route: Route, request: Fields) -> Fields:
-        message = GetMessageClass(METHODS[route.rpc].input_type)(**request)
+    async def send(self, operation: Operation, request: Fields) -> Fields:
+        message = GetMessageClass(METHODS[operation.rpc].input_type)(**request)
         metadata = tuple(self._address.headers.items())
-        call = getattr(self._stub, route.rpc).future(message, self._address.timeout_s, metadata)
+        call = getattr(self._stub, operation.rpc).future(message, self._address.timeout_s, metadata)
         loop, done = asyncio.get_running_loop(), asyncio.Event()
         call.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(done.set))
         try:

@@ -7,36 +7,36 @@ from typing import ClassVar
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from lookalike.client.routes import Fields, Route
-from lookalike.service.api.grpc.methods import Method, unary_methods
+from lookalike.service.api.dispatch import CheckedRequest
 from lookalike.service.core import Service
 from lookalike.service.schema.messages import Message
+from lookalike.service.schema.operations import Fields, Operation
 from lookalike.service.settings import Settings
 
 
 class LocalTransport:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._methods: dict[str, Method] = {}
+        self._service: Service | None = None
         self._starting = asyncio.Lock()
         # Calls wait for their turn here, where a server would refuse them.
         self._places = asyncio.Semaphore(settings.max_queued_requests)
 
-    async def send(self, route: Route, request: Fields) -> Fields:
+    async def send(self, operation: Operation, request: Fields) -> Fields:
         async with self._starting:
-            self._methods = self._methods or await asyncio.to_thread(self._start)
-        method = self._methods[route.rpc]
+            service = self._service = self._service or await asyncio.to_thread(self._start)
         async with self._places:
             with _OneNumpyThread.held():
-                reply = await method.answer(*await asyncio.to_thread(method.check, request))
-        return reply.model_dump() if isinstance(reply, Message) else reply or {}
+                checked = await asyncio.to_thread(CheckedRequest.parse, operation, request)
+                reply = await checked.answer(service)
+        return reply.model_dump() if isinstance(reply, Message) else reply
 
     async def close(self) -> None:
-        self._methods = {}
+        self._service = None
 
-    def _start(self) -> dict[str, Method]:
+    def _start(self) -> Service:
         with threadpool_limits():  # puts back what the service changes, since the process is the caller's
-            return unary_methods(Service(self._settings))
+            return Service(self._settings)
 
 
 class _OneNumpyThread:

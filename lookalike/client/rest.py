@@ -2,7 +2,6 @@
 
 import asyncio
 import ssl
-from string import Formatter
 from urllib.parse import quote
 
 import httpx2
@@ -10,9 +9,9 @@ from pydantic_core import to_json
 
 from lookalike.client.address import CONNECT_TIMEOUT_S, Address
 from lookalike.client.failures import Failure, TimedOut, Unreachable, refusal
-from lookalike.client.routes import Fields, Route
 from lookalike.quoting import quoted
 from lookalike.service.schema.errors import NotFound, Overloaded, ServiceError, TooLarge, Unauthenticated
+from lookalike.service.schema.operations import Fields, Operation
 
 OF_PROXIES: dict[int, type[ServiceError]] = {
     401: Unauthenticated,
@@ -33,11 +32,11 @@ class RestTransport:
             trust_env=False,  # or a proxy that was set for the internet would be sent the photos and the key
         )
 
-    async def send(self, route: Route, request: Fields) -> Fields:
+    async def send(self, operation: Operation, request: Fields) -> Fields:
         url, timeout_s = self._address.url, self._address.timeout_s
         try:
             async with asyncio.timeout(timeout_s):
-                reply = await self._http.send(self._request(route, request))
+                reply = await self._http.send(self._request(operation, request))
         except TimeoutError:
             raise Failure(TimedOut(f"{url} did not answer within {timeout_s:g} s")) from None
         except httpx2.TransportError as error:
@@ -52,7 +51,7 @@ class RestTransport:
         if reply.status_code == httpx2.codes.NO_CONTENT:
             return {}
         if reply.is_success and media_type in ("application/json", "application/octet-stream"):
-            return {route.file_reply: reply.content} if route.file_reply else reply.json()
+            return {operation.reply: reply.content} if isinstance(operation.reply, str) else reply.json()
         detail = reply.json().get("detail") if media_type == "application/problem+json" else None
         detail = detail or f"{url} answered {reply.status_code} {reply.reason_phrase}: {quoted(reply.text)}"
         raise refusal(reply.headers, detail, OF_PROXIES.get(reply.status_code, ServiceError))
@@ -60,13 +59,14 @@ class RestTransport:
     async def close(self) -> None:
         await self._http.aclose()
 
-    def _request(self, route: Route, request: Fields) -> httpx2.Request:
+    def _request(self, operation: Operation, request: Fields) -> httpx2.Request:
         body = dict(request)
-        names = [name for _, name, _, _ in Formatter().parse(route.path) if name]
-        path = route.path.format_map({name: _segment(name, body.pop(name)) for name in names})
+        path = operation.path.format_map({name: _segment(name, body.pop(name)) for name in operation.path_fields})
         headers = {"content-type": "application/json"} | ({"if-none-match": "*"} if body.pop("create_only", 0) else {})
+        if (version := body.pop("if_version", None)) is not None:
+            headers["if-match"] = f'"{version}"'
         content = body["file"] if "file" in body else to_json(body, bytes_mode="base64") if body else None
-        return self._http.build_request(route.verb, path, content=content, headers=headers)
+        return self._http.build_request(operation.verb, path, content=content, headers=headers)
 
 
 def _segment(name: str, value: str) -> str:

@@ -2,23 +2,28 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from lookalike.client.inputs import ExampleFields, ExampleImageFields
 from lookalike.datasets.image_files import check_shapes
 from lookalike.datasets.labels import LabelledImage, class_name, shuffle_key
 from lookalike.datasets.sources import read_labels
-from lookalike.labelling.batches import in_lots
 from lookalike.quoting import quoted
 
 log = logging.getLogger(__name__)
 
 
-def example_lots(
-    path: Path, images_dir: Path | None, classes: Sequence[str], shots: int
-) -> list[list[ExampleImageFields]]:
-    """Images with their examples, in lots that each fit a request."""
+def example_images(
+    path: Path,
+    images_dir: Path | None,
+    classes: Sequence[str],
+    shots: int,
+    held: Collection[str] = (),
+    *,
+    partly_labelled: bool = False,
+) -> list[ExampleImageFields]:
+    """Images with their examples, and up to `shots` that have no object. `held` are the classes that the set has."""
     labelled = read_labels(path, images_dir=images_dir, decode=False)
     present = {label for image in labelled.images for label in image.labels}
     wanted = set(map(class_name, classes)) or present
@@ -28,23 +33,33 @@ def example_lots(
         )
     if crowds := sum(label in wanted for image in labelled.images for label, _ in image.crowds):
         log.warning("%s: left out %d crowds, whose `iscrowd` is 1", labelled.source, crowds)
-    chosen = _choose(labelled.images, wanted, shots)
+    # Labels say nothing of a class that they do not know.
+    is_exhaustive = not partly_labelled and labelled.kind == "detection" and set(held) <= set(labelled.classes)
 
-    images = list[tuple[ExampleImageFields, int]]()
+    def is_complete(image: LabelledImage) -> bool:
+        known = image.absent is None or wanted.union(held) <= image.absent.union(image.labels)
+        all_kept = wanted.issuperset(image.labels) and not image.crowds and not image.partly_labelled
+        return is_exhaustive and known and all_kept
+
+    # Shuffled, the same way each time: neighbours in a folder are often frames of one scene.
+    shuffled = sorted(labelled.images, key=lambda image: shuffle_key(image.path.name))
+    empty = [image for image in shuffled if not image.labels and is_complete(image)]
+    chosen = _choose(shuffled, wanted, shots) + empty[:shots]
+
+    images = list[ExampleImageFields]()
     for image, size_wh in zip(chosen, check_shapes(chosen), strict=True):
         boxes_M4 = (image.unit_boxes_M4.astype(float) * [*size_wh, *size_wh]).round(2)  # the file may be a scaled copy
         examples: list[ExampleFields] = [
             {"label": label, "box": box} for label, box in zip(image.labels, boxes_M4, strict=True) if label in wanted
         ]
-        images.append(({"image": image.path, "examples": examples}, image.path.stat().st_size))
-    return in_lots(images)
+        images.append({"image": image.path, "examples": examples, "complete": is_complete(image)})
+    return images
 
 
 def _choose(images: Sequence[LabelledImage], wanted: set[str], shots: int) -> list[LabelledImage]:
     """Until each class is in `shots` of them. Rare classes go first, since their images also serve the others."""
     holding = defaultdict(list)
-    # Shuffled, the same way each time: neighbours in a folder are often frames of one scene.
-    for image in sorted(images, key=lambda image: shuffle_key(image.path.name)):
+    for image in images:
         for label in wanted.intersection(image.labels):
             holding[label].append(image)
     chosen, covered = dict[LabelledImage, None](), Counter[str]()

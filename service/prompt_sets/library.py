@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -19,13 +20,23 @@ from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
 from lookalike.service.prompt_sets import suggestions
 from lookalike.service.prompt_sets.encoding import SetEncoder, embeddings_of, vectors_of
-from lookalike.service.prompt_sets.files import SetFile, write_set_file
+from lookalike.service.prompt_sets.exporting import write_set_file
+from lookalike.service.prompt_sets.store import rules
 from lookalike.service.prompt_sets.store.records import Change, Snapshot, Store, by_image, marks
 from lookalike.service.runtime.admission import Budget
 from lookalike.service.runtime.metrics import count_lookup
 from lookalike.service.runtime.worker import Worker
-from lookalike.service.schema.errors import NotFound, Overloaded, StoreUnavailable
-from lookalike.service.schema.messages import ExampleImage, PromptSet, PromptSetList, SuggestedThresholds
+from lookalike.service.schema.errors import NotFound, Overloaded, StoreFull, StoreReadOnly, StoreUnavailable
+from lookalike.service.schema.messages import (
+    Draft,
+    ExampleImages,
+    PromptSet,
+    PromptSetList,
+    SetUpdate,
+    SuggestedThresholds,
+    Thresholds,
+)
+from lookalike.service.schema.set_file import SetFile
 from lookalike.service.settings import MIB
 
 CLASS_CACHE_BYTES = 256 * MIB
@@ -53,7 +64,16 @@ NO_SET = LoadedSet(None, NOTHING_KNOWN, NOTHING_TAUGHT)
 
 
 class PromptSets:
-    def __init__(self, store: Store, detector: Detector, recogniser: Recogniser, worker: Worker, queue: Budget) -> None:
+    def __init__(
+        self,
+        store: Store,
+        detector: Detector,
+        recogniser: Recogniser,
+        worker: Worker,
+        queue: Budget,
+        max_file_bytes: int,
+    ) -> None:
+        self._max_file_bytes = max_file_bytes
         self._store, self._detector, self._worker, self._queue = store, detector, worker, queue
         self._encoder = SetEncoder(detector, recogniser)
         # Threads of its own, so that a store that hangs holds up no request that does without it.
@@ -64,46 +84,43 @@ class PromptSets:
             CLASS_CACHE_BYTES, lambda loaded: min(loaded.nbytes, CLASS_CACHE_BYTES)
         )
 
-    async def write(
-        self,
-        name: str,
-        images: Sequence[ExampleImage],
-        *,
-        replace: bool,
-        create_only: bool = False,
-        classes: Sequence[str] = (),
-        thresholds: Mapping[str, float] = {},
+    async def put_prompt_set(
+        self, name: str, body: ExampleImages | SetFile, *, create_only: bool, if_version: int | None
     ) -> PromptSet:
-        """Create or replace a set, or else add to one. If any image or box is refused, nothing changes."""
-        with self._queue.hold():
-            # A store that is down, or a misspelt name, fails before any encoding.
-            await self._stored(self._store.check)
-            before = NO_SET if replace else await self.load(name)
-            # One job for each image lets other requests in between.
-            encoded = [
-                await self._worker.run(partial(self._encoder.new_image, image, f"images[{index}]."))
-                for index, image in enumerate(images)
-            ]
-            suspects = [suspect for each in encoded for suspect in each.suspects]
-            warnings = [warning for each in encoded for warning in each.warnings]
-            warnings += await asyncio.to_thread(
-                check_examples, self._detector.config.checking, suspects, before.classes
-            )
-            change = Change(
-                [each.image for each in encoded], replace, classes, thresholds=thresholds, create_only=create_only
-            )
-            written = await self._stored(partial(self._store.write, name, change))
-            return written.model_copy(update={"warnings": capped(warnings)})
+        change = Change(replace=True, create_only=create_only, if_version=if_version)
+        return await self._write(name, body, change, partial(self._store.write, name))
 
-    async def import_file(self, name: str, file: SetFile, *, create_only: bool = False) -> PromptSet:
-        return await self.write(
-            name, file.images, replace=True, create_only=create_only, classes=file.classes, thresholds=file.thresholds
-        )
+    import_prompt_set = put_prompt_set
 
-    async def put_thresholds(self, name: str, thresholds: Mapping[str, float]) -> PromptSet:
-        return await self._stored(
-            partial(self._store.write, name, Change(thresholds=thresholds, clear_thresholds=True))
-        )
+    async def add_examples(self, name: str, body: ExampleImages, *, if_version: int | None) -> PromptSet:
+        change = Change(if_version=if_version)
+        return await self._write(name, body, change, partial(self._store.write, name), beside=partial(self.load, name))
+
+    async def create_draft(self, name: str, *, create_only: bool, if_version: int | None) -> Draft:
+        """The conditions only spare an upload that its commit would refuse."""
+        await self._check_conditions(name, Change(replace=True, create_only=create_only, if_version=if_version))
+        return Draft(id=await self._stored(partial(self._store.create_draft, name)))
+
+    async def add_to_draft(self, name: str, draft: str, body: ExampleImages) -> PromptSet:
+        write = partial(self._store.write_draft, name, draft)
+        await self._stored(partial(write, Change()))  # one that has expired fails before any encoding
+        return await self._write(name, body, Change(), write)
+
+    async def commit_draft(self, name: str, draft: str, *, create_only: bool, if_version: int | None) -> PromptSet:
+        change = Change(create_only=create_only, if_version=if_version)
+        return await self._stored(partial(self._store.commit_draft, name, draft, change))
+
+    async def delete_draft(self, name: str, draft: str) -> None:
+        await self._stored(partial(self._store.delete_draft, name, draft))
+
+    async def update_prompt_set(self, name: str, body: SetUpdate, *, if_version: int | None) -> PromptSet:
+        thresholds = dict.fromkeys(body.remove_thresholds) | body.thresholds
+        change = Change(thresholds=thresholds, remove_classes=body.remove_classes, if_version=if_version)
+        return await self._stored(partial(self._store.write, name, change))
+
+    async def put_thresholds(self, name: str, body: Thresholds, *, if_version: int | None) -> PromptSet:
+        change = Change(thresholds=body.thresholds, clear_thresholds=True, if_version=if_version)
+        return await self._stored(partial(self._store.write, name, change))
 
     async def suggest_thresholds(self, name: str) -> SuggestedThresholds:
         with self._queue.hold():
@@ -119,27 +136,27 @@ class PromptSets:
         version = snapshot.prompt_set.version
         return SuggestedThresholds(thresholds=thresholds, warnings=capped(warnings), prompt_set_version=version)
 
-    async def image(self, name: str, sha256: str) -> bytes:
+    async def get_image(self, name: str, sha256: str) -> bytes:
         await self._stored(partial(self._store.revision, name))
         if (data := await self._stored(partial(self._store.image, name, sha256))) is None:
             raise NotFound(f"prompt set {quoted(name)} has no image with the SHA-256 {quoted(sha256)}")
         return data
 
-    async def read(self, name: str) -> PromptSet:
+    async def get_prompt_set(self, name: str) -> PromptSet:
         return await self._stored(partial(self._store.read, name))
 
-    async def list_all(self) -> PromptSetList:
+    async def list_prompt_sets(self) -> PromptSetList:
         return PromptSetList(prompt_sets=await self._stored(self._store.summaries))
 
-    async def delete(self, name: str) -> None:
+    async def delete_prompt_set(self, name: str) -> None:
         await self._stored(partial(self._store.delete, name))
 
     async def delete_example(self, name: str, example_id: str) -> PromptSet:
         return await self._stored(partial(self._store.write, name, Change(remove=example_id)))
 
-    async def export(self, name: str, max_request_bytes: int) -> bytes:
+    async def export_prompt_set(self, name: str) -> bytes:
         def build() -> bytes:
-            return write_set_file(self._store.read(name), partial(self._image_in_use, name), max_request_bytes)
+            return write_set_file(self._store.read(name), partial(self._image_in_use, name), self._max_file_bytes)
 
         with self._exports.hold():
             return await self._stored(build)
@@ -155,9 +172,49 @@ class PromptSets:
             loaded = self._by_revision[snapshot.revision] = await asyncio.to_thread(_assemble, snapshot)
             return loaded
 
+    async def _write(
+        self,
+        name: str,
+        body: ExampleImages | SetFile,
+        change: Change,
+        write: Callable[[Change], PromptSet],
+        *,
+        beside: Callable[[], Awaitable[LoadedSet]] | None = None,
+    ) -> PromptSet:
+        """If any image or box is refused, nothing changes. `beside` loads the set that the new examples join."""
+        with self._queue.hold():
+            # A store that is down, a misspelt name or a name that is taken fails before any encoding.
+            await self._check_conditions(name, change)
+            before = await beside() if beside else NO_SET
+            # One job for each image lets other requests in between.
+            encoded = [
+                await self._worker.run(partial(self._encoder.new_image, image, f"images[{index}]."))
+                for index, image in enumerate(body.images)
+            ]
+            suspects = [suspect for each in encoded for suspect in each.suspects]
+            warnings = [warning for each in encoded for warning in each.warnings]
+            warnings += await asyncio.to_thread(
+                check_examples, self._detector.config.checking, suspects, before.classes
+            )
+            images = [each.image for each in encoded]
+            change = change._replace(images=images, classes=body.classes, thresholds=body.thresholds)
+            written = await self._stored(partial(write, change))
+            return written.model_copy(update={"warnings": capped(warnings)})
+
+    async def _check_conditions(self, name: str, change: Change) -> None:
+        """Ahead of the write, which checks them again."""
+        await self._stored(self._store.check)
+        if change.create_only or change.if_version is not None:
+            version = None
+            with suppress(NotFound):
+                version = (await self.get_prompt_set(name)).version
+            rules.check_conditions(name, version, change)
+
     async def _encoded_snapshot(self, name: str) -> Snapshot:
+        unstored: dict[str, bytes] = {}
         while True:  # again if examples were added meanwhile, by a replica with another model
             snapshot = await self._stored(partial(self._store.snapshot, name, *self._encoder.fingerprints))
+            snapshot.embeddings.update(unstored)
             missing = [mark for mark in marks(snapshot.prompt_set) if mark.id not in snapshot.embeddings]
             if not missing:
                 return snapshot
@@ -169,7 +226,10 @@ class PromptSets:
                     break
                 encoded = await self._worker.run(partial(self._encoder.encode_again, data, drawn))
                 for fingerprint, embeddings in encoded.items():
-                    await self._stored(partial(self._store.put_embeddings, name, fingerprint, embeddings))
+                    try:
+                        await self._stored(partial(self._store.put_embeddings, name, fingerprint, embeddings))
+                    except StoreFull, StoreReadOnly:  # they can be made again, so the set stays usable
+                        unstored |= embeddings
 
     async def _stored[T](self, call: Callable[[], T]) -> T:
         with self._store_calls.hold():

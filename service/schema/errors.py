@@ -12,11 +12,14 @@ class ServiceError(Exception):
     headers: ClassVar[dict[str, str]] = {}
 
     def __init__(self, reason: str = "", field: str | None = None) -> None:
-        super().__init__(f"{field}: {reason}" if field else reason)
+        super().__init__(reason)
         self.field = field
         """The part of the request that is at fault, such as `images[1].examples[0].box`, if one is."""
         self.reason = reason
         """The message without the field."""
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.reason}" if self.field else self.reason
 
     def reply_headers(self) -> dict[str, str]:
         """HTTP headers, or gRPC trailing metadata. `x-error` tells apart the errors that share a status."""
@@ -74,9 +77,13 @@ class StoreUnavailable(ServiceError):
 class StoreFull(StoreUnavailable):
     """Nothing was changed. Sets can still be read and deleted."""
 
+    headers: ClassVar = {}
+
 
 class StoreReadOnly(StoreUnavailable):
     """Nothing was changed. Sets can still be read."""
+
+    headers: ClassVar = {}
 
 
 class ShuttingDown(ServiceError):

@@ -16,6 +16,9 @@ MAX_INTERACTIONS_PER_IMAGE = 200
 MAX_LABELS_PER_DETECTION = 100
 """Of a request's own examples, clicks and class names, where each label costs a pass of the network's head."""
 MAX_LABELS_PER_SET = 5_000
+MAX_EXAMPLES_PER_SET = 50_000
+MAX_INTERACTIONS_PER_SET = 10_000
+MAX_COMPLETE_IMAGES_PER_SET = 10_000
 MAX_IMAGES_PER_REQUEST = 256
 MAX_QUERIES = 10_000
 MAX_GIVEN_BOXES = 200
@@ -246,12 +249,23 @@ class ExampleImages(_NullIsUnset):
     images: Annotated[list[ExampleImage], Field(max_length=MAX_IMAGES_PER_REQUEST, fail_fast=True)] = []
     classes: ClassNames = []
     """Names to look for without an example."""
+    thresholds: ThresholdsByLabel = {}
+    """By label. In an addition, other classes keep theirs."""
 
     @model_validator(mode="after")
     def _check_not_bare(self) -> Self:
         if not (self.images or self.classes):
             raise ValueError("there must be at least 1 item in `images` or `classes`")
         return self
+
+
+class SetUpdate(_NullIsUnset):
+    thresholds: ThresholdsByLabel = {}
+    """By label. Other classes keep theirs."""
+    remove_thresholds: ClassNames = []
+    """The labels that go back to the default threshold."""
+    remove_classes: ClassNames = []
+    """Names to look for no longer. Their examples stay."""
 
 
 class Thresholds(Message):
@@ -279,12 +293,19 @@ class ModelInfo(Message):
     """Of Lookalike."""
 
 
-class ImageReference(Message):
-    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+class Target(Message):
+    """What a call is about, and on what condition. An operation says which of these it takes."""
+
+    name: SetName = ""
+    id: str = ""
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] = ""
+    draft: str = ""
+    create_only: bool = False
+    if_version: Annotated[int, Field(ge=1, lt=2**31)] | None = None
 
 
-class SetReference(Message):
-    name: SetName
+class Draft(Message):
+    id: str
 
 
 class StoredExample(_Scoped):

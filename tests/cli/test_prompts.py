@@ -1,4 +1,6 @@
+import hashlib
 import json
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +8,8 @@ import pytest
 import supervision
 from harness import COIN, picture, running_server
 
-from lookalike.labelling import batches as lots
+from lookalike import Client
+from lookalike.client import batches
 
 BOXES = [COIN["box"], [315, 156, 380, 218], [20, 240, 72, 288]]
 CLASSES = ["coin", "pièce d'or"]
@@ -14,7 +17,7 @@ CLASSES = ["coin", "pièce d'or"]
 
 @pytest.fixture
 def name(client):
-    yield "from the command line"
+    yield f"from the command line {uuid.uuid4().hex}"
     for each in client.list_prompt_sets():
         if each.name.startswith("from the command line"):
             client.delete_prompt_set(each.name)
@@ -40,7 +43,10 @@ def test_a_set_from_labels(lookalike, client, name, kind):
     for file in Path("data").rglob("*"):  # as Notepad saves them
         if file.suffix in (".json", ".txt", ".yaml", ".xml"):
             file.write_text("\ufeff" + file.read_text("utf-8") + "\n\n", "utf-8", newline="\r\n")
-    assert lookalike("prompts", "create", name, "data").out == f"{name}, version 1: 2 coin, 1 pièce d'or\n"
+    assert (
+        lookalike("prompts", "create", name, "data").out
+        == f"{name}, version 1: 2 coin, 1 pièce d'or; complete images: 1\n"
+    )
     examples = client.get_prompt_set(name).examples
     assert [each.label for each in examples] == ["coin", "coin", "pièce d'or"]
     assert np.allclose([each.box for each in examples], BOXES, atol=1 if kind == "voc" else 0.02)
@@ -49,10 +55,11 @@ def test_a_set_from_labels(lookalike, client, name, kind):
 def test_shots_and_classes_choose_the_examples(lookalike, client, name, monkeypatch):
     labelled_folder("coco", count=3)
     Path("data/annotations.json").write_text(Path("data/annotations.json").read_text("utf-8"), "utf-8-sig")
-    monkeypatch.setattr(lots, "LOT_BYTES", 1)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 1)
     lookalike("prompts", "create", name, "data", "--shots", "2", "--class", "coin")
     stored = client.get_prompt_set(name)
-    assert [each.label for each in stored.examples] == ["coin"] * 4 and stored.version == 2
+    assert [each.label for each in stored.examples] == ["coin"] * 4 and stored.version == 1
+    assert stored.complete_images == [], "each lost a box"
     assert "no box of ['cion']" in lookalike("prompts", "add", name, "data", "--class", "cion", code=1).log
 
 
@@ -99,8 +106,8 @@ def test_editing_exporting_and_importing_lose_nothing_unasked(lookalike, name):
 
 
 @pytest.mark.parametrize("which", [0, 1])
-def test_an_image_that_the_service_refuses_is_named_and_no_part_stays(lookalike, name, monkeypatch, which):
-    monkeypatch.setattr(lots, "LOT_BYTES", 1)
+def test_an_image_that_the_service_refuses_is_named_and_no_part_stays(lookalike, client, name, monkeypatch, which):
+    monkeypatch.setattr(batches, "BATCH_BYTES", 1)
     labelled_folder("coco", count=2)
     labels = json.loads(Path("data/annotations.json").read_text("utf-8"))
     for each in labels["annotations"]:  # a box that the readers accept, and the service takes for fractions
@@ -109,16 +116,67 @@ def test_an_image_that_the_service_refuses_is_named_and_no_part_stays(lookalike,
     Path("data/annotations.json").write_text(json.dumps(labels))
     assert f"photo {which}.PNG: examples[0].box" in lookalike("prompts", "create", name, "data", code=1).log
     assert "no prompt set named" in lookalike("prompts", "show", name, code=1).log
+    old = client.put_prompt_set(name, classes=["cat"])
+    lookalike("prompts", "create", name, "data", "--overwrite", code=1)
+    assert client.get_prompt_set(name) == old
+
+
+def test_images_that_keep_all_their_boxes_are_complete_and_empty_ones_are_kept(lookalike, client, name):
+    labelled_folder("coco", count=4)
+    labels = json.loads(Path("data/annotations.json").read_text("utf-8"))
+    whole, crowded, *_ = (image["id"] for image in labels["images"])
+    labels["annotations"] = [each for each in labels["annotations"] if each["image_id"] in (whole, crowded)]
+    labels["annotations"][-1]["iscrowd"] = 1
+    Path("data/annotations.json").write_text(json.dumps(labels))
+    photos = {hashlib.sha256(Path(f"photo {index}.PNG").read_bytes()).hexdigest(): index for index in range(4)}
+
+    def complete(*arguments):
+        lookalike("prompts", *arguments)
+        return sorted(photos[each.image_sha256] for each in client.get_prompt_set(name).complete_images)
+
+    assert complete("create", name, "data") == [0, 2, 3]
+    assert complete("create", name, "data", "--overwrite", "--shots", "1", "--class", "coin") in ([2], [3])
+    assert complete("create", name, "data", "--overwrite", "--partly-labelled") == []
+    client.put_prompt_set(name, classes=["cat"])
+    assert complete("add", name, "data") == [], "the labels say nothing of cats"
+
+
+def test_scopes_complete_images_and_class_names(lookalike, client, name):
+    picture("coins").save("coins.png")
+    assert lookalike("prompts", "create", name, "--by-name", "cat", "--by-name", "dog").out.endswith("dog by name\n")
+    lookalike("prompts", "add", name, "coins.png", "--box", "a:b=131,28,179,74:similar", "--not-box", "0,0,20,20:self")
+    lookalike("prompts", "add", name, "coins.png", "--complete")
+    lookalike("prompts", "remove", name, "--by-name", "cat")
+    stored = client.get_prompt_set(name)
+    assert [(each.label, each.scope) for each in stored.examples] == [("a:b", "similar"), ("object", "self")]
+    assert (stored.classes, len(stored.complete_images)) == (["dog"], 1)
+    assert "'self'" in lookalike("prompts", "add", name, "coins.png", "--box", "1,1,40,40:all", code=1).log
+    assert "no class name 'cat'" in lookalike("prompts", "remove", name, "--by-name", "cat", code=1).log
+    assert "give an image" in lookalike("prompts", "add", name, code=1).log
+
+
+def test_thresholds_never_overwrite_another_writers(lookalike, client, name, monkeypatch):
+    client.put_prompt_set(name, classes=["cat", "dog"])
+    update, scores = Client.update_prompt_set, [0.25, 0.75]
+
+    def after_another_writer(self, *arguments, **fields):
+        update(client, name, thresholds={"dog": scores.pop()})
+        return update(self, *arguments, **fields)
+
+    monkeypatch.setattr(Client, "update_prompt_set", after_another_writer)
+    assert json.loads(lookalike("prompts", "thresholds", name, "--set", "cat=0.5").out) == {"cat": 0.5, "dog": 0.75}
+    assert "Try again" in lookalike("prompts", "thresholds", name, "--suggest", "--set", "dog=0.5", code=1).log
+    assert client.get_prompt_set(name).thresholds == {"cat": 0.5, "dog": 0.25}
 
 
 def test_a_set_that_is_larger_than_a_request_moves_whole(lookalike, tmp_path, cache_dir, monkeypatch):
-    monkeypatch.setattr(lots, "LOT_BYTES", 200_000)
-    monkeypatch.setattr(lots, "MAX_EXAMPLES_PER_IMAGE", 2)
+    monkeypatch.setattr(batches, "BATCH_BYTES", 200_000)
+    monkeypatch.setattr(batches, "MAX_EXAMPLES_PER_IMAGE", 2)
     labelled_folder("coco", count=3)
 
     def content(name):
         shown = json.loads(lookalike("prompts", "show", name).out)
-        return shown["thresholds"], [each | {"id": ""} for each in shown["examples"]]
+        return shown["thresholds"], [each | {"id": ""} for each in shown["examples"] + shown["complete_images"]]
 
     with running_server(tmp_path / "server", cache_dir, "--threads", "1", "--max-request-bytes", "280000") as small:
         monkeypatch.setenv("LOOKALIKE_SERVER", str(small.http.base_url))
@@ -128,6 +186,5 @@ def test_a_set_that_is_larger_than_a_request_moves_whole(lookalike, tmp_path, ca
         lookalike("prompts", "export", "large", "--output", "set.json")
         lookalike("prompts", "import", "copy", "set.json", "--overwrite")
         assert "--overwrite" in lookalike("prompts", "import", "copy", "set.json", code=1).log
-        assert "lose the old" in lookalike("prompts", "import", "copy", "set.json", "--overwrite", code=1).log
-        assert "lose the old" in lookalike("prompts", "create", "copy", "data", "--overwrite", code=1).log
-        assert content("copy") == content("large") and len(content("copy")[1]) == 9
+        assert "version 2" in lookalike("prompts", "import", "copy", "set.json", "--overwrite").out
+        assert content("copy") == content("large") and len(content("copy")[1]) == 9 + 3

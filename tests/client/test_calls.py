@@ -14,10 +14,11 @@ from most_coins import MOST_COINS, are_the_coins
 from threadpoolctl import threadpool_info
 
 from lookalike import AsyncClient, Client, errors
-from lookalike.client import routes
 from lookalike.client.grpc import METHODS
 from lookalike.service.schema import errors as service_errors
 from lookalike.service.schema.messages import DetectRequest, Example, InteractionRequest
+from lookalike.service.schema.operations import OPERATIONS
+from lookalike.service.schema.set_file import SetFile
 
 COINS = saved(picture("coins"))
 OTHER_COIN = {"label": "coin", "box": [315, 156, 380, 218]}
@@ -26,7 +27,12 @@ NAME = "pièces ? 100% #1"
 
 def test_the_client_covers_the_whole_api():
     unary = {name for name, method in METHODS.items() if not method.client_streaming}
-    assert {route.rpc for route in vars(routes).values() if isinstance(route, routes.Route)} == unary
+    assert {operation.rpc for operation in OPERATIONS} == unary
+    for operation in OPERATIONS:
+        body = ["file"] if operation.body is SetFile else getattr(operation.body, "model_fields", [])
+        declared = set(METHODS[operation.rpc].input_type.fields_by_name)
+        unused = {"create_only"} if operation.name == "add_examples" else set()  # it shares the message of a put
+        assert declared - unused == {*operation.path_fields, *operation.conditions, *body}, operation.name
     assert {name for name in dir(Client) if name[0] != "_"} == {name for name in dir(AsyncClient) if name[0] != "_"}
     for call, request in ((Client.detect, DetectRequest), (Client.interactions, InteractionRequest)):
         assert set(inspect.signature(call).parameters) == {"self", *request.model_fields}
@@ -61,14 +67,24 @@ def test_the_life_of_a_prompt_set(client, rest, tmp_path):
         client.put_prompt_set(NAME, [{"image": COINS, "examples": [OTHER_COIN]}], create_only=True)
     added = client.add_examples(NAME, [{"image": COINS, "examples": [OTHER_COIN]}])
     assert [example.box for example in added.examples] == [COIN["box"], OTHER_COIN["box"]]
-    assert (NAME, 2, 2) in [(each.name, each.version, each.example_count) for each in client.list_prompt_sets()]
+    assert (NAME, made.version + 1, 2) in [
+        (each.name, each.version, each.example_count) for each in client.list_prompt_sets()
+    ]
     assert client.get_image(NAME, hashlib.sha256(COINS).hexdigest()) == COINS
 
-    assert client.suggest_thresholds(NAME).prompt_set_version == 2
+    assert client.suggest_thresholds(NAME).prompt_set_version == added.version
     assert client.put_thresholds(NAME, {"coin": 1}).thresholds == {"coin": 1}
     assert client.detect(COINS, prompt_set=NAME).counts == {"coin": 0}
     (tmp_path / "set.json").write_bytes(client.export_prompt_set(NAME))
     assert client.put_thresholds(NAME, {}).thresholds == {}
+    named = client.add_examples(NAME, classes=["cat", "dog"], thresholds={"cat": 0.5, "dog": 0.25})
+    with pytest.raises(errors.VersionMismatch):
+        client.update_prompt_set(NAME, thresholds={"coin": 0.75}, if_version=named.version - 1)
+    updated = client.update_prompt_set(
+        NAME, thresholds={"coin": 0.75}, remove_classes=["dog"], if_version=named.version
+    )
+    assert (updated.classes, updated.thresholds) == (["cat"], {"cat": 0.5, "coin": 0.75})
+    assert client.update_prompt_set(NAME, remove_thresholds=["cat"]).thresholds == {"coin": 0.75}
 
     for no_id in ("", ".", "..", "../examples"):  # in a URL, these would name the set itself
         with pytest.raises(errors.NotFound):
@@ -96,7 +112,7 @@ def test_the_life_of_a_prompt_set(client, rest, tmp_path):
 def test_errors_are_raised_by_name(client, image, examples, kind, text):
     with pytest.raises(errors.ServiceError, match=text) as raised:
         client.detect(image, examples=examples)
-    assert type(raised.value) is kind
+    assert type(raised.value) is kind and raised.value.field in ("image", "examples[0].box")
 
 
 def test_both_clients_work_in_a_running_loop(rest, local, server):

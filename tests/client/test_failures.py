@@ -33,7 +33,7 @@ def scripted(*refusals):
             self.end_headers()
             self.wfile.write(PROMPT_SET)
 
-        do_GET = do_POST = answer
+        do_GET = do_POST = do_PUT = answer
 
     with serving(HTTPServer(("127.0.0.1", 0), Handler)) as port:
         yield f"http://127.0.0.1:{port}", verbs
@@ -68,19 +68,26 @@ def test_a_wait_past_the_allowance_is_not_begun(retry_after, waits):
 
 @pytest.mark.parametrize(
     ("status", "name", "repeats_a_read"),
-    [(503, "StoreUnavailable", True), (503, "ShuttingDown", True), (500, "Fault", False), (413, "TooLarge", False)],
+    [
+        (503, "StoreUnavailable", True),
+        (503, "ShuttingDown", True),
+        (500, "Fault", False),
+        (413, "TooLarge", False),
+        (503, "StoreFull", False),
+        (503, "StoreReadOnly", False),
+    ],
 )
 def test_no_other_failure_repeats_a_write(status, name, repeats_a_read, waits):
     with scripted((status, {"x-error": name})) as (url, verbs), pytest.raises(getattr(errors, name)):
-        Client(url).add_examples("a", IMAGES)
-    assert verbs == ["POST"]
+        Client(url).put_prompt_set("a", IMAGES)
+    assert verbs == ["PUT"]
     with scripted((status, {"x-error": name})) as (url, verbs), suppress(getattr(errors, name)):
         Client(url).get_prompt_set("a")
     assert verbs == ["GET"] * (1 + repeats_a_read)
 
 
 @pytest.mark.parametrize("scheme", ["http", "grpc"])
-def test_a_lost_reply_repeats_a_read_and_never_a_write(scheme, server, rest, waits):
+def test_a_lost_reply_repeats_a_read_or_an_addition_and_no_other_write(scheme, server, rest, waits):
     target = server.http.base_url.port if scheme == "http" else int(server.grpc_address.rpartition(":")[2])
     rest.put_prompt_set("lost reply", IMAGES)
     with serving(relay := Relay(target)) as port:
@@ -88,9 +95,11 @@ def test_a_lost_reply_repeats_a_read_and_never_a_write(scheme, server, rest, wai
         client.get_model()
         relay.lose = b"lost reply"
         with pytest.raises(errors.Unreachable, match="may have been made"):
-            client.add_examples("lost reply", IMAGES)
+            client.put_thresholds("lost reply", {"coin": 0.5})
         relay.lose = b"lost reply"
-        assert len(client.get_prompt_set("lost reply").examples) == 2 and relay.lose is None
+        assert client.get_prompt_set("lost reply").thresholds == {"coin": 0.5} and relay.lose is None
+        relay.lose, more = b"lost reply", [IMAGES[0] | {"examples": [COIN | {"label": "other"}]}]
+        assert len(client.add_examples("lost reply", more).examples) == 2 and relay.lose is None
 
     # A write that never left is safe to repeat, here until the server is back.
     with ThreadPoolExecutor() as pool:

@@ -4,11 +4,9 @@ Each handler is registered as taking a stream of bytes, which is the same on the
 and parse a whole message, on the event loop, before the service had any say.
 """
 
-import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any
 
 import grpc
 from google.protobuf.message import Message
@@ -16,13 +14,14 @@ from google.protobuf.message_factory import GetMessageClass
 
 from lookalike.proto import lookalike_pb2
 from lookalike.service.api.access import check_key
-from lookalike.service.api.grpc.methods import Method, unary_methods
+from lookalike.service.api.dispatch import CheckedRequest
 from lookalike.service.api.grpc.stream import FrameStream, answer_frames
 from lookalike.service.api.grpc.wire import read_fields, write_fields
 from lookalike.service.api.parsing import arriving_within, parsed
 from lookalike.service.core import Service
 from lookalike.service.runtime.calls import Call
 from lookalike.service.schema.errors import InvalidRequest, ServiceError, Unauthenticated
+from lookalike.service.schema.operations import OPERATIONS, Operation
 from lookalike.service.settings import Settings
 
 Context = grpc.aio.ServicerContext
@@ -32,11 +31,8 @@ OPEN_SERVICE = "/grpc.health.v1.Health/"
 
 
 def lookalike_handler(service: Service) -> grpc.GenericRpcHandler:
-    methods = unary_methods(service)
-    handlers = {name: _unary(service, name, method) for name, method in methods.items()}
-    for name in ("Detect", "DetectInteractions"):
-        stream = FrameStream(*_message_types(f"{name}Stream"), methods[name], _operation(f"{name}Frame"))
-        handlers[f"{name}Stream"] = _stream(service, f"{name}Stream", stream)
+    handlers = {operation.rpc: _unary(service, operation) for operation in OPERATIONS}
+    handlers |= {f"{operation.rpc}Stream": _stream(service, operation) for operation in OPERATIONS if operation.streams}
     return grpc.method_handlers_generic_handler(DESCRIPTOR.full_name, handlers)
 
 
@@ -61,7 +57,7 @@ class KeyCheck(grpc.aio.ServerInterceptor):
 
 def _refusal(error: ServiceError) -> grpc.RpcMethodHandler:
     async def refuse(_: object, context: Context) -> None:
-        async with _observed("Other", context):
+        async with _observed("other", context):
             raise error
 
     return grpc.stream_stream_rpc_method_handler(refuse)
@@ -72,11 +68,10 @@ def _message_types(name: str) -> tuple[type[Message], type[Message]]:
     return GetMessageClass(declared.input_type), GetMessageClass(declared.output_type)
 
 
-def _operation(name: str) -> str:
-    return re.sub("(?<=.)([A-Z])", r"_\1", name).lower()
+def _stream(service: Service, operation: Operation) -> grpc.RpcMethodHandler:
+    name = f"{operation.name}_stream"
+    stream = FrameStream(*_message_types(f"{operation.rpc}Stream"), operation)
 
-
-def _stream(service: Service, name: str, stream: FrameStream) -> grpc.RpcMethodHandler:
     async def handle(_: object, context: Context) -> None:
         async with _observed(name, context), service.drain.until_deadline():
             await answer_frames(service, stream, context)
@@ -84,32 +79,33 @@ def _stream(service: Service, name: str, stream: FrameStream) -> grpc.RpcMethodH
     return grpc.stream_stream_rpc_method_handler(handle)
 
 
-def _unary(service: Service, name: str, method: Method) -> grpc.RpcMethodHandler:
-    request_type, reply_type = _message_types(name)
+def _unary(service: Service, operation: Operation) -> grpc.RpcMethodHandler:
+    name = operation.name
+    request_type, reply_type = _message_types(operation.rpc)
 
-    def checked(data: bytes) -> tuple[Any, ...]:
-        return method.check(read_fields(request_type, data))
+    def checked(data: bytes) -> CheckedRequest:
+        return CheckedRequest.parse(operation, read_fields(request_type, data))
 
     async def handle(_: object, context: Context) -> bytes:
         async with _observed(name, context), service.drain.until_deadline():
-            if method.needs_model:
+            if operation.needs_model:
                 service.queue.check()
             async with arriving_within(service.settings.body_timeout_s):
                 data = await context.read()
             if not isinstance(data, bytes):
                 raise InvalidRequest("the call has no message")
             with service.buffers.hold(len(data)):
-                arguments = await parsed(len(data), partial(checked, data))
-                data = b""  # the arguments have their own copy, and may wait for long
-                reply = await method.answer(*arguments)
+                request = await parsed(len(data), partial(checked, data))
+                data = b""  # the request has its own copy, and may wait for long
+                reply = await request.answer(service)
                 return await parsed(0, partial(write_fields, reply_type, reply))
 
     return grpc.stream_unary_rpc_method_handler(handle)
 
 
 @asynccontextmanager
-async def _observed(method: str, context: Context) -> AsyncIterator[None]:
-    call = Call("grpc", _operation(method), dict(context.invocation_metadata() or ()).get("x-request-id"))
+async def _observed(operation: str, context: Context) -> AsyncIterator[None]:
+    call = Call("grpc", operation, dict(context.invocation_metadata() or ()).get("x-request-id"))
     try:
         with call.observed():
             yield

@@ -8,22 +8,21 @@ from typing import Any, NamedTuple
 import grpc
 from google.protobuf.message import Message
 
+from lookalike.service.api.dispatch import CheckedRequest
 from lookalike.service.api.frames import NewestFrame
-from lookalike.service.api.grpc.methods import Method
 from lookalike.service.api.grpc.wire import read_fields, write_fields
 from lookalike.service.api.parsing import parsed
 from lookalike.service.core import Service
 from lookalike.service.runtime.calls import Call, current_call
 from lookalike.service.schema.errors import Overloaded, ServiceError, ShuttingDown
+from lookalike.service.schema.operations import Operation
 
 
 class FrameStream(NamedTuple):
     frame_type: type[Message]
     result_type: type[Message]
-    method: Method
+    operation: Operation
     """The call that answers one frame's request."""
-    operation: str
-    """Of one frame, in logs and metrics."""
 
 
 async def answer_frames(service: Service, stream: FrameStream, context: grpc.aio.ServicerContext) -> None:
@@ -62,12 +61,13 @@ async def _answer(service: Service, stream: FrameStream, data: bytes) -> dict[st
     stream_call = current_call.get()
     result: dict[str, Any] = {}
     try:
-        with Call("grpc", stream.operation, stream_call and stream_call.id).observed():
+        with Call("grpc", f"{stream.operation.name}_frame", stream_call and stream_call.id).observed():
             fields = await parsed(len(data), lambda: read_fields(stream.frame_type, data))
             result["frame_id"] = fields["frame_id"]
-            arguments = await parsed(len(data), lambda: stream.method.check(fields.get("request", {})))
+            check = partial(CheckedRequest.parse, stream.operation, fields.get("request", {}))
+            request = await parsed(len(data), check)
             with service.buffers.hold(len(data)):
-                result["response"] = await stream.method.answer(*arguments)
+                result["response"] = await request.answer(service)
     except ServiceError as error:
         result["error"] = {"code": error.grpc_status, "detail": str(error), "field": error.field}
     return result

@@ -27,8 +27,8 @@ def read_fields(kind: type[Message], data: bytes) -> dict[str, Any]:
 
 
 def write_fields(kind: type[Message], fields: object) -> bytes:
-    """`fields` is a message of the service layer, a dictionary that may hold some, or None for no fields."""
-    return kind(**_ANY.dump_python(fields) or {}).SerializeToString()
+    """`fields` is a message of the service layer, or a dictionary that may hold some."""
+    return kind(**_ANY.dump_python(fields)).SerializeToString()
 
 
 def fields_of(message: Message) -> dict[str, Any]:

@@ -11,15 +11,16 @@ from starlette.requests import ClientDisconnect, Request
 from lookalike.quoting import quoted
 from lookalike.service.api.parsing import arriving_within, parsed
 from lookalike.service.core import Service
-from lookalike.service.prompt_sets.files import SetFile, read_set_file
 from lookalike.service.schema.errors import CallerLeft, InvalidRequest, TooLarge
 from lookalike.service.schema.json_text import parse_json, parse_json_object
-from lookalike.service.schema.messages import MAX_IMAGES_PER_REQUEST, ExampleImages, Message
+from lookalike.service.schema.messages import MAX_IMAGES_PER_REQUEST, ExampleImages, Message, SetUpdate
+from lookalike.service.schema.set_file import SetFile, read_set_file
 
 MARK_FIELDS = ("examples", "clicks", "interactions", "complete")
-JSON_FIELDS = (*MARK_FIELDS, "classes", "region", "queries", "person_boxes", "object_boxes", "thresholds")
+SET_FIELDS = ("classes", "thresholds")
+JSON_FIELDS = (*MARK_FIELDS, *SET_FIELDS, *SetUpdate.model_fields, "region", "queries", "person_boxes", "object_boxes")
 """A form holds these as JSON text."""
-MAX_FORM_PARTS = (1 + len(MARK_FIELDS)) * MAX_IMAGES_PER_REQUEST + 1
+MAX_FORM_PARTS = (1 + len(MARK_FIELDS)) * MAX_IMAGES_PER_REQUEST + len(SET_FIELDS)
 MIN_CHUNK_BYTES = 512
 """What it costs to keep track of a chunk, however short."""
 
@@ -85,14 +86,14 @@ def _form_fields(parts: list[Part]) -> dict[str, Any]:
 
 def _example_image_fields(parts: list[Part]) -> dict[str, Any]:
     """The first `image` goes with the first `examples`, the first `clicks`, and so on."""
-    of_set = _form_fields([part for part in parts if part[0] == "classes"])
-    if not (names := [name for name, _ in parts if name != "classes"]):
+    of_set = _form_fields([part for part in parts if part[0] in SET_FIELDS])
+    if not (names := [name for name, _ in parts if name not in SET_FIELDS]):
         return of_set
     columns = [[part for part in parts if part[0] == name] for name in ("image", *MARK_FIELDS) if name in names]
     if "image" not in names or len(columns) != len(set(names)) or len({len(column) for column in columns}) > 1:
         raise InvalidRequest(
             "the form must have an `examples` field for each `image`, or none, likewise for `clicks`, "
-            f"`interactions` and `complete`, and no other field but `classes`; it has {quoted(names)}"
+            f"`interactions` and `complete`, and no other field but `classes` and `thresholds`; it has {quoted(names)}"
         )
     return of_set | {"images": [_form_fields(list(row)) for row in zip(*columns, strict=True)]}
 

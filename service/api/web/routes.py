@@ -11,7 +11,7 @@ from lookalike.service.api.rest.bodies import read_bytes, while_caller_waits
 from lookalike.service.api.web.previews import MAX_PREVIEW_PIXELS, make_preview
 from lookalike.service.core import Service
 from lookalike.service.schema.errors import NotFound
-from lookalike.service.schema.messages import ImageReference, SetReference
+from lookalike.service.schema.messages import Target
 
 STATIC = Path(__file__).parent / "static"
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -55,7 +55,7 @@ def page_routes(service: Service) -> APIRouter:
 
     @routes.get("/web/preview/{size}/{name}/{sha256}")
     async def preview_stored_image(size: str, name: str, sha256: str) -> Response:
-        name, sha256 = SetReference.parse({"name": name}).name, ImageReference.parse({"sha256": sha256}).sha256
-        return await answer(await service.prompt_sets.image(name, sha256), size)
+        Target.parse({"name": name, "sha256": sha256})
+        return await answer(await service.prompt_sets.get_image(name, sha256), size)
 
     return routes

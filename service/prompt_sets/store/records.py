@@ -52,7 +52,7 @@ class Change(NamedTuple):
     replace: bool = False
     """Create the set or replace all that it holds. Otherwise, change one that exists."""
     classes: Sequence[str] = ()
-    clear_classes: bool = False
+    remove_classes: Sequence[str] = ()
     thresholds: Mapping[str, float | None] = {}
     """None takes a class's threshold away."""
     clear_thresholds: bool = False

@@ -6,13 +6,18 @@ from typing import NamedTuple
 from lookalike.quoting import quoted
 from lookalike.service.prompt_sets.store.records import MARK_LISTS, Change, Head, Mark, marks, no_such_set
 from lookalike.service.schema.errors import AlreadyExists, InvalidRequest, NotFound, Overloaded, VersionMismatch
-from lookalike.service.schema.messages import MAX_LABELS_PER_SET, CompleteImage, PromptSet, check_distinct_labels
+from lookalike.service.schema.messages import (
+    MAX_COMPLETE_IMAGES_PER_SET,
+    MAX_EXAMPLES_PER_SET,
+    MAX_INTERACTIONS_PER_SET,
+    MAX_LABELS_PER_SET,
+    CompleteImage,
+    PromptSet,
+    check_distinct_labels,
+)
 from lookalike.service.settings import MIB
 
 MAX_SETS = 100_000
-MAX_EXAMPLES_PER_SET = 50_000
-MAX_INTERACTIONS_PER_SET = 10_000
-MAX_COMPLETE_IMAGES_PER_SET = 10_000
 MAX_IMAGE_BYTES_PER_SET = 1024 * MIB
 MAX_DRAFTS, DRAFT_LIFETIME_S = 32, 3600
 MAX_DELETED_NAMES = 100_000
@@ -72,7 +77,8 @@ def plan(before: Head, change: Change) -> Plan:
         raise NotFound(f"prompt set {quoted(old.name)} has no example with id {quoted(change.remove)}")
     added = _not_yet_held(kept, change)
     lists = {field: [mark for mark in (*kept, *added) if type(mark) is kind] for kind, field in MARK_LISTS.items()}
-    classes = list(dict.fromkeys([*([] if change.clear_classes else old.classes), *change.classes]))
+    unwanted = set(change.remove_classes)
+    classes = [name for name in dict.fromkeys([*old.classes, *change.classes]) if name not in unwanted]
     new = old.model_copy(update={**lists, "classes": classes})
     new.thresholds = _thresholds(new, change)
 

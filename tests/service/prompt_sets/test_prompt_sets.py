@@ -65,3 +65,18 @@ def test_a_set_survives_a_kill_and_is_encoded_again_for_another_model(tmp_path, 
         other.http.put("/v1/prompt-sets/fresh", json=ONE_COIN)
         again = other.detect(COINS, prompt_set="kept", threshold=0)
         assert again == other.detect(COINS, prompt_set="fresh", threshold=0) and again != before
+
+
+def test_if_match_takes_the_etag_and_is_never_ignored(server):
+    url = "/v1/prompt-sets/conditional"
+    etag = server.http.put(url, json={"classes": ["cat", "dog"]}).headers["etag"]
+
+    def patch(label, condition):
+        return server.http.patch(url, json={"thresholds": {label: 0.5}}, headers={"if-match": condition})
+
+    assert patch("cat", etag).json()["thresholds"] == {"cat": 0.5}
+    stale = patch("dog", etag)
+    assert (stale.status_code, stale.headers["x-error"]) == (412, "VersionMismatch")
+    assert patch("dog", "latest").status_code == 422
+    assert server.http.delete(url, headers={"if-match": etag}).status_code == 422
+    assert server.http.get(url).json()["thresholds"] == {"cat": 0.5}

@@ -5,15 +5,24 @@ import hashlib
 import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 from transports import Rest
 
-from lookalike.service.prompt_sets import files as set_files
 from lookalike.service.prompt_sets.store import records, redis, rules, sqlite, sqlite_formats
 from lookalike.service.prompt_sets.store.records import Change
-from lookalike.service.schema.errors import InvalidRequest, NotFound, StoreUnavailable
+from lookalike.service.schema import set_file
+from lookalike.service.schema.errors import (
+    AlreadyExists,
+    InvalidRequest,
+    NotFound,
+    Overloaded,
+    StoreFull,
+    StoreUnavailable,
+    VersionMismatch,
+)
 from lookalike.service.schema.messages import CompleteImage, StoredExample, StoredInteraction
 
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
@@ -128,6 +137,66 @@ def test_a_full_store_takes_changes_but_no_new_set(store, monkeypatch):
         store.read("second")
 
 
+def test_a_version_never_repeats_however_many_names_were_deleted(store, monkeypatch):
+    monkeypatch.setattr(rules, "MAX_DELETED_NAMES", 2)
+    seen = []
+    for name in "aaabcdab":
+        seen.append((name, put(store, name).version))
+        store.delete(name)
+    assert len(set(seen)) == len(seen) and seen[:4] == [("a", 1), ("a", 2), ("a", 3), ("b", 1)]
+
+
+def test_a_draft_is_unseen_until_it_replaces_the_set_on_its_conditions(store):
+    old_image, first, second = image(b"old", "a"), image(b"first", "b"), image(b"second", "c")
+    old, draft = put(store, "set", old_image), store.create_draft("set")
+    for each in (first, second):
+        store.write_draft("set", draft, Change([each]))
+    for condition, error in ((Change(create_only=True), AlreadyExists), (Change(if_version=2), VersionMismatch)):
+        with pytest.raises(error):
+            store.commit_draft("set", draft, condition)
+    with pytest.raises(NotFound):
+        store.commit_draft("another set", draft, Change())
+    assert store.read("set") == old and len(store.summaries()) == 1 and not store.image("set", first.sha256)
+
+    new = store.commit_draft("set", draft, Change(if_version=1))
+    assert (new.version, new.examples) == (2, first.marks + second.marks) and store.read("set") == new
+    assert store.snapshot("set", "old").embeddings == {"b": b"b", "c": b"c"}
+    assert [store.image("set", each.sha256) for each in (old_image, second)] == [None, b"second"]
+    for call in (partial(store.commit_draft, change=Change()), store.delete_draft):
+        with pytest.raises(NotFound, match="no draft"):
+            call("set", draft)
+    assert store.read("set") == new
+
+
+def test_drafts_are_limited_and_expire(store, monkeypatch):
+    monkeypatch.setattr(rules, "MAX_DRAFTS", 1)
+    draft = store.create_draft("set")
+    with pytest.raises(Overloaded, match="the limit is 1"):
+        store.create_draft("set")
+    store.delete_draft("set", draft)
+    monkeypatch.setattr(rules, "DRAFT_LIFETIME_S", 0)
+    expired, _ = store.create_draft("set"), store.create_draft("set")
+    with pytest.raises(NotFound, match="expired"):
+        store.commit_draft("set", expired, Change())
+
+
+def test_a_full_redis_takes_deletions(spare_redis):
+    url, client = spare_redis
+    store = redis.RedisStore(url)
+    put(store, "set", photo := image(b"photo", "a"), image(b"other", "b"))
+    draft = store.create_draft("set")
+    client.config_set("maxmemory", 1)
+    try:
+        with pytest.raises(StoreFull):
+            put(store, "another")
+        assert len(store.write("set", Change(remove="a")).examples) == 1 and not store.image("set", photo.sha256)
+        store.delete_draft("set", draft)
+        store.delete("set")
+    finally:
+        client.config_set("maxmemory", 0)
+    assert store.summaries() == [] and put(store, "set").version == 3
+
+
 def test_a_store_from_a_later_release_is_left_alone(tmp_path, spare_redis):
     with closing(sqlite3.connect(tmp_path / "store")) as db:
         db.execute("PRAGMA user_version = 99")
@@ -200,7 +269,19 @@ def test_each_redis_format_is_read_and_encoded_again(redis_server, replica, vers
     api.delete("fixture")
 
 
-@versions(set_files)
+def test_a_full_store_still_serves_a_set_of_another_model(redis_server, replica):
+    load_redis_fixture(redis_server.client, 2)
+    api = Rest(replica)
+    photo = api.image("fixture", api.get("fixture")["examples"][0]["image_sha256"])
+    redis_server.client.config_set("maxmemory", 1)
+    try:
+        assert list(api.detect(photo, prompt_set="fixture")["counts"]) == ["Münze"]
+    finally:
+        redis_server.client.config_set("maxmemory", 0)
+        api.delete("fixture")
+
+
+@versions(set_file)
 def test_each_export_format_is_imported(server, version):
     file = (FORMATS / f"export-{version}.json").read_bytes()
     assert_is_the_fixture(server.http.post("/v1/prompt-sets/old/import", files={"file": file}).json(), version)
