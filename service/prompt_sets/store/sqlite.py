@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import time
 import uuid
 from collections.abc import Callable, Mapping
@@ -11,10 +12,22 @@ from sqlite3 import Connection
 from lookalike.service.prompt_sets.store import rules
 from lookalike.service.prompt_sets.store.records import MARK_LISTS, Change, Head, Snapshot, no_such_draft, no_such_set
 from lookalike.service.prompt_sets.store.sqlite_file import SqliteFile
+from lookalike.service.schema.errors import StoreFull
 from lookalike.service.schema.messages import PromptSet, PromptSetSummary
+
+log = logging.getLogger(__name__)
 
 EVERY_NAME = ""
 """In the table `deleted`, the row that stands for the names that are no longer listed."""
+MARKS_PER_STEP = 200
+_EXPIRED = "SELECT key FROM sets WHERE name IS NULL AND expires_at <= :now"
+_PURGE = f"DELETE FROM sets WHERE key IN ({_EXPIRED})"
+_PURGE_STEPS = (
+    f"DELETE FROM marks WHERE rowid IN (SELECT rowid FROM marks WHERE set_key IN ({_EXPIRED}) LIMIT {MARKS_PER_STEP})",
+    f"""DELETE FROM images WHERE rowid =
+    (SELECT rowid FROM images WHERE set_key IN ({_EXPIRED}) ORDER BY length(data) LIMIT 1)""",
+    _PURGE,
+)
 
 
 class SqliteStore:
@@ -53,14 +66,17 @@ class SqliteStore:
 
     def delete(self, name: str) -> None:
         def work(db: Connection) -> None:
-            (version,) = db.execute("DELETE FROM sets WHERE key = ? RETURNING version", (_key(db, name),)).fetchone()
+            # It becomes a draft that has expired, which takes next to no room in the journal.
+            query = "UPDATE sets SET name = NULL, expires_at = 0 WHERE key = ? RETURNING version"
+            (version,) = db.execute(query, (_key(db, name),)).fetchone()
             db.execute("REPLACE INTO deleted VALUES (?, ?)", (_digest(name), version))
             names, highest = db.execute("SELECT count(*), max(version) FROM deleted").fetchone()
             if names > rules.MAX_DELETED_NAMES:
                 db.execute("DELETE FROM deleted")
                 db.execute("INSERT INTO deleted VALUES (?, ?)", (EVERY_NAME, highest))
 
-        self._write(work)
+        self._file.write(work)
+        self._purge()
 
     def revision(self, name: str) -> str:
         with self._file.reading() as db:
@@ -87,7 +103,8 @@ class SqliteStore:
 
     def create_draft(self, name: str) -> str:
         def work(db: Connection) -> str:
-            rules.check_room_for_a_draft(db.execute("SELECT count(*) FROM sets WHERE name IS NULL").fetchone()[0])
+            query = "SELECT count(*) FROM sets WHERE name IS NULL AND expires_at > ?"
+            rules.check_room_for_a_draft(db.execute(query, (time.time(),)).fetchone()[0])
             return _insert_draft(db, name)
 
         return self._write(work)
@@ -103,14 +120,28 @@ class SqliteStore:
         return self._write(lambda db: _replace(db, name, _renewed_draft(db, name, draft_id), change))
 
     def delete_draft(self, name: str, draft_id: str) -> None:
-        self._write(lambda db: db.execute("DELETE FROM sets WHERE key = ?", (_renewed_draft(db, name, draft_id),)))
+        query = "UPDATE sets SET expires_at = 0 WHERE key = ?"
+        self._file.write(lambda db: db.execute(query, (_renewed_draft(db, name, draft_id),)))
+        self._purge()
 
     def _write[T](self, work: Callable[[Connection], T]) -> T:
-        def without_expired_drafts(db: Connection) -> T:
-            db.execute("DELETE FROM sets WHERE name IS NULL AND expires_at <= ?", (time.time(),))
-            return work(db)
+        self._purge()
+        return self._file.write(work)
 
-        return self._file.write(without_expired_drafts)
+    def _purge(self) -> None:
+        """Deletes the drafts that have expired. Their journal is as large as they are, so on a full disk, in steps."""
+
+        def deletes(query: str) -> bool:
+            return self._file.write(lambda db: db.execute(query, {"now": time.time()}).rowcount > 0)
+
+        try:
+            deletes(_PURGE)
+        except StoreFull:
+            try:
+                while any(map(deletes, _PURGE_STEPS)):
+                    pass
+            except StoreFull:
+                log.warning("The disk is too full to erase all of a deleted prompt set; a later write will")
 
 
 def _digest(name: str) -> str:
@@ -134,14 +165,15 @@ def _draft_key(name: str, draft_id: str) -> str:
 
 def _insert_draft(db: Connection, name: str) -> str:
     draft_id = uuid.uuid4().hex
-    db.execute("INSERT INTO sets (key, version, revision) VALUES (?, 0, '')", (_draft_key(name, draft_id),))
-    _renewed_draft(db, name, draft_id)
+    row = _draft_key(name, draft_id), time.time() + rules.DRAFT_LIFETIME_S
+    db.execute("INSERT INTO sets (key, version, revision, expires_at) VALUES (?, 0, '', ?)", row)
     return draft_id
 
 
 def _renewed_draft(db: Connection, name: str, draft_id: str) -> str:
-    key, expires_at = _draft_key(name, draft_id), time.time() + rules.DRAFT_LIFETIME_S
-    if not db.execute("UPDATE sets SET expires_at = ? WHERE key = ? AND name IS NULL", (expires_at, key)).rowcount:
+    key, now = _draft_key(name, draft_id), time.time()
+    query = "UPDATE sets SET expires_at = ? WHERE key = ? AND name IS NULL AND expires_at > ?"
+    if not db.execute(query, (now + rules.DRAFT_LIFETIME_S, key, now)).rowcount:
         raise no_such_draft(name, draft_id)
     return key
 
