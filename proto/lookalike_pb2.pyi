@@ -7,6 +7,18 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Box(_message.Message):
+    __slots__ = ("xyxy",)
+    XYXY_FIELD_NUMBER: _ClassVar[int]
+    xyxy: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, xyxy: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class BoxList(_message.Message):
+    __slots__ = ("boxes",)
+    BOXES_FIELD_NUMBER: _ClassVar[int]
+    boxes: _containers.RepeatedCompositeFieldContainer[Box]
+    def __init__(self, boxes: _Optional[_Iterable[_Union[Box, _Mapping]]] = ...) -> None: ...
+
 class Example(_message.Message):
     __slots__ = ("label", "box", "negative", "scope")
     LABEL_FIELD_NUMBER: _ClassVar[int]
@@ -62,7 +74,7 @@ class Detection(_message.Message):
     def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class DetectResponse(_message.Message):
-    __slots__ = ("width", "height", "detections", "counts", "truncated", "warnings", "model", "prompt_set_version", "threshold", "thresholds", "click_boxes")
+    __slots__ = ("width", "height", "detections", "counts", "truncated", "warnings", "model", "prompt_set_version", "threshold", "thresholds", "click_boxes", "typed_click_boxes")
     class CountsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -88,6 +100,7 @@ class DetectResponse(_message.Message):
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
     CLICK_BOXES_FIELD_NUMBER: _ClassVar[int]
+    TYPED_CLICK_BOXES_FIELD_NUMBER: _ClassVar[int]
     width: int
     height: int
     detections: _containers.RepeatedCompositeFieldContainer[Detection]
@@ -99,7 +112,8 @@ class DetectResponse(_message.Message):
     threshold: float
     thresholds: _containers.ScalarMap[str, float]
     click_boxes: _struct_pb2.ListValue
-    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., detections: _Optional[_Iterable[_Union[Detection, _Mapping]]] = ..., counts: _Optional[_Mapping[str, int]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., prompt_set_version: _Optional[int] = ..., threshold: _Optional[float] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., click_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ...) -> None: ...
+    typed_click_boxes: BoxList
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., detections: _Optional[_Iterable[_Union[Detection, _Mapping]]] = ..., counts: _Optional[_Mapping[str, int]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., prompt_set_version: _Optional[int] = ..., threshold: _Optional[float] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., click_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., typed_click_boxes: _Optional[_Union[BoxList, _Mapping]] = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ("frame_id", "request")
@@ -140,7 +154,7 @@ class Query(_message.Message):
     def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ...) -> None: ...
 
 class InteractionRequest(_message.Message):
-    __slots__ = ("image", "queries", "person_boxes", "object_boxes", "examples", "prompt_set", "threshold", "max_detections")
+    __slots__ = ("image", "queries", "person_boxes", "object_boxes", "examples", "prompt_set", "threshold", "max_detections", "typed_person_boxes", "typed_object_boxes")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     QUERIES_FIELD_NUMBER: _ClassVar[int]
     PERSON_BOXES_FIELD_NUMBER: _ClassVar[int]
@@ -149,6 +163,8 @@ class InteractionRequest(_message.Message):
     PROMPT_SET_FIELD_NUMBER: _ClassVar[int]
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     MAX_DETECTIONS_FIELD_NUMBER: _ClassVar[int]
+    TYPED_PERSON_BOXES_FIELD_NUMBER: _ClassVar[int]
+    TYPED_OBJECT_BOXES_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     queries: _containers.RepeatedCompositeFieldContainer[Query]
     person_boxes: _struct_pb2.ListValue
@@ -157,7 +173,9 @@ class InteractionRequest(_message.Message):
     prompt_set: str
     threshold: float
     max_detections: int
-    def __init__(self, image: _Optional[bytes] = ..., queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ..., person_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., object_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ...) -> None: ...
+    typed_person_boxes: BoxList
+    typed_object_boxes: BoxList
+    def __init__(self, image: _Optional[bytes] = ..., queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ..., person_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., object_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ..., typed_person_boxes: _Optional[_Union[BoxList, _Mapping]] = ..., typed_object_boxes: _Optional[_Union[BoxList, _Mapping]] = ...) -> None: ...
 
 class Interaction(_message.Message):
     __slots__ = ("verb", "object", "score", "person_box", "object_box")

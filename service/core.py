@@ -69,7 +69,7 @@ class Service:
             if stored.classes.finds_nothing and not request.own_labels():
                 advice = "; ask for its interactions instead" if stored.taught.objects.positives else ""
                 raise InvalidRequest(
-                    f"prompt_set: {quoted(request.prompt_set)} has no positive example to look for{advice}"
+                    f"{quoted(request.prompt_set)} has no positive example to look for{advice}", "prompt_set"
                 )
             work = partial(pipeline.detect, self.detector, request, stored.knowledge)
             return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})

@@ -154,7 +154,10 @@ class Grpc:
 
 
 def as_json(message):
-    return MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
+    fields = MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
+    if "click_boxes" in fields:
+        assert [box["xyxy"] for box in fields.pop("typed_click_boxes")["boxes"]] == fields["click_boxes"]
+    return fields
 
 
 def _url(name):

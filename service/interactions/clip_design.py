@@ -79,7 +79,7 @@ class ClipNetwork:
         new_C = np.array([each not in self._index for each in classes])
         if (count := new_C.sum()) > MAX_NEW_CLASSES:
             raise InvalidRequest(
-                f"queries: {count:,} are outside the model's vocabulary; the limit is {MAX_NEW_CLASSES}"
+                f"{count:,} are outside the model's vocabulary; the limit is {MAX_NEW_CLASSES}", "queries"
             )
         total_P1 = np.logaddexp.reduce(pairs.embeddings_PE @ self._classes_CE.T, 1, keepdims=True)
         logits_PC = pairs.embeddings_PE @ np.stack([self._embedding(each) for each in classes]).T
@@ -99,7 +99,7 @@ class ClipNetwork:
             try:
                 tokens_1T = class_tokens([(asked[0], asked[1] or ANY_OBJECT)], self._tokenize, self._design)
             except ValueError as error:
-                raise InvalidRequest(f"queries: {error}") from None
+                raise InvalidRequest(f"{error}", "queries") from None
             text_E = self._graphs.run(CLASSES, 1, tokens_1T)[0][0]
             embedding_E = self._new_classes[asked] = text_E + self._descriptions_CE[(self._texts_CE @ text_E).argmax()]
         return embedding_E

@@ -69,7 +69,7 @@ class Questions:
     def _expanded(self, queries: Sequence[Query]) -> list[tuple[str, str]]:
         asked = dict.fromkeys((query.verb, query.object) for query in queries)
         if (count := len({word for each in asked for word in each if word})) > MAX_WORDS:
-            raise InvalidRequest(f"queries: {count:,} different verbs and objects; the limit is {MAX_WORDS:,}")
+            raise InvalidRequest(f"{count:,} different verbs and objects; the limit is {MAX_WORDS:,}", "queries")
         classes: list[tuple[str, str]] = []
         for verb, thing in asked:
             classes = _limited(classes)
@@ -121,7 +121,8 @@ def skipped(queries: Sequence[Query], answerable: Sequence[Question]) -> list[Qu
 def _limited(classes: list[tuple[str, str]]) -> list[tuple[str, str]]:
     if len(classes) > MAX_QUESTIONS:
         raise InvalidRequest(
-            f"queries: more than {MAX_QUESTIONS:,} combinations of a verb and an object, which is the limit. "
-            "Name the objects, or ask in parts"
+            f"more than {MAX_QUESTIONS:,} combinations of a verb and an object, which is the limit. "
+            "Name the objects, or ask in parts",
+            "queries",
         )
     return classes

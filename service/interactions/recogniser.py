@@ -99,7 +99,7 @@ class Recogniser:
             by_label[question.thing.label].append(question)
         if (count := len(by_label.keys() - {None})) > MAX_LABELS_PER_DETECTION:
             limit = MAX_LABELS_PER_DETECTION
-            raise InvalidRequest(f"queries: {count:,} objects would be found by example; the limit is {limit}")
+            raise InvalidRequest(f"{count:,} objects would be found by example; the limit is {limit}", "queries")
 
         threshold = self.default_threshold if request.threshold is None else request.threshold
         limit, answers, warnings = request.max_detections or DEFAULT_MAX_DETECTIONS, list[Answer](), list[str]()

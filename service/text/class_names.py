@@ -32,7 +32,7 @@ class ClassNames:
                 continue
             name, known, warning = self._names.look_up(label)
             if known and (other := label_of.setdefault(name, label)) != label:  # they would split its count
-                raise InvalidRequest(f"classes: {quoted(other)} and {quoted(label)} both mean {name!r}; use one")
+                raise InvalidRequest(f"{quoted(other)} and {quoted(label)} both mean {name!r}; use one", "classes")
             if known:
                 prompts[label] = self._prompts[name]
             if warning:

@@ -21,14 +21,34 @@ _ANY: TypeAdapter[Any] = TypeAdapter(Any)
 def read_fields(kind: type[Message], data: bytes) -> dict[str, Any]:
     try:
         _spend_values(kind.DESCRIPTOR, memoryview(data), MAX_VALUES)  # type: ignore[arg-type]
-        return fields_of(kind.FromString(data))
+        return _without_typed_lists(fields_of(kind.FromString(data)))
     except DecodeError, IndexError:
         raise InvalidRequest(f"the message is not a valid {kind.DESCRIPTOR.full_name}") from None
 
 
 def write_fields(kind: type[Message], fields: object) -> bytes:
     """`fields` is a message of the service layer, or a dictionary that may hold some."""
-    return kind(**_ANY.dump_python(fields)).SerializeToString()
+    return kind(**_with_typed_lists(_ANY.dump_python(fields))).SerializeToString()
+
+
+def _without_typed_lists(fields: dict[str, Any]) -> dict[str, Any]:
+    """A `BoxList` stands for the plain list of the same name, in a request or in a frame's."""
+    for name in ("person_boxes", "object_boxes"):
+        if (typed := fields.pop(f"typed_{name}", None)) is not None:
+            if name in fields:
+                raise InvalidRequest(f"give this or typed_{name}, not both", name)
+            fields[name] = [box["xyxy"] for box in typed["boxes"]]
+    if "request" in fields:
+        _without_typed_lists(fields["request"])
+    return fields
+
+
+def _with_typed_lists(fields: dict[str, Any]) -> dict[str, Any]:
+    if "click_boxes" in fields:
+        fields["typed_click_boxes"] = {"boxes": [{"xyxy": box} for box in fields["click_boxes"]]}
+    if "response" in fields:
+        _with_typed_lists(fields["response"])
+    return fields
 
 
 def fields_of(message: Message) -> dict[str, Any]:

@@ -169,8 +169,9 @@ def test_class_names_are_looked_for_beside_a_set_and_an_unknown_one_is_named(api
 def test_a_set_with_its_last_example_removed_says_so(api, name):
     (example,) = api.put(name, ONE_COIN)["examples"]
     assert api.delete_example(name, example["id"])["examples"] == []
-    with pytest.raises(Refused, match=r"INVALID_ARGUMENT.*no positive example"):
+    with pytest.raises(Refused, match=r"INVALID_ARGUMENT.*no positive example") as caught:
         api.detect(COINS, prompt_set=name)
+    assert caught.value.headers["x-error-field"] == "prompt_set"
     assert api.import_file(name, api.export(name))["examples"] == []
 
 

@@ -70,6 +70,18 @@ def test_a_list_of_boxes_that_holds_anything_else_is_named(server, boxes, cause)
         Grpc(server).interactions(PNG, person_boxes=boxes)
 
 
+def test_typed_lists_of_boxes_stand_for_the_plain_ones(server):
+    api, person, thing = Grpc(server), [20, 15, 300, 300], [275, 145, 380, 300]
+    asked = {"queries": [{"verb": "hold", "object": "cup"}], "threshold": 0}
+    typed = {"typed_person_boxes": {"boxes": [{"xyxy": person}]}, "typed_object_boxes": {"boxes": [{"xyxy": thing}]}}
+    plain = api.interactions(PNG, person_boxes=[person], object_boxes=[thing], **asked)
+    assert plain["interactions"] and api.interactions(PNG, **typed, **asked) == plain
+    assert api.stream("interactions", PNG, **typed, **asked) == plain
+    assert api.interactions(PNG, **typed | {"typed_person_boxes": {}}, **asked)["interactions"] == []
+    with pytest.raises(Refused, match="not both"):
+        api.interactions(PNG, person_boxes=[person], **typed)
+
+
 def test_a_cancelled_stream_gives_back_what_it_held(server, stub):
     call = stub.DetectStream(frame(index) for index in range(100_000))
     next(call)
