@@ -99,7 +99,7 @@ class ClipNetwork:
             try:
                 tokens_1T = class_tokens([(asked[0], asked[1] or ANY_OBJECT)], self._tokenize, self._design)
             except ValueError as error:
-                raise InvalidRequest(f"{error}", "queries") from None
+                raise InvalidRequest(str(error), "queries") from None
             text_E = self._graphs.run(CLASSES, 1, tokens_1T)[0][0]
             embedding_E = self._new_classes[asked] = text_E + self._descriptions_CE[(self._texts_CE @ text_E).argmax()]
         return embedding_E
