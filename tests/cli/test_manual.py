@@ -72,14 +72,15 @@ def test_watching(follow):
     assert alerts == "The belt is empty at frame 1\n"
 
 
-def test_the_command_line(follow):
+def test_the_command_line(follow, client):
     Path("my-labels").mkdir()
     picture("coins").save("my-labels/a.png")
     Path("my-labels/a.txt").write_text("0 0.404 0.168 0.125 0.152")
     Path("my-labels/classes.txt").write_text("coin")
     coins, people, interactions, _, sets, *_ = follow("command-line.md")
     assert are_the_coins(json.loads(coins)["detections"]) and ",person," in people
-    assert json.loads(interactions)["width"] == 512 and "change\t1\t1\t0" in sets.splitlines()
+    assert json.loads(interactions)["width"] == 512
+    assert f"change\t{client.get_prompt_set('change').version}\t1\t0" in sets.splitlines()
     assert len(Path("labelled/labels/first.txt").read_text().splitlines()) == MOST_COINS
 
 
