@@ -12,7 +12,7 @@ from pathlib import Path
 from lookalike.datasets.sources import read_labels
 from lookalike.training.config import TrainingConfig, merged
 from lookalike.training.data.corpus import Corpus
-from lookalike.training.evaluation.protocols import Evaluator
+from lookalike.training.evaluation.paper import Evaluator
 from lookalike.training.tower_cache import TowerCache
 from lookalike.training.trainer import Trainer
 
@@ -60,7 +60,7 @@ def main() -> None:
         for _ in trainer.steps():
             pass
         results = Evaluator(trainer.objective.model, cache=cache).run(support, test, shots=[1, 16])
-        scores, ratio = " | ".join(f"{each['AP']:.1f}" for each in results.precision.values()), results.iisr["sense"]
+        scores, ratio = " | ".join(f"{each['AP']:.1f}" for each in results.precision.values()), results.iisr["semantic"]
         iisr = "undefined" if ratio is None else f"{ratio:.2f}"
         print(f"| {name} | {scores} | {iisr} | {time.process_time() - started:.0f} |", flush=True)
         kept = fields if keep else kept

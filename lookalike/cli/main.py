@@ -15,11 +15,12 @@ from typing import Any
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, CliApp, CliSettingsSource, CliSubCommand, SettingsConfigDict
 
+from lookalike.cli.evaluation import Eval
 from lookalike.cli.export import Export
 from lookalike.cli.label import Label
 from lookalike.cli.one_image import Detect, Interactions
 from lookalike.cli.prompts import Prompts
-from lookalike.cli.training import Eval, Import, Train
+from lookalike.cli.training import Import, Train
 from lookalike.cli.watch import Watch
 from lookalike.extras import missing_extra
 from lookalike.quoting import describe

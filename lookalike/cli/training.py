@@ -1,10 +1,9 @@
-"""`lookalike train`, `eval` and `import`. They import nothing of the `training` extra until they run."""
+"""`lookalike train` and `import`. They import nothing of the `training` extra until they run."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from pydantic_settings import CliImplicitFlag, CliPositionalArg
 
 Holdout = Annotated[float, Field(gt=0, lt=1)]
@@ -58,80 +57,6 @@ class Train(BaseModel):
         data = self.data and [{"labels": self.data, **of_source}]
         changes = {"data": data, "steps": self.steps, "backbone_dir": self.backbone_dir}
         return {name: value for name, value in changes.items() if value is not None}
-
-
-class Eval(BaseModel):
-    """Score a detector on labelled images, by the Visual-G and Visual-I protocols, or a model of interactions."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-    data: CliPositionalArg[Path]
-    """The COCO, LVIS, YOLO, VOC or ODVG folder or file to score on. Of a folder, the validation split is taken."""
-    support: Path | None = None
-    """The labels that Visual-G draws its examples from. By default, the training split of DATA."""
-    holdout: Holdout | None = None
-    """Score on the share of DATA that `lookalike train --holdout` left out, with examples from the rest."""
-    images: Path | None = None
-    """The image folder of a COCO or ODVG file, if it is not in a usual place."""
-    support_images: Path | None = None
-    """The same for --support."""
-    model: Path | None = None
-    """A checkpoint, or a folder that holds one. By default, the shipped detector."""
-    backbone_dir: Path | None = None
-    """A folder with the image tower's weights, to work offline."""
-    shots: Annotated[list[PositiveInt], Field(min_length=1)] = [1, 16]
-    """Visual-G is scored with each of these numbers of example images a class."""
-    seed: NonNegativeInt = 0
-    """Decides which examples are drawn."""
-    precision: Literal["auto", "bf16", "float32"] = "auto"
-    """auto is bfloat16 where the processor has it."""
-    output: Path | None = None
-    """A new folder for the scores as JSON, and for the t-SNE and similarity plots."""
-    interactions: CliImplicitFlag[bool] = False
-    """DATA is a file of interactions, as of HICO-DET or SWIG-HOI, and --model a folder from `lookalike export`."""
-    names: Path | None = None
-    """The table that names the ids in a file of interactions. By default, the labels.json beside it."""
-
-    def cli_cmd(self) -> None:
-        if self.output and self.output.exists() and any(self.output.iterdir()):
-            raise FileExistsError(f"{self.output} is not empty: name another folder")
-        if self.interactions:
-            self._score_interactions()
-        else:
-            self._score_detector()
-
-    def _score_interactions(self) -> None:
-        from lookalike.service.detection.detector import Detector
-        from lookalike.service.interactions.recogniser import Recogniser
-        from lookalike.service.settings import Settings
-        from lookalike.training.interactions.evaluation import evaluate
-        from lookalike.training.interactions.labels import read_interactions
-
-        labelled = read_interactions(self.data, self.names, self.images)
-        settings = Settings(host="localhost", interaction_model=self.model, backbone_dir=self.backbone_dir)
-        recogniser = Recogniser(settings, Detector(settings))
-        results = evaluate(recogniser, labelled.hold_out(self.holdout)[1] if self.holdout else labelled)
-        for group, (precision, classes) in results.items():
-            print(f"{group:<9} mAP {precision:5.1f} over {classes} classes")
-        if self.output:
-            self.output.mkdir(parents=True, exist_ok=True)
-            scores = {group: {"map": precision, "classes": classes} for group, (precision, classes) in results.items()}
-            (self.output / "scores.json").write_text(json.dumps(scores, indent=1))
-
-    def _score_detector(self) -> None:
-        from lookalike.models.detr_vip.storage import load_detector
-        from lookalike.training.config import checkpoint_path
-        from lookalike.training.evaluation.protocols import Evaluator
-        from lookalike.training.evaluation.report import as_table, write_report
-        from lookalike.training.evaluation.splits import read_splits
-
-        checkpoint = checkpoint_path(self.model)
-        support, test = read_splits(self.data, self.images, self.support, self.support_images, self.holdout)
-        evaluator = Evaluator(load_detector(checkpoint, self.backbone_dir), self.precision)
-        results = evaluator.run(support, test, self.shots, self.seed)
-        print(as_table(results))
-        if self.output:
-            write_report(results, self.model_dump(mode="json"), self.output)
 
 
 class Import(BaseModel):

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 from pytest import approx
 
-from lookalike.cli.training import Eval
+from lookalike.cli.evaluation import Eval
 from lookalike.datasets.labels import LabelledSet, labelled_image
-from lookalike.training.evaluation.average_precision import DETECTION, average_precision, best_of_each_class
+from lookalike.training.evaluation.average_precision import DETECTION, average_precision, best_of_each
 from lookalike.training.evaluation.similarity import iisr
 from lookalike.training.evaluation.splits import read_splits
 from lookalike.training.trainer import train
@@ -56,7 +56,7 @@ def test_fixed_ap_caps_classes_and_not_images():
     assert score([CAT], detections)["AP"] == 0
     assert score([CAT], detections, cat="r", dog="f")["AP"] == approx(100 / 400)
     mixed = np.array([(0, label, value, BOX) for label, value in [(1, 1), (0, 2), (1, 5), (1, 4), (0, 3)]], DETECTION)
-    assert best_of_each_class(mixed, 2)[["label", "score"]].tolist() == [(0, 3), (0, 2), (1, 5), (1, 4)]
+    assert best_of_each("label", mixed, 2)[["label", "score"]].tolist() == [(0, 3), (0, 2), (1, 5), (1, 4)]
 
 
 def test_iisr():
@@ -77,15 +77,20 @@ def test_the_command_reports_both_protocols_and_draws_the_prompts(tiny_config, f
     config = tiny_config("small", steps=1)
     train(config, tmp_path / "run")
     command = Eval(
-        data=fruit, holdout=0.25, model=tmp_path / "run", backbone_dir=config.backbone_dir, output=tmp_path / "scores"
+        protocol="paper",
+        data=fruit,
+        holdout=0.25,
+        model=tmp_path / "run",
+        backbone_dir=config.backbone_dir,
+        output=tmp_path / "scores",
     )
     command.cli_cmd()
 
     scores, printed = json.loads((tmp_path / "scores/scores.json").read_text()), capsys.readouterr().out
     for protocol in ("Visual-G, 1-shot", "Visual-G, 16-shot", "Visual-I"):
         assert f"{protocol:20}{scores[protocol]['AP']:7.1f}" in printed
-    assert scores["IISR"].keys() == {"sense", "look"}
-    for name in ("tsne-sense", "tsne-look", "similarity-sense", "similarity-look"):
+    assert scores["IISR"].keys() == {"semantic", "appearance"}
+    for name in ("tsne-semantic", "tsne-appearance", "similarity-semantic", "similarity-appearance"):
         assert np.asarray(Image.open(tmp_path / f"scores/{name}.png")).std() > 5
     with pytest.raises(FileExistsError):
         command.cli_cmd()

@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from lookalike.models.detr_vip.storage import load_detector
 from lookalike.training.config import Optimiser
 from lookalike.training.data.corpus import Corpus
-from lookalike.training.evaluation.protocols import Evaluator
+from lookalike.training.evaluation.paper import Evaluator
 from lookalike.training.optimisers import learning_rate_factor
 from lookalike.training.trainer import Trainer, train
 

@@ -1,1 +1,1 @@
-"""Scoring a checkpoint by the protocols of the DETR-ViP paper."""
+"""Scoring what is served (`served.py`, which needs no torch), or the bare network as the paper does (`paper.py`)."""

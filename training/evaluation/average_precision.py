@@ -1,6 +1,7 @@
 """COCO AP and LVIS fixed AP, by faster-coco-eval."""
 
-from typing import Any
+from collections import Counter
+from typing import Any, Literal
 
 import numpy as np
 from faster_coco_eval import COCO, COCOeval_faster
@@ -16,16 +17,19 @@ DETECTION = np.dtype([("image", np.int32), ("label", np.int32), ("score", np.flo
 """Indices into a set's `images` and `classes`, and a pixel xyxy box."""
 
 
-def average_precision(truth: LabelledSet, detections: np.ndarray) -> dict[str, float]:
-    """In percent. A set that gives the frequencies of its classes is scored by LVIS's rules."""
+def average_precision(truth: LabelledSet, detections: np.ndarray, *, skip_first: bool = False) -> dict[str, float]:
+    """In percent. A set that gives the frequencies of its classes is scored by LVIS's rules.
+
+    With `skip_first`, each class's first object in an image is neither a hit nor a miss, as it was the example.
+    """
     lvis = bool(truth.frequencies)
     if lvis:
-        detections = best_of_each_class(detections, LVIS_PER_CLASS)
+        detections = best_of_each("label", detections, LVIS_PER_CLASS)
     rows = zip(*(detections[name].tolist() for name in ("image", "label", "box", "score")), strict=True)
     found = [_annotation(image, label, box) | {"score": score} for image, label, box, score in rows]
-    coco = COCO(_as_coco(truth))
+    coco = COCO(_as_coco(truth, skip_first))
     run = COCOeval_faster(coco, coco.loadRes(found), "bbox", lvis_style=lvis, print_function=lambda _: None)
-    run.params.maxDets = [LVIS_PER_CLASS if lvis else COCO_PER_IMAGE]
+    run.params.maxDets = [LVIS_PER_CLASS if lvis else most_per_class(truth)]
     run.params.areaRng = run.params.areaRng[:1]  # objects of all sizes together
     run.evaluate()
     run.accumulate()
@@ -37,10 +41,15 @@ def average_precision(truth: LabelledSet, detections: np.ndarray) -> dict[str, f
     return {name: 100 * float(part[part >= 0].mean()) for name, part in parts.items() if (part >= 0).any()}
 
 
-def best_of_each_class(detections: np.ndarray, count: int) -> np.ndarray:
-    ordered = detections[np.lexsort([-detections["score"], detections["label"]])]
-    place_in_class = np.arange(len(ordered)) - np.searchsorted(ordered["label"], ordered["label"])
-    return ordered[place_in_class < count]
+def most_per_class(truth: LabelledSet) -> int:
+    """How many detections of a class count in one image: COCO's number, unless it would cap a perfect answer."""
+    return max([COCO_PER_IMAGE, *(count for image in truth.images for count in Counter(image.labels).values())])
+
+
+def best_of_each(field: Literal["image", "label"], detections: np.ndarray, count: int) -> np.ndarray:
+    ordered = detections[np.lexsort([-detections["score"], detections[field]])]
+    place = np.arange(len(ordered)) - np.searchsorted(ordered[field], ordered[field])
+    return ordered[place < count]
 
 
 def _annotation(image: int, label: int, box: Any) -> dict[str, Any]:
@@ -48,7 +57,7 @@ def _annotation(image: int, label: int, box: Any) -> dict[str, Any]:
     return {"image_id": image, "category_id": label, "bbox": [x1, y1, x2 - x1, y2 - y1], "area": (x2 - x1) * (y2 - y1)}
 
 
-def _as_coco(truth: LabelledSet) -> dict[str, Any]:
+def _as_coco(truth: LabelledSet, skip_first: bool) -> dict[str, Any]:
     ids, images, annotations = {name: index for index, name in enumerate(truth.classes)}, [], []
     for index, image in enumerate(truth.images):
         images.append(
@@ -58,8 +67,11 @@ def _as_coco(truth: LabelledSet) -> dict[str, Any]:
                 "not_exhaustive_category_ids": [ids[name] for name in image.partly_labelled],
             }
         )
+        start = len(annotations)
         for crowd, objects in enumerate([zip(image.labels, image.boxes_M4, strict=True), image.crowds]):
             annotations += [_annotation(index, ids[name], box) | {"iscrowd": crowd} for name, box in objects]
+        for name in image.classes if skip_first else ():
+            annotations[start + image.labels.index(name)]["area"] = -1  # COCO ignores a size that it is not scoring
     return {
         "images": images,
         "annotations": [annotation | {"id": id} for id, annotation in enumerate(annotations, 1)],

@@ -1,12 +1,12 @@
-"""An evaluation's results, for people and for programs."""
+"""The results of the paper's protocols, for people and for programs."""
 
 import json
 import logging
 from collections.abc import Mapping
 from pathlib import Path
 
+from lookalike.training.evaluation.paper import Results
 from lookalike.training.evaluation.plots import plot_similarity, plot_tsne
-from lookalike.training.evaluation.protocols import Results
 
 FORMAT_VERSION = 1
 

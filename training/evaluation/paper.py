@@ -1,4 +1,4 @@
-"""Visual-G, with examples from other images, and Visual-I, with an example in the image itself."""
+"""The paper's protocols on the bare network: Visual-G, with examples from other images, and Visual-I."""
 
 import logging
 from collections import defaultdict
@@ -33,7 +33,7 @@ class Results(NamedTuple):
     precision: dict[str, dict[str, float]]
     """By protocol, and then by measure."""
     prompts: dict[str, dict[str, np.ndarray]]
-    """The support set's prompts, by part ("sense" and perhaps "look") and then by class."""
+    """The support set's prompts, by part ("semantic" and perhaps "appearance") and then by class."""
 
     @property
     def iisr(self) -> dict[str, float | None]:
@@ -64,8 +64,8 @@ class Evaluator:
                         found[protocol].append(detections)
 
         width, parts = self.model.config.width, dict[str, dict[str, np.ndarray]]()
-        for part, columns in [("sense", slice(width)), ("look", slice(width, -SIZE_WIDTH))]:
-            if part == "sense" or self.model.config.compact:
+        for part, columns in [("semantic", slice(width)), ("appearance", slice(width, -SIZE_WIDTH))]:
+            if part == "semantic" or self.model.config.compact:
                 parts[part] = {name: prompts_NE[:, columns].cpu().numpy() for name, prompts_NE in prompts.items()}
         return Results({name: average_precision(test, np.concatenate(each)) for name, each in found.items()}, parts)
 
