@@ -29,6 +29,7 @@ class Adaptation:
         assert isinstance(model.trunk, CompactTrunk)
         self._trunk = model.trunk
         self._trunk.adapters.requires_grad_()
+        self._trunk.look_log_gain.requires_grad_(False)  # so that appearance stays comparable with what it was
         whole = Dinov2(self._trunk.tower.config.model_copy(update={"windowed_blocks": ()}))
         self._teacher = load_published(whole, backbone_dir).to(self._trunk.look_mean.device)
 
