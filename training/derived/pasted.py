@@ -18,6 +18,7 @@ SIDE = 448
 SPRITE_SIDE = 96
 SCENES_PER_FAMILY = 4
 SMALLEST_VISIBLE_SHARE = 0.4
+CLOSE_UP_SHARE = 0.15
 
 
 class Kind(NamedTuple):
@@ -41,31 +42,35 @@ def pasted_scenes(photos: Sequence[LabelledImage], count: int, rng: np.random.Ge
             kinds.append(kinds[rng.integers(len(kinds))]._replace(**{name: getattr(other, name) for name in changed}))
             if "tint" in changed or "filling" in changed:  # or the change might not show
                 kinds[-1] = kinds[-1]._replace(tint_strength=0.6 if "tint" in changed else 0)
-        turn, spread, crowding = rng.choice([10, 180]), rng.uniform(1.05, 1.6), rng.choice([0.05, 0.2, 0.45])
+        angles = rng.choice([0, 90]) + rng.choice([1, 10, 180, 180]) * np.array([-1, 1])
+        spread, crowding = rng.uniform(1.05, 1.6), rng.choice([0.05, 0.2, 0.45])
         for _ in range(SCENES_PER_FAMILY):
-            canvas, placed = _scene(photos, kinds, turn, spread, crowding, rng)
+            canvas, placed = _scene(photos, kinds, angles, spread, crowding, rng)
             yield Scene(canvas, [box for box, _ in placed], [f"invented {family}.{kind}" for _, kind in placed])
 
 
 def _scene(
     photos: Sequence[LabelledImage],
     kinds: Sequence[Kind],
-    turn: float,
+    angles: np.ndarray,
     spread: float,
     crowding: float,
     rng: np.random.Generator,
 ) -> tuple[Image.Image, list[tuple[list[int], int]]]:
     """`crowding` is the share of a new object that may lie on earlier ones."""
     canvas = _background(photos, rng)
-    owner_HW, zoom = np.full((SIDE, SIDE), -1), _log_uniform(rng, 0.75, 1.35)
+    owner_HW, zoom = np.full((SIDE, SIDE), -1), _log_uniform(rng, 0.7, 1.4)
+    if close_up := rng.random() < CLOSE_UP_SHARE:
+        zoom = rng.uniform(0.3, 0.7) * SIDE / kinds[0].size
     shadow, shadow_xy = rng.uniform(0, 0.6), rng.integers(-4, 5, 2)
     shares, pasted = rng.dirichlet(np.ones(len(kinds))), list[tuple[int, int]]()
     most = min(70, 0.9 * (SIDE / (zoom * kinds[0].size)) ** 2)
-    for _ in range(round(_log_uniform(rng, 3, max(most, 4)))):
+    for _ in range(1 if close_up else round(_log_uniform(rng, 3, max(most, 4)))):
         kind = int(rng.choice(len(kinds), p=shares))
-        sprite = _sprite(kinds[kind], zoom * _log_uniform(rng, 1 / spread, spread), turn, rng)
+        sprite = _sprite(kinds[kind], zoom * _log_uniform(rng, 1 / spread, spread), rng.uniform(*angles), rng)
         alpha = sprite.getchannel("A")
-        x, y = (int(rng.uniform(0, SIDE) - side / 2) for side in sprite.size)
+        margins = [min(side / 2 if close_up else side / 3, SIDE / 2) for side in sprite.size]
+        x, y = (int(rng.uniform(gap, SIDE - gap) - side / 2) for gap, side in zip(margins, sprite.size, strict=True))
         mask_HW = np.asarray(alpha.crop((-x, -y, SIDE - x, SIDE - y))) > 127
         if (owner_HW[mask_HW] >= 0).sum() > crowding * mask_HW.sum():
             continue
@@ -87,7 +92,7 @@ def _new_kind(photos: Sequence[LabelledImage], size: float, rng: np.random.Gener
     photo = photos[int(rng.integers(len(photos)))]
     largest = photo.unit_boxes_M4[(photo.boxes_M4[:, 2:] - photo.boxes_M4[:, :2]).min(1).argmax()]
     filling = _piece(photo, largest, SPRITE_SIDE)
-    aspect = _log_uniform(rng, 1, rng.choice([1.3, 2, 5]))
+    aspect = _log_uniform(rng, *rng.choice([(1, 1.3), (1, 2), (1, 5), (5, 60)], p=[0.3, 0.3, 0.28, 0.12]))
     return Kind(_outline(rng), filling, _colour(rng), rng.choice([0, 0.3, 0.6, 0.85]), size, aspect)
 
 
@@ -107,15 +112,16 @@ def _outline(rng: np.random.Generator) -> Image.Image:
     return outline
 
 
-def _sprite(kind: Kind, zoom: float, turn: float, rng: np.random.Generator) -> Image.Image:
+def _sprite(kind: Kind, zoom: float, angle: float, rng: np.random.Generator) -> Image.Image:
     sprite = Image.blend(kind.filling, Image.new("RGB", kind.filling.size, kind.tint), kind.tint_strength)
     relief = kind.outline.filter(ImageFilter.BoxBlur(7))  # darker towards the edge, like a rounded body
     sprite = Image.composite(sprite, ImageEnhance.Brightness(sprite).enhance(0.55), relief)
     sprite = ImageEnhance.Brightness(sprite).enhance(rng.uniform(0.85, 1.15))
     sprite.putalpha(kind.outline)
     stretch = kind.aspect**0.5 * _log_uniform(rng, 0.9, 1.1)
-    size_wh = (max(round(kind.size * zoom / stretch), 7), max(round(kind.size * zoom * stretch), 7))
-    return sprite.resize(size_wh).rotate(rng.uniform(-turn, turn), Image.Resampling.BILINEAR, expand=True)
+    size = min(kind.size * zoom, 0.95 * SIDE / stretch)
+    size_wh = (max(round(size / stretch), 6), max(round(size * stretch), 7))
+    return sprite.resize(size_wh).rotate(angle, Image.Resampling.BILINEAR, expand=True)
 
 
 def _background(photos: Sequence[LabelledImage], rng: np.random.Generator) -> Image.Image:
