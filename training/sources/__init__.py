@@ -1,0 +1,1 @@
+"""The training sets of the shipped detector: where each comes from, and how it is rebuilt."""
