@@ -79,6 +79,13 @@ def test_the_sample_has_one_variant_of_each_usable_photo(host, tmp_path, caplog)
     assert "train/images/broken.jpg" in caplog.text
 
 
+def test_labels_come_from_the_named_folder_of_another_repository(host, tmp_path):
+    subprocess.run(["git", "clone", host[0] / "owner/set", host[0] / "owner/labels"], check=True, capture_output=True)
+    labels = {"repository": "owner/labels", "commit": host[1]["commit"], "paths": ["train", "many"]}
+    (image,) = built(host, tmp_path / "set", paths=["tiny", "many"], labels=labels, without=list("12345678"), side=100)
+    assert (image.width, image.labels) == (100, ("square", "frame", "block"))
+
+
 def test_small_objects_keep_more_pixels(host, tmp_path):
     assert built(host, tmp_path / "set", paths=["tiny"])[0].width == 1024
 

@@ -10,7 +10,8 @@ from PIL import Image
 from lookalike.datasets.labels import LabelledImage
 from lookalike.models.images.decoding import read_picture
 from lookalike.training.derived.coco_writer import Scene, write_coco
-from lookalike.training.sources.manifest import Source
+from lookalike.training.sources.joining import Joined
+from lookalike.training.sources.manifest import Labels, Source
 from lookalike.training.sources.repository import Commit, clone_commit
 from lookalike.training.sources.sampling import sample
 
@@ -23,14 +24,22 @@ def build(source: Source, folder: Path, clones: Path | None, host: str) -> None:
     """`folder` appears only when it is whole."""
     with TemporaryDirectory(prefix=".", dir=folder.parent) as temporary:
         scratch = Path(temporary)
-        clone = (clones or scratch) / source.repository
-        if not clone.exists():
-            clone = scratch / "clone"
-            clone_commit(f"{host}/{source.repository}", source.commit, clone)
-        images = sample(source, Commit(clone, source.commit), scratch)
-        side = _longest_side(images)
-        write_coco((_shrunk(image, side) for image in images), scratch / "set", ".webp", quality=60, method=2)
+        commit = _opened(source, clones, host, scratch / "clone")
+        labels = source.labels
+        files = Joined(commit, _opened(labels, clones, host, scratch / "labels"), labels.paths) if labels else commit
+        images = sample(source, files, scratch)
+        side = source.side or _longest_side(images)
+        write_coco(
+            (_shrunk(image, side) for image in images), scratch / "set", ".webp", quality=source.quality, method=2
+        )
         (scratch / "set").rename(folder)
+
+
+def _opened(source: Source | Labels, clones: Path | None, host: str, download: Path) -> Commit:
+    if clones and (clones / source.repository).exists():
+        return Commit(clones / source.repository, source.commit)
+    clone_commit(f"{host}/{source.repository}", source.commit, download)
+    return Commit(download, source.commit)
 
 
 def _longest_side(images: Sequence[LabelledImage]) -> int:

@@ -16,6 +16,7 @@ from lookalike.datasets.formats.yolo import Description, read_yolo
 from lookalike.datasets.image_files import IMAGE_SUFFIXES, check_shapes
 from lookalike.datasets.labels import LabelledImage
 from lookalike.datasets.problems import FileError, reading
+from lookalike.training.sources.joining import Joined
 from lookalike.training.sources.manifest import Source
 from lookalike.training.sources.repository import Commit
 
@@ -27,12 +28,12 @@ Candidates = dict[PurePosixPath, Callable[[Path], LabelledImage]]
 log = logging.getLogger(__name__)
 
 
-def sample(source: Source, commit: Commit, scratch: Path) -> list[LabelledImage]:
+def sample(source: Source, commit: Commit | Joined, scratch: Path) -> list[LabelledImage]:
     """The images are extracted below `scratch`. Those with broken files are passed over, with a warning."""
     chosen: dict[str, LabelledImage] = {}
     for number, (path, read) in enumerate(_in_order(source, commit, scratch)):
         original = path.name.partition(".rf.")[0]  # Roboflow's variants of one photo differ after this
-        if original in chosen:
+        if original in chosen or path.stem in source.without:
             continue
         file = scratch / str(number) / f"image{path.suffix}"
         file.parent.mkdir()
@@ -52,7 +53,7 @@ def sample(source: Source, commit: Commit, scratch: Path) -> list[LabelledImage]
 
 
 def _in_order(
-    source: Source, commit: Commit, scratch: Path
+    source: Source, commit: Commit | Joined, scratch: Path
 ) -> Iterator[tuple[PurePosixPath, Callable[[Path], LabelledImage]]]:
     for place in map(PurePosixPath, source.paths):
         found = _listed(commit, place, scratch) if source.format == "coco" else _paired(source, commit, place)
@@ -61,7 +62,7 @@ def _in_order(
         yield from sorted(found.items(), key=lambda each: hashlib.sha256(f"{source.seed}{each[0]}".encode()).digest())
 
 
-def _listed(commit: Commit, labels: PurePosixPath, scratch: Path) -> Candidates:
+def _listed(commit: Commit | Joined, labels: PurePosixPath, scratch: Path) -> Candidates:
     def read(image: LabelledImage, file: Path) -> LabelledImage:
         check_shapes([extracted := replace(image, path=file)])
         return extracted
@@ -75,7 +76,7 @@ def _listed(commit: Commit, labels: PurePosixPath, scratch: Path) -> Candidates:
     }
 
 
-def _paired(source: Source, commit: Commit, folder: PurePosixPath) -> Candidates:
+def _paired(source: Source, commit: Commit | Joined, folder: PurePosixPath) -> Candidates:
     suffix = ".xml" if source.format == "voc" else ".txt"
     names = _class_names(source, commit)
 
@@ -95,7 +96,7 @@ def _paired(source: Source, commit: Commit, folder: PurePosixPath) -> Candidates
     }
 
 
-def _class_names(source: Source, commit: Commit) -> list[str] | dict[int, str]:
+def _class_names(source: Source, commit: Commit | Joined) -> list[str] | dict[int, str]:
     if not isinstance(source.names, str):
         return source.names
     with reading(source.names):
