@@ -110,7 +110,7 @@ sets:
     format: yolo
     paths: [dataset/valid/images, dataset/test/images, dataset/train/images]
     names: dataset/data.yaml
-    most_images: 150
+    most_images: 80
     makers: Roboflow ayeshas-workspace-ojwcm/bottle-detection-nhskk
     licence: CC BY 4.0
   boxhead-game:
@@ -158,7 +158,7 @@ sets:
     format: yolo
     paths: [data/valid/images, data/test/images, data/train/images]
     names: data/data.yaml
-    most_images: 150
+    most_images: 130
     makers: Roboflow cctv-bqm7y/cctv-rczal
     licence: CC BY 4.0
   cement-bags:
@@ -335,7 +335,7 @@ sets:
     format: yolo
     paths: [datasets2/valid/images, datasets2/test/images, datasets2/train/images]
     names: datasets2/data.yaml
-    most_images: 150
+    most_images: 100
     merge: {person: head}
     makers: Roboflow emvirt-oa4rx/head-count-6wet8
     licence: CC BY 4.0
@@ -558,7 +558,7 @@ sets:
     paths: [draft/computervisionmodels/yolov8/datasets/householdobjects/valid/images, draft/computervisionmodels/yolov8/datasets/householdobjects/test/images,
       draft/computervisionmodels/yolov8/datasets/householdobjects/train/images]
     names: draft/computervisionmodels/yolov8/datasets/householdobjects/data.yaml
-    most_images: 400
+    most_images: 250
     makers: Roboflow cvstuff/householdobjcts
     licence: CC BY 4.0
   indonesian-food:
@@ -577,7 +577,7 @@ sets:
     commit: 00c3faf9d59437c33517233f9432540db335d334
     format: coco
     paths: [valid/_annotations.coco.json, train/_annotations.coco.json]
-    most_images: 400
+    most_images: 250
     makers: Roboflow donguyenanhtuan/32-fzmxa
     licence: CC BY 4.0
   knives:
@@ -630,7 +630,7 @@ sets:
     format: yolo
     paths: [datasets/valid/images, datasets/test/images, datasets/train/images]
     names: data.yaml
-    most_images: 400
+    most_images: 250
     makers: Roboflow roboflow100vl-full/mahjong-vtacs-mexax-xwwj
     licence: MIT
   makeup:
@@ -811,7 +811,7 @@ sets:
     format: yolo
     paths: [data/valid/images, data/test/images, data/train/images]
     names: data/data.yaml
-    most_images: 150
+    most_images: 100
     makers: Roboflow yolo-ocqoo/coin-detection-6ybsj
     licence: CC BY 4.0
   pikachu:
@@ -831,7 +831,7 @@ sets:
     format: yolo
     paths: [dataset_yolo/valid/images, dataset_yolo/test/images, dataset_yolo/train/images]
     names: dataset_yolo/data.yaml
-    most_images: 150
+    most_images: 130
     makers: Roboflow school-class-wndjm/plant-pest
     licence: CC BY 4.0
   plant-pots:
@@ -931,7 +931,7 @@ sets:
     format: yolo
     paths: [data/dataset/valid/images, data/dataset/test/images, data/dataset/train/images]
     names: data/dataset/data.yaml
-    most_images: 150
+    most_images: 80
     makers: Roboflow wildanimalsann/final-wildlife-merge-8jcig
     licence: CC BY 4.0
   ships:
@@ -1061,7 +1061,7 @@ sets:
     commit: d1a5c30b172c2c5fed08749763ed4bc9921b1d79
     format: coco
     paths: [valid/_annotations.coco.json, test/_annotations.coco.json, train/_annotations.coco.json]
-    most_images: 150
+    most_images: 100
     makers: GitHub user nourbenammar, by way of Roboflow
     licence: CC BY 4.0
   vex-plates:
@@ -1100,7 +1100,7 @@ sets:
     format: yolo
     paths: [backend/dataset/valid/images, backend/dataset/test/images, backend/dataset/train/images]
     names: backend/dataset/data.yaml
-    most_images: 150
+    most_images: 100
     makers: Roboflow nanomatrix/wood-log-counting
     licence: CC BY 4.0
 
