@@ -33,7 +33,7 @@ class LabelledImage:
     absent: frozenset[str] | None = None
     """LVIS: the classes known to be absent. None where every class of the set is labelled in every image."""
     partly_labelled: frozenset[str] = frozenset()
-    """LVIS: the classes of which only some objects are boxed."""
+    """The classes of which only some objects are boxed."""
 
     def pixels(self) -> Image.Image:
         with reading(self.path):

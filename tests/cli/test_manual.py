@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import picture
+from harness import COIN_CENTRES, picture
 from most_coins import MOST_COINS, are_the_coins
 from PIL import Image, ImageOps
 from videos import BLANK, COINS, record
@@ -75,13 +75,14 @@ def test_watching(follow):
 def test_the_command_line(follow, client):
     Path("my-labels").mkdir()
     picture("coins").save("my-labels/a.png")
-    Path("my-labels/a.txt").write_text("0 0.404 0.168 0.125 0.152")
+    Path("my-labels/a.txt").write_text("".join(f"0 {x / 384} {y / 303} 0.125 0.152\n" for x, y in COIN_CENTRES))
     Path("my-labels/classes.txt").write_text("coin")
     coins, people, interactions, _, sets, *_ = follow("command-line.md")
     assert are_the_coins(json.loads(coins)["detections"]) and ",person," in people
     assert json.loads(interactions)["width"] == 512
-    assert f"change\t{client.get_prompt_set('change').version}\t1\t0" in sets.splitlines()
-    assert len(Path("labelled/labels/first.txt").read_text().splitlines()) == MOST_COINS
+    assert f"change\t{client.get_prompt_set('change').version}\t24\t0" in sets.splitlines()
+    assert coin_counts(Path("labelled/counts.csv").read_text()) == [24, MOST_COINS]
+    assert len(Path("labelled/labels/second.txt").read_text().splitlines()) == MOST_COINS
 
 
 def test_python(follow):

@@ -190,6 +190,12 @@ def test_a_turned_box_becomes_the_upright_box_round_it(tmp_path):
     np.testing.assert_allclose(box, [50.18, 30.67, 89.82, 59.33], atol=0.01)
 
 
+def test_an_object_with_only_a_point_is_not_taken_for_background(tmp_path):
+    shapes = [*SHAPES, {"label": "bolt", "points": [[5, 5]], "shape_type": "point"}]
+    labelled = read_labels(write(tmp_path, {"a.json": LABELME | {"shapes": shapes}, PHOTO: None}))
+    assert labelled.images[0].partly_labelled == {"bolt"} and labelled.skipped_boxes == 1
+
+
 def test_a_polygon_that_ends_on_the_edge_is_no_track(tmp_path):
     labelled = read_labels(write(tmp_path, LIST | {"labels/café 1.txt": "0 .1 .1 .3 .1 .2 1\n0 .1 .1 .3 .1 .2 .7"}))
     np.testing.assert_allclose(labelled.images[0].boxes_M4, [[20, 10, 60, 100], [20, 10, 60, 70]], atol=1e-4)

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt
@@ -69,9 +70,10 @@ def read_labelme(path: Path, images_dir: Path | None = None) -> LabelledSet:
                 group = ("alone", index) if shape.group_id is None else shape.group_id
                 outlines[class_name(shape.label), group] += shape.outline()
         objects = [(name, enclosing_box(points)) for (name, _), points in outlines.items()]
-        images.append(labelled_image(image, *size, objects))
+        unboxed = frozenset(class_name(shape.label) for shape in document.shapes if shape.shape_type in WITHOUT_AREA)
+        images.append(replace(labelled_image(image, *size, objects), partly_labelled=unboxed))
         skipped += len(objects) - len(images[-1].labels)
-    classes = sorted({label for image in images for label in image.labels})
+    classes = sorted({label for image in images for label in (*image.labels, *image.partly_labelled)})
     return LabelledSet(path, images, classes, skipped_boxes=skipped)
 
 
