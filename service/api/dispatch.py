@@ -19,8 +19,8 @@ class CheckedRequest(NamedTuple):
         target, kind = operation.target(fields), operation.body
         if kind is SetFile:
             return cls(operation, target, read_set_file(fields["file"]))
-        body = kind and kind.parse({name: value for name, value in fields.items() if name not in Target.model_fields})
-        return cls(operation, target, body)
+        rest = {name: value for name, value in fields.items() if name not in Target.model_fields}
+        return cls(operation, target, kind.parse(rest) if kind else None)
 
     async def answer(self, service: Service) -> Message | Fields:
         """The method takes the path's fields and the body in order, and the conditions by name."""

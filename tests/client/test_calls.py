@@ -30,7 +30,7 @@ def test_the_client_covers_the_whole_api():
     assert {operation.rpc for operation in OPERATIONS} == unary
     for operation in OPERATIONS:
         body = ["file"] if operation.body is SetFile else getattr(operation.body, "model_fields", [])
-        declared = set(METHODS[operation.rpc].input_type.fields_by_name)
+        declared = {field.name.removeprefix("typed_") for field in METHODS[operation.rpc].input_type.fields}
         unused = {"create_only"} if operation.name == "add_examples" else set()  # it shares the message of a put
         assert declared - unused == {*operation.path_fields, *operation.conditions, *body}, operation.name
     assert {name for name in dir(Client) if name[0] != "_"} == {name for name in dir(AsyncClient) if name[0] != "_"}
@@ -74,7 +74,7 @@ def test_the_life_of_a_prompt_set(client, rest, tmp_path):
 
     assert client.suggest_thresholds(NAME).prompt_set_version == added.version
     assert client.put_thresholds(NAME, {"coin": 1}).thresholds == {"coin": 1}
-    assert client.detect(COINS, prompt_set=NAME).counts == {"coin": 0}
+    assert client.detect(COINS, prompt_set=NAME).counts == {"coin": 2}, "only the drawn boxes"
     (tmp_path / "set.json").write_bytes(client.export_prompt_set(NAME))
     assert client.put_thresholds(NAME, {}).thresholds == {}
     named = client.add_examples(NAME, classes=["cat", "dog"], thresholds={"cat": 0.5, "dog": 0.25})
@@ -136,7 +136,7 @@ def test_results_convert_to_supervision(rest):
     coins = (converted := result.to_supervision())[converted.class_id == 1]
     assert are_the_coins(coins.xyxy) and set(coins["class_name"]) == {"coin"}
     assert np.allclose(converted.confidence, [each.score for each in result.detections])
-    nothing = rest.detect(COINS, examples=examples, threshold=1).to_supervision()
+    nothing = rest.detect(COINS, classes=["cat"], threshold=1).to_supervision()
     assert len(nothing) == 0 and len(supervision.Detections.merge([nothing, coins])) == len(coins)
 
 
