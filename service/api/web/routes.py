@@ -14,7 +14,13 @@ from lookalike.service.schema.errors import NotFound
 from lookalike.service.schema.messages import Target
 
 STATIC = Path(__file__).parent / "static"
-MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+    ".jpg": "image/jpeg",
+}
 """Not left to `mimetypes`, which on Windows can call a script plain text."""
 FILES = {f"/web/{file.name}": file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
 FILES["/"] = FILES.pop("/web/index.html")

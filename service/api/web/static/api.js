@@ -2,6 +2,7 @@
 
 import { fillIn } from "./dialogs.js";
 import { byId } from "./dom.js";
+import { bytesOf, errorOfReply, oddReply, PlainError } from "./errors.js";
 
 /** The page's own folder, so that it also works under a proxy's path. */
 export const BASE_URL = new URL(".", location).href;
@@ -14,7 +15,7 @@ for (const type of ["click", "drop", "paste"])
 
 export const usesKey = () => key !== null;
 
-async function call(method, path, { body, headers, signal } = {}) {
+async function call(method, path, { body, headers, signal, file } = {}) {
   for (;;) {
     const sentKey = key;
     const authorization = sentKey && { authorization: `Bearer ${sentKey}` };
@@ -23,14 +24,13 @@ async function call(method, path, { body, headers, signal } = {}) {
       body,
       signal,
       headers: { ...headers, ...authorization },
-    }).catch(() => {
-      throw new Error("The service cannot be reached, or the file has been moved or changed since it was opened.");
+    }).catch(async () => {
+      if (file && !signal?.aborted) await bytesOf(file.slice(0, 1)); // a browser reports either failure in the same way
+      throw new PlainError("The service cannot be reached. Check that it is running, and try again.");
     });
     if (reply.ok) return reply;
-    const isProblem = reply.headers.get("content-type") === "application/problem+json";
-    const detail = isProblem ? (await reply.json()).detail : `The service answered ${reply.status} ${reply.statusText}`;
     if (reply.status === 401 && sentKey === key) await (askingForKey ??= askForKey());
-    if (reply.status !== 401 || sentKey === key) throw Object.assign(new Error(detail), { status: reply.status });
+    if (reply.status !== 401 || sentKey === key) throw await errorOfReply(reply);
   }
 }
 
@@ -40,7 +40,11 @@ async function askForKey() {
   if (fields) [key, askingForKey] = [fields.key.trim(), null];
 }
 
-const json = async (...request) => (await call(...request)).json();
+async function json(...request) {
+  const reply = await call(...request);
+  return reply.json().catch(() => Promise.reject(oddReply(reply)));
+}
+
 const jsonBody = (value, headers) => ({
   body: JSON.stringify(value),
   headers: { "content-type": "application/json", ...headers },
@@ -55,7 +59,7 @@ export function find(route, file, fields, signal) {
   const body = new FormData();
   body.append("image", file, "image");
   for (const [name, value] of Object.entries(fields)) body.append(name, formText(value));
-  return json("POST", `v1/${route}`, { body, signal });
+  return json("POST", `v1/${route}`, { body, signal, file });
 }
 
 async function readPreview(reply) {
@@ -69,24 +73,33 @@ async function readPreview(reply) {
 }
 
 export const preview = (file, size, signal) =>
-  call("POST", `web/preview/${size}`, { body: file, signal }).then(readPreview);
+  call("POST", `web/preview/${size}`, { body: file, signal, file }).then(readPreview);
 export const storedPreview = (name, sha256) =>
   call("GET", `web/preview/medium/${encodeURIComponent(name)}/${sha256}`).then(readPreview);
 
+export const SAMPLE_PATH = "web/sample.jpg";
+export const getSample = async () => (await call("GET", SAMPLE_PATH)).blob();
 export const getModel = (signal) => json("GET", "v1/model", { signal });
 export const listSets = async () => (await json("GET", "v1/prompt-sets")).prompt_sets;
 export const getSet = (name, signal) => json("GET", setPath(name), { signal });
-export const putSet = (name, images, replace) =>
-  json("PUT", setPath(name), jsonBody({ images }, unlessExists(replace)));
-export const addExamples = (name, images) => json("POST", `${setPath(name)}/examples`, jsonBody({ images }));
+export const addExamples = (name, body) => json("POST", `${setPath(name)}/examples`, jsonBody(body));
 export const deleteExample = (name, id) => json("DELETE", `${setPath(name)}/examples/${id}`);
 export const deleteSet = (name) => call("DELETE", setPath(name));
-export const putThresholds = (name, thresholds) => json("PUT", `${setPath(name)}/thresholds`, jsonBody({ thresholds }));
+export const updateSet = (name, changes) => json("PATCH", setPath(name), jsonBody(changes));
 export const suggestThresholds = (name) => json("POST", `${setPath(name)}/thresholds/suggest`);
 export const exportSet = async (name) => (await call("GET", `${setPath(name)}/export`)).blob();
 export const importSet = (name, file, replace) =>
-  json("POST", `${setPath(name)}/import`, { body: file, headers: unlessExists(replace) });
+  json("POST", `${setPath(name)}/import`, { body: file, file, headers: unlessExists(replace) });
 
-/** What `write` gives, or else what `otherwise` does if the set's name is taken. */
-export const ifNameTaken = (write, otherwise) =>
-  write.catch((error) => (error.status === 412 ? otherwise() : Promise.reject(error)));
+/** `fill` gets a function that adds to a draft. The draft then becomes the set in one step, or else is thrown away. */
+export async function putSet(name, replace, fill) {
+  const headers = unlessExists(replace);
+  const path = `${setPath(name)}/drafts/${(await json("POST", `${setPath(name)}/drafts`, { headers })).id}`;
+  try {
+    const { warnings } = await fill((body) => json("POST", `${path}/examples`, jsonBody(body)));
+    return { ...(await json("POST", `${path}/commit`, { headers })), warnings };
+  } catch (error) {
+    await Promise.allSettled([call("DELETE", path)]); // one that cannot be deleted expires
+    throw error;
+  }
+}

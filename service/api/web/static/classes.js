@@ -1,25 +1,35 @@
 // The list of classes: their counts, names and own thresholds.
 
+import * as api from "./api.js";
 import { colourOf, passColour } from "./colours.js";
-import { byId, plural, setNote, setText, syncList } from "./dom.js";
+import { ask, reporting } from "./dialogs.js";
+import { byId, joined, plural, setNote, setText, syncList } from "./dom.js";
 import { exampleCounts, namedLabels } from "./requests.js";
-import { allLabels, countsIn, thresholdOf } from "./results.js";
-import { setLabels } from "./set-in-use.js";
+import { allLabels, countsIn, isAwaited, ownThreshold, resultOf, thresholdOf } from "./results.js";
+import { refreshSet, setLabels } from "./set-in-use.js";
 import { DEFAULT_LABEL, onUpdate, remember, state, update } from "./state.js";
-import { showThreshold } from "./threshold.js";
+import { setClassThreshold, showThreshold } from "./threshold.js";
 
 const MAX_ROWS = 100;
 
 /** The service refuses labels that only look the same, so one that does is taken for its twin. */
-function tidied(text) {
-  const plain = (label) => label.normalize("NFC").trim().replace(/\s+/g, " ");
+export function tidied(text) {
+  const plain = (label) =>
+    label
+      .normalize("NFC")
+      .replace(/[\s\p{Cc}]+/gu, " ")
+      .trim();
   return allLabels().find((label) => plain(label) === plain(text)) ?? plain(text);
 }
 
 function changeMarks(label, change) {
   remember();
-  for (const photo of state.photos)
-    update({ marks: photo.marks.flatMap((mark) => (mark.label === label ? change(mark) : mark)) }, photo);
+  const changed = (shapes) =>
+    shapes.flatMap((shape) => {
+      if (shape.accepted) return { ...shape, accepted: changed(shape.accepted) };
+      return shape.label === label ? change(shape) : shape;
+    });
+  for (const photo of state.photos) update({ marks: changed(photo.marks) }, photo);
 }
 
 /** To the name of another class, this merges the two. */
@@ -27,10 +37,27 @@ function rename(from, label) {
   if (!label || label === from) return update();
   if (!allLabels().includes(label)) {
     passColour(from, label);
-    if (state.classThresholds.has(from)) setThreshold(label, thresholdOf(from));
+    if (ownThreshold(from) !== null)
+      update({ classThresholds: new Map(state.classThresholds).set(label, ownThreshold(from)) });
   }
+  const renamed = (labels) => [...new Set(labels.map((other) => (other === from ? label : other)))];
+  const names = renamed(exampleCounts().has(from) ? state.names : [...state.names, from]);
   changeMarks(from, (mark) => ({ ...mark, label }));
-  update({ label, labels: [...new Set(state.labels.map((other) => (other === from ? label : other)))] });
+  update({ label, labels: renamed(state.labels), names });
+}
+
+async function removeStoredName(label) {
+  const { name } = state.set;
+  if (!(await ask(`Stop looking for “${label}”?`, `It leaves the set “${name}”.`, { Remove: "danger" }))) return;
+  const set = await api.updateSet(name, { remove_classes: [label] });
+  update({ names: state.names.filter((other) => other !== label) });
+  if (state.set?.name === name) refreshSet(set);
+}
+
+async function setNamed(label, isNamed) {
+  if (state.set?.classes.includes(label)) return removeStoredName(label);
+  remember();
+  update({ names: isNamed ? [...state.names, label] : state.names.filter((other) => other !== label) });
 }
 
 function remove(label) {
@@ -41,41 +68,60 @@ function remove(label) {
 function add(label) {
   const isUnused = (other) => other === DEFAULT_LABEL && !exampleCounts().has(other);
   if (!label) return;
+  const names = allLabels().includes(label) ? state.names : [...state.names, label];
   remember();
   if (state.labels.some(isUnused) && !allLabels().includes(label)) passColour(DEFAULT_LABEL, label);
   const labels = state.labels.filter((other) => !isUnused(other));
   update({
     label,
     tool: "example",
-    labels: state.set?.exampleCounts.has(label) ? labels : [...new Set([...labels, label])],
+    names,
+    labels: state.set?.labels.includes(label) ? labels : [...new Set([...labels, label])],
   });
 }
 
-const setThreshold = (label, value) => update({ classThresholds: new Map(state.classThresholds).set(label, value) });
-
 function fillRow(row, label) {
   const part = (selector) => row.querySelector(selector);
-  const [examples, isStored] = [exampleCounts().get(label), Boolean(state.set?.exampleCounts.has(label))];
+  const [examples, isStored] = [exampleCounts().get(label), Boolean(state.set?.labels.includes(label))];
   const [isActive, isOneOfMany] = [label === state.label, allLabels().length > 1];
-  const source = examples ? plural(examples, "example") : namedLabels().includes(label) && "by name";
-  const own = isOneOfMany && !isActive && state.classThresholds.has(label) && `≥ ${thresholdOf(label).toFixed(2)}`;
+  const count = countsIn(state.photo).get(label);
+  const isNamed = namedLabels().includes(label) || state.set?.classes.includes(label);
+  const isLeftOut = count === undefined && resultOf(state.photo)?.reply && !isAwaited(state.photo);
+  const source = joined(isNamed && "by name", examples && plural(examples, "example"));
+  const own = isOneOfMany && !isActive && ownThreshold(label) !== null && `≥ ${ownThreshold(label).toFixed(2)}`;
   part(".swatch").style.background = colourOf(label);
-  setText(part(".source"), own || source || "");
-  setText(part(".tally"), countsIn(state.photo).get(label)?.toLocaleString("en") ?? "");
+  setText(part(".source"), isLeftOut ? "not looked for" : own || source);
+  setText(part(".tally"), count?.toLocaleString("en") ?? (isLeftOut ? "–" : ""));
   // On a click and not on the focus, since the rows shift when one opens, and the press would end on another.
-  row.onclick = row.onkeyup = (event) =>
-    event.target.closest("button") || !row.isConnected || isActive || update({ label });
+  row.onclick = (event) => event.target.closest("button") || !row.isConnected || isActive || update({ label });
+  row.onkeydown = (event) => {
+    if (isActive || event.target.matches("button") || !["Enter", " "].includes(event.key)) return;
+    event.preventDefault();
+    update({ label });
+  };
   row.ariaCurrent = String(isActive);
 
-  const [name, slider] = row.querySelectorAll("input");
+  const [name, slider, byName] = row.querySelectorAll("input");
   if (document.activeElement !== name) name.value = label;
   Object.assign(name, { readOnly: isStored || !isActive, title: isActive && !isStored ? "Rename" : label });
   name.onchange = () => rename(label, tidied(name.value));
-  Object.assign(part("button"), { disabled: isStored, ariaLabel: `Remove ${label}`, onclick: () => remove(label) });
+  Object.assign(part("button"), {
+    disabled: Boolean(state.set?.exampleCounts.has(label)),
+    ariaLabel: `Remove ${label}`,
+    onclick: reporting(() => (isStored ? removeStoredName(label) : remove(label))),
+  });
+
+  part(".check").hidden = !(isActive && examples) || label === DEFAULT_LABEL || state.unknownNames.has(label);
+  byName.checked = Boolean(isNamed);
+  byName.onchange = reporting(() => setNamed(label, byName.checked).finally(update));
 
   part(".own").hidden = !(isActive && isOneOfMany && state.defaults);
   if (state.defaults) showThreshold(slider, part("output"), thresholdOf(label));
-  slider.oninput = () => setThreshold(label, slider.valueAsNumber);
+  slider.oninput = () => setClassThreshold(label, slider.valueAsNumber);
+  Object.assign(part(".own button"), {
+    hidden: ownThreshold(label) === null,
+    onclick: () => setClassThreshold(label, null),
+  });
 }
 
 onUpdate(() => {

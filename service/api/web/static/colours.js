@@ -8,6 +8,7 @@ export const MARK_COLOURS = {
   person: "#fff",
   object: "#fff",
 };
+export const CHANGE_COLOURS = { added: "#51e58a", removed: "#ff8e99", relabelled: "#fff" };
 export const INK = "#10141f";
 
 const PALETTE = ["#2de0f0", "#f783e8", "#a4ee4a", "#ffa04d", "#a99bff", "#4be8a8", "#6fb0ff", "#f5c6c0"];

@@ -1,6 +1,7 @@
 // Questions for the user, and passing messages.
 
 import { byId, fromTemplate } from "./dom.js";
+import { wordsFor } from "./errors.js";
 
 const DONE_SHOWN_MS = 4000;
 const MAX_TOASTS = 4;
@@ -22,6 +23,12 @@ export async function fillIn(dialog, values) {
   const fields = (await closed) ? Object.fromEntries(new FormData(form)) : null;
   form.reset();
   return fields;
+}
+
+/** Undefined if it was cancelled. */
+export async function askForSetName(title, proposed) {
+  byId("save-title").textContent = title;
+  return (await fillIn(byId("save-dialog"), { name: proposed.replaceAll("/", "-").slice(0, 200) }))?.name.trim();
 }
 
 /** `answers` maps each button's text to its style. Cancel has the focus, so a stray Enter destroys nothing. */
@@ -56,7 +63,7 @@ export const reporting =
     try {
       await action(...values);
     } catch (error) {
-      notify("error", error.message);
+      notify("error", wordsFor(error));
     }
   };
 

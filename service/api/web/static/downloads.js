@@ -2,11 +2,19 @@
 
 import { reporting } from "./dialogs.js";
 import { byId, plural, saveFile, setText } from "./dom.js";
-import { paint } from "./paint.js";
-import { countsIn, foundIn, isAwaited, mainThreshold, resultOf, thresholdOf } from "./results.js";
+import { picture } from "./picture.js";
+import {
+  countsIn,
+  foundIn,
+  isAwaited,
+  leftOutOf,
+  mainThreshold,
+  resultOf,
+  thresholdOf,
+  whyNoCount,
+} from "./results.js";
 import { onUpdate, state } from "./state.js";
 
-const PICTURE_SIDE = 1400; // lines and tags are as large as if the picture were shown at this size
 const CORNERS = ["x1", "y1", "x2", "y2"];
 const BOX_COLUMNS = {
   objects: ["label", "score", ...CORNERS],
@@ -20,7 +28,8 @@ const BOX_COLUMNS = {
 const dialog = byId("downloads-dialog");
 
 /** Why a photo has no result. It is never left out, or it would pass for one with nothing in it. */
-const errorOf = (photo) => photo.error ?? (resultOf(photo) ? resultOf(photo).error : "nothing was looked for");
+const errorOf = (photo) =>
+  photo.error ?? (resultOf(photo) ? (resultOf(photo).error ?? whyNoCount(photo)) : "nothing was looked for");
 
 /** A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. */
 function cell(value) {
@@ -32,9 +41,18 @@ function cell(value) {
 /** `rowsOf` gives the middle of a photo's rows. The byte-order mark makes Excel read UTF-8. */
 function csv(columns, rowsOf) {
   const rows = state.photos.flatMap((photo) => {
-    const own = errorOf(photo) ? [] : rowsOf(photo);
-    const ending = [resultOf(photo)?.reply?.truncated, errorOf(photo)];
-    return (own.length ? own : [columns.map(() => null)]).map((row) => [photo.file.name, ...row, ...ending]);
+    const row = (cells, error) => [
+      photo.file.name,
+      ...columns.map((_, index) => cells[index]),
+      resultOf(photo)?.reply?.truncated,
+      error,
+    ];
+    if (errorOf(photo)) return [row([], errorOf(photo))];
+    const own = rowsOf(photo);
+    return [
+      ...(own.length ? own : [[]]).map((cells) => row(cells)),
+      ...leftOutOf(photo).map((label) => row([label], "not looked for")),
+    ];
   });
   const lines = [["file", ...columns, "truncated", "error"], ...rows].map((row) => `${row.map(cell).join(",")}\r\n`);
   return new Blob(["\ufeff", ...lines], { type: "text/csv" });
@@ -49,18 +67,6 @@ function record(photo) {
   const own = [...countsIn(photo).keys()].filter((label) => thresholdOf(label) !== mainThreshold());
   const thresholds = Object.fromEntries(own.map((label) => [label, thresholdOf(label)]));
   return { ...common, thresholds, counts: Object.fromEntries(countsIn(photo)), detections: found };
-}
-
-function picture() {
-  const { photo } = state;
-  const scale = PICTURE_SIDE / Math.max(photo.width, photo.height);
-  const density = Math.max(1, photo.levels[0].width / (photo.width * scale));
-  const frame = { scale, x: 0, y: 0, width: photo.width * scale, height: photo.height * scale };
-  const canvas = new OffscreenCanvas(Math.ceil(frame.width * density - 0.01), Math.ceil(frame.height * density - 0.01));
-  const context = canvas.getContext("2d");
-  context.scale(density, density);
-  paint(context, frame, photo, foundIn(photo));
-  return canvas.convertToBlob({ type: "image/jpeg", quality: 0.9 });
 }
 
 const stem = (photo) => photo.file.name.replace(/\.[^.]*$/, "");

@@ -1,22 +1,30 @@
 // What a tap or a drawn box does to the photo on show, whether it came from a mouse, a finger or the keyboard.
 
-import { area, boxesOf, centre, extentOf, grown, holds, within } from "./boxes.js";
-import { selection, shapesIn } from "./results.js";
+import { area, boxesOf, centre, extentOf, grown, holds, iou, matcher, within } from "./boxes.js";
+import { correction, noteCorrection } from "./changes.js";
+import { isDefined } from "./requests.js";
+import { allLabels, backgroundLabel, foundIn, selection, shapesIn } from "./results.js";
 import { remember, state, update } from "./state.js";
 import { reveal, view } from "./view.js";
 
 const REACH = 4; // on screen, so that a tiny box can be hit
-const LABELLED_TOOLS = ["example", "negative"];
+const LEAST_SIDE = 3; // on screen
+const LABELLED_KINDS = ["example", "negative"];
+const AIMED_AT_IOU = 0.3;
+const CONTRADICTS_IOU = 0.7;
 
 /** What the pointer or the keyboard is in the middle of. It is drawn, but is not yet part of the state. */
 export const gesture = { draft: null, replaces: null, hovered: null, cursor: null };
 
 export const isMark = (shape) => state.photo.marks.includes(shape);
 
-/** The smallest one there. An example wins over its own detection, and a region is hit on its edge alone. */
+/** What the buttons and keys act on: the selection, or else the mark of the latest correction. */
+export const subject = () => selection() ?? (isMark(correction()?.mark) ? correction().mark : null);
+
+/** The smallest one there. An example wins over a detection like it, and a region is hit on its edge alone. */
 export function shapeAt(point) {
   const reach = REACH / view.scale;
-  const size = (shape) => area(extentOf(shape)) * (isMark(shape) ? 0.5 : 1);
+  const size = (shape) => area(extentOf(shape)) * (shape.kind === "detection" ? 1 : 0.5);
   const isHit = (shape) =>
     (shape.point ? [extentOf(shape)] : boxesOf(shape)).some((box) => holds(grown(box, reach), point)) &&
     !(shape.kind === "region" && holds(grown(shape.box, -2 * reach), point));
@@ -25,27 +33,59 @@ export function shapeAt(point) {
     .reduce((best, shape) => (best && size(best) <= size(shape) ? best : shape), null);
 }
 
-export const draftOf = (values) => ({
-  kind: state.tool,
-  ...(LABELLED_TOOLS.includes(state.tool) && { label: state.label }),
-  ...values,
-});
+const positive = (label) => ({ kind: "example", label, scope: isDefined(state.photo, label) ? "similar" : "class" });
+const negative = (label) => ({ kind: "negative", label, scope: "similar" });
+
+/** A negative is about the detection under it. Where there is none, it is about every class. */
+function labelToRuleOut(box) {
+  const under = box && matcher(foundIn(state.photo))(box, AIMED_AT_IOU);
+  return under?.label ?? (allLabels().length === 1 ? allLabels()[0] : backgroundLabel());
+}
+
+export const draftOf = (values) => ({ kind: state.tool, ...values });
+
+function markOf(draft) {
+  if (draft.label || !LABELLED_KINDS.includes(draft.kind)) return draft;
+  return { ...draft, ...(draft.kind === "example" ? positive(state.label) : negative(labelToRuleOut(draft.box))) };
+}
+
+/** A photo has one region, and of two marks that say opposite things about a box, the later stands. */
+function supersedes(mark, other) {
+  if (mark.kind === "region") return other.kind === "region";
+  if (![mark, other].every(({ kind, box }) => box && LABELLED_KINDS.includes(kind))) return false;
+  const isOneClass = mark.label === other.label || [mark.label, other.label].includes(backgroundLabel());
+  return (
+    (mark.kind === other.kind ? mark.kind === "example" : isOneClass) && iou(mark.box, other.box) > CONTRADICTS_IOU
+  );
+}
 
 /** Puts `mark`, if there is one, in the place of `replaced`, if there is one. */
 export function setMark(mark, replaced = null) {
-  const kept = state.photo.marks.filter(
-    (other) => other !== replaced && !(other.kind === "region" && mark?.kind === "region"),
-  );
+  const { photo } = state;
+  const [earlier, wasSelected] = [correction(), Boolean(replaced) && replaced === selection()];
+  const isCorrection = LABELLED_KINDS.includes((mark ?? replaced).kind);
+  const marks = isMark(replaced)
+    ? photo.marks.map((each) => (each === replaced ? mark : each))
+    : [...photo.marks, mark];
   remember();
-  update({ marks: mark ? [...kept, mark] : kept }, state.photo);
-  update({ selected: replaced && mark });
+  if (isCorrection) noteCorrection(mark, replaced, earlier);
+  update({ marks: marks.filter((each) => each && (each === mark || !mark || !supersedes(mark, each))) }, photo);
+  if (isCorrection || mark?.kind === "region") reopen(photo);
+  update({ selected: wasSelected ? mark : null });
+}
+
+/** Whoever changes a photo's boxes no longer vouches for the ones that they marked as complete. */
+export function reopen(photo) {
+  update({ marks: photo.marks.filter((mark) => mark.kind !== "complete") }, photo);
 }
 
 export function finishDraft() {
   const { draft, replaces } = gesture;
   cancelDraft();
   const box = within(draft.box, state.photo);
-  if (box[2] - box[0] >= 1 && box[3] - box[1] >= 1) setMark({ ...draft, box }, replaces);
+  const side = Math.min(box[2] - box[0], box[3] - box[1]);
+  const isMoved = replaces && Math.abs(area(box) - area(replaces.box)) < area(box) / 2; // however small it looks
+  if (side >= 1 && (isMoved || side * view.scale >= LEAST_SIDE)) setMark(markOf({ ...draft, box }), replaces);
 }
 
 export function cancelDraft() {
@@ -53,12 +93,14 @@ export function cancelDraft() {
   view.onChange();
 }
 
+/** With a tool that makes examples, this corrects: it rules out a detection, and adds an object that has none. */
 export function tap(point) {
   const shape = shapeAt(point);
   const isOnPhoto = holds([0, 0, state.photo.width, state.photo.height], point);
-  if (shape?.kind === "detection" && state.tool === "negative") judge("negative", shape);
+  const corrects = LABELLED_KINDS.includes(state.tool);
+  if (corrects && shape?.kind === "detection") ruleOut(shape);
   else if (shape || selection()) update({ selected: shape === selection() ? null : shape });
-  else if (isOnPhoto && LABELLED_TOOLS.includes(state.tool)) setMark(draftOf({ point: within(point, state.photo) }));
+  else if (corrects && isOnPhoto) setMark(markOf(draftOf({ point: within(point, state.photo) })));
 }
 
 export function pointOut(shape) {
@@ -66,11 +108,25 @@ export function pointOut(shape) {
   reveal(centre(extentOf(shape)));
 }
 
-/** Makes a detection an "example" or a "negative" of its class. */
-export function judge(kind, shape = selection()) {
-  if (shape?.kind === "detection") setMark({ kind, label: shape.label, box: within(shape.box, state.photo) });
+export function ruleOut(shape) {
+  if (shape?.kind === "detection") setMark({ ...negative(shape.label), box: within(shape.box, state.photo) }, shape);
 }
 
-export function removeSelection() {
-  if (isMark(selection())) setMark(null, selection());
+export const canRelabel = (shape) =>
+  shape?.kind === "detection" || (isMark(shape) && LABELLED_KINDS.includes(shape.kind));
+
+/** Says that the thing in this shape's box is of this class. */
+export function relabel(shape, label) {
+  if (!canRelabel(shape) || (shape.kind === "example" && shape.label === label)) return;
+  const place = shape.box ? { box: within(shape.box, state.photo) } : { point: shape.point };
+  setMark({ ...positive(label), ...(shape.scope === "self" && { scope: "self" }), ...place }, shape);
+}
+
+/** To this scope, or from it back to "similar". */
+export function toggleScope(mark, scope) {
+  if (isMark(mark) && mark.scope) setMark({ ...mark, scope: mark.scope === scope ? "similar" : scope }, mark);
+}
+
+export function removeMark(mark) {
+  if (isMark(mark)) setMark(null, mark);
 }

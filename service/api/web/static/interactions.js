@@ -27,7 +27,7 @@ async function teach() {
 }
 
 function fillQuery(row, query) {
-  const text = `${query.verb} ${query.object ?? "anything"}`;
+  const text = nameOf(query);
   setText(row.firstElementChild, text);
   row.lastElementChild.ariaLabel = `Remove ${text}`;
   row.lastElementChild.onclick = () => update({ queries: state.queries.filter((other) => other !== query) });

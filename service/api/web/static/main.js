@@ -4,15 +4,18 @@ import "./photos.js";
 import "./runner.js";
 import "./summary.js";
 import "./stage.js";
+import "./selection.js";
 import "./pointer.js";
 import "./keyboard.js";
 import "./threshold.js";
 import "./classes.js";
 import "./interactions.js";
+import "./complete.js";
 import "./saving.js";
 import "./sets.js";
 import "./downloads.js";
 import "./snippets.js";
+import "./autosave.js";
 
 import { byId } from "./dom.js";
 import { update } from "./state.js";

@@ -1,7 +1,8 @@
 // Draws a photo and its shapes on a canvas, for the screen and for the downloaded picture alike.
 
-import { boxesOf, centre, corners } from "./boxes.js";
-import { colourOf, INK, MARK_COLOURS } from "./colours.js";
+import { boxesOf, centre, clamp, corners, grown } from "./boxes.js";
+import { CHANGE_COLOURS, colourOf, INK, MARK_COLOURS } from "./colours.js";
+import { scopeOf } from "./requests.js";
 import { nameOf } from "./results.js";
 import { toScreen } from "./view.js";
 
@@ -22,6 +23,7 @@ export function paint(context, frame, photo, shapes, { chosen = null, hovered = 
   const placed = shapes.map((shape) => ({ shape, boxes: boxesOf(shape).map((box) => toScreen(box, frame)) }));
   const shown = placed.filter(({ boxes }) => boxes.some(inSight));
   const ofKind = (...kinds) => shown.filter(({ shape }) => kinds.includes(shape.kind));
+  const isDefining = (shape) => !shape.label || scopeOf(photo, shape) === "class";
 
   for (const { shape, boxes } of placed) if (shape.kind === "region") shadeOutside(context, whole, boxes[0]);
   const detections = ofKind("detection");
@@ -34,7 +36,7 @@ export function paint(context, frame, photo, shapes, { chosen = null, hovered = 
   }
   context.globalAlpha = 1;
   for (const { shape, boxes } of ofKind("example", "negative", "region", "person", "object"))
-    drawMark(context, boxes[0], shape);
+    drawMark(context, boxes[0], shape, shape.kind === "example" && isDefining(shape));
   for (const { point, kind } of shapes) if (point) drawDot(context, toScreen(point, frame), MARK_COLOURS[kind], 5);
 
   for (const { shape, boxes } of shown.filter(({ shape }) => shape === chosen || shape === hovered)) {
@@ -44,7 +46,7 @@ export function paint(context, frame, photo, shapes, { chosen = null, hovered = 
       for (const corner of corners(boxes[0])) drawDot(context, corner, "#fff", 5);
   }
   for (const { shape, boxes } of worthATag(shown, chosen).slice(0, MAX_TAGS)) {
-    drawTag(context, tags, shape.kind === "example" ? "example" : captionOf(shape), shape, boxes);
+    drawTag(context, tags, captionOf(shape), shape, boxes);
   }
 }
 
@@ -55,8 +57,30 @@ function worthATag(shown, chosen) {
   return shown.filter(({ shape, boxes: [[x1, , x2]] }) => {
     if (shape.verb) return !chosen?.verb || shape === chosen;
     if (shape.kind === "detection") return isMixed && x2 - x1 >= 80;
-    return ["example", "person", "object"].includes(shape.kind) && x2 - x1 >= 44;
+    if (shape.kind === "example") return shape.label && !shape.id && x2 - x1 >= 44;
+    return ["person", "object"].includes(shape.kind) && x2 - x1 >= 44;
   });
+}
+
+/** Each box that a correction changed gets a sign at its corner. One that is gone leaves a dashed trace. */
+export function drawChanges(context, changes) {
+  for (const [fate, shapes] of Object.entries(changes)) {
+    for (const shape of shapes) {
+      const box = toScreen(shape.box);
+      context.setLineDash(fate === "removed" ? [4, 4] : []);
+      if (fate === "removed") outline(context, box, CHANGE_COLOURS.removed, 1.5);
+      context.setLineDash([]);
+      const [x, y, radius] = [box[2], box[3], clamp((box[2] - box[0]) / 4, 3, 8)];
+      const arm = radius / 2;
+      const sign = {
+        added: `M${x} ${y - arm}v${2 * arm}`,
+        removed: "",
+        relabelled: `M${x} ${y - arm}l${arm} ${arm}l${-arm} ${arm}`,
+      }[fate];
+      drawDot(context, [x, y], CHANGE_COLOURS[fate], radius);
+      context.stroke(new Path2D(`M${x - arm} ${y}h${2 * arm}${sign}`));
+    }
+  }
 }
 
 export function drawCursor(context, [x, y]) {
@@ -83,9 +107,12 @@ function drawDetection(context, box, colour) {
   else Object.assign(context, { strokeStyle: colour, lineWidth: side < 12 ? 1 : 1.5 }).strokeRect(...toRect(box));
 }
 
-function drawMark(context, box, { kind }) {
+/** A positive is counted, so it has its class's colour. One that defines the class has yellow round that. */
+function drawMark(context, box, { kind, label }, isDefining) {
   context.setLineDash(["example", "negative"].includes(kind) ? [] : [7, 5]);
-  outline(context, box, MARK_COLOURS[kind], kind === "example" ? 3 : 2);
+  if (isDefining) outline(context, grown(box, 2.5), MARK_COLOURS.example, 2);
+  if (kind !== "example") outline(context, box, MARK_COLOURS[kind], 2);
+  else if (label) outline(context, box, colourOf(label), isDefining ? 2 : 3.5);
   context.setLineDash([]);
   if (kind === "negative")
     stroke(context, new Path2D(`M${box[0]} ${box[3]}L${box[2]} ${box[1]}`), MARK_COLOURS.negative, 2);
@@ -112,10 +139,12 @@ function shadeOutside(context, whole, box) {
   Object.assign(context, { fillStyle: "#10141f99" }).fill(path, "evenodd");
 }
 
-function captionOf(shape) {
-  const name = [...nameOf(shape)];
-  return `${name.slice(0, MAX_TAG_CHARS).join("")}${name.length > MAX_TAG_CHARS ? "…" : ""} ${shape.score?.toFixed(2) ?? ""}`.trim();
+export function shortened(text) {
+  const letters = [...text];
+  return letters.length > MAX_TAG_CHARS ? `${letters.slice(0, MAX_TAG_CHARS).join("")}…` : text;
 }
+
+const captionOf = (shape) => `${shortened(nameOf(shape))} ${shape.score?.toFixed(2) ?? ""}`.trim();
 
 /** Above the shape's first box. If one of the tags `taken` is there, a pair's moves down and any other gives way. */
 function drawTag(context, taken, text, shape, [box]) {

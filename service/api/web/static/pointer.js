@@ -18,6 +18,8 @@ function placeOf(event) {
 }
 
 const slackOf = (event) => (event.pointerType === "touch" ? 10 : 4);
+/** A drag this short on screen was meant as a click. Smaller objects are boxed after zooming in. */
+const isSlip = (event) => distance(placeOf(event), drag.place) < (event.pointerType === "touch" ? 18 : 11);
 const pans = (event) => state.tool === "pan" || isSpaceHeld || event.buttons > 1;
 
 /** If the place is on the selected mark: how its box follows a drag from there, by a corner or as a whole. */
@@ -72,8 +74,9 @@ canvas.onpointermove = (event) => {
 };
 
 canvas.onpointerup = (event) => {
-  if (gesture.draft && drag) finishDraft();
-  else if (drag?.taps && !drag.hasMoved && drag.photo === state.photo) tap(toPhoto(drag.place));
+  if (gesture.draft && drag && (drag.mark || !isSlip(event))) finishDraft();
+  else if (drag?.taps && !(drag.pans && drag.hasMoved) && isSlip(event) && drag.photo === state.photo)
+    tap(toPhoto(drag.place));
   release(event);
 };
 

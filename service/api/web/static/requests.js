@@ -1,10 +1,26 @@
 // From marks, classes and the set in use to the fields of a request.
 
-import { DEFAULT_LABEL, derived, state } from "./state.js";
+import { derived, state } from "./state.js";
 
 export const ROUTES = { objects: "detect", interactions: "interactions" };
 
 export const marksOf = (photo, ...kinds) => photo.marks.filter((mark) => kinds.includes(mark.kind));
+
+/** By label, the positive that must define its class on this photo, since no other there or in the set does. */
+export const anchorsIn = derived((photo) => {
+  const anchors = new Map();
+  for (const [label, marks] of Map.groupBy(marksOf(photo, "example"), (mark) => mark.label)) {
+    const defining = marks.filter((mark) => mark.scope === "class");
+    if (defining.length <= 1 && !state.set?.definedLabels.has(label)) anchors.set(label, defining[0] ?? marks[0]);
+  }
+  return anchors;
+});
+
+export const scopeOf = (photo, mark) => (anchorsIn(photo).get(mark.label) === mark ? "class" : mark.scope);
+
+/** Whether a further positive of this label is a correction. */
+export const isDefined = (photo, label) =>
+  state.set?.definedLabels.has(label) || marksOf(photo, "example").some((mark) => mark.label === label);
 
 /** By the field that they go in. */
 export function promptMarks(photo) {
@@ -14,23 +30,28 @@ export function promptMarks(photo) {
 
 export function exampleFields(photo) {
   const { examples, clicks } = promptMarks(photo);
-  const fields = ({ kind, label, box, point }) => ({
-    label,
-    ...(box ? { box } : { point }),
-    ...(kind === "negative" && { negative: true }),
+  const fields = (mark) => ({
+    label: mark.label,
+    ...(mark.box ? { box: mark.box } : { point: mark.point }),
+    ...(mark.kind === "negative" && { negative: true }),
+    scope: scopeOf(photo, mark),
   });
   return { examples: examples.map(fields), clicks: clicks.map(fields) };
 }
 
-/** The service starts a message with the field that it is about. Here that is one of the marks that were `sent`. */
-export function readMessage(message, sent) {
-  const [start, field, index] = message.match(/^(examples|clicks)\[(\d+)\](?:\.\w+)?/) ?? [];
-  if (!start) return { text: message };
-  return {
-    mark: sent[field][index],
-    text: (field === "clicks" ? "Your click" : "An example") + message.slice(start.length),
-  };
+/** The mark that a place in a request, such as `clicks[2].point`, stands for, among those that were `sent`. */
+export function markAt(place, sent) {
+  const [, field, index] = place?.match(/^(examples|clicks)\[(\d+)\]/) ?? [];
+  return sent[field]?.[index];
 }
+
+/** A warning about an example starts with its place in the request, which means nothing to someone who drew it. */
+export const plainWarning = (warning) =>
+  warning
+    .replaceAll("`", "")
+    .replace(/^(?:images\[\d+\]\.)?(examples|clicks)\[\d+\]/, (_, field) =>
+      field === "clicks" ? "Your click" : "An example",
+    );
 
 /** How many positive examples each label has, on the open photos and in the set. */
 export const exampleCounts = derived(() => {
@@ -40,9 +61,11 @@ export const exampleCounts = derived(() => {
   return counts;
 });
 
-/** A class that has no example anywhere is looked for by its name. */
+/** The classes that the user gave by name and the set lacks. An unknown name was only a label for its examples. */
 export const namedLabels = derived(() =>
-  state.labels.filter((label) => label !== DEFAULT_LABEL && !exampleCounts().has(label)),
+  state.names.filter(
+    (label) => !state.set?.classes.includes(label) && !(state.unknownNames.has(label) && exampleCounts().has(label)),
+  ),
 );
 
 /** Without the image and a threshold. Null if there is nothing to look for. */
@@ -59,8 +82,9 @@ export const fieldsFor = derived((photo) => {
       prompt_set,
     });
   }
-  if (!marksOf(photo, "example").length && !namedLabels().length && !state.set?.exampleCounts.size) return null;
-  return given({ examples, clicks, classes: namedLabels(), prompt_set, region: boxesOf("region")[0] });
+  const classes = namedLabels();
+  if (!marksOf(photo, "example").length && !classes.length && !state.set?.labels.length) return null;
+  return given({ examples, clicks, classes, prompt_set, region: boxesOf("region")[0] });
 });
 
 /** Equal keys get equal replies. */

@@ -1,18 +1,30 @@
 // What is shown of a reply. The service is asked once at a low threshold, and the user's thresholds filter here.
 
-import { exampleCounts, keyFor } from "./requests.js";
+import { matcher } from "./boxes.js";
+import { exampleCounts, keyFor, marksOf } from "./requests.js";
 import { derived, state } from "./state.js";
 
 export const ALL_RESULTS = 100_000; // the most that `max_detections` may be
+const SAME_BOX_IOU = 0.9;
 
 /** The lowest threshold on offer: a third of the default, unless a class has a lower one. */
 export function floorThreshold() {
   const lowest = Math.max(0.01, Math.round((100 * state.defaults[state.mode]) / 3) / 100);
-  return state.mode === "objects" ? Math.min(lowest, ...state.classThresholds.values()) : lowest;
+  const own = [...state.classThresholds.values(), ...(state.set?.thresholds.values() ?? [])];
+  return state.mode === "objects" ? Math.min(lowest, mainThreshold(), ...own.filter((each) => each !== null)) : lowest;
 }
 
-export const mainThreshold = (mode = state.mode) => state.thresholds[mode] ?? state.defaults[mode];
-export const thresholdOf = (label) => state.classThresholds.get(label) ?? mainThreshold("objects");
+/** A threshold that the set gives to all its classes alike is the main one. */
+export const mainThreshold = (mode = state.mode) =>
+  state.thresholds[mode] ?? (mode === "objects" ? state.set?.commonThreshold : null) ?? state.defaults[mode];
+
+/** Null if the class follows the main threshold. */
+export function ownThreshold(label) {
+  if (state.classThresholds.has(label)) return state.classThresholds.get(label);
+  return state.set?.commonThreshold === undefined ? (state.set?.thresholds.get(label) ?? null) : null;
+}
+
+export const thresholdOf = (label) => ownThreshold(label) ?? mainThreshold("objects");
 export const isKept = ({ score, label, verb }) => score >= (verb ? mainThreshold("interactions") : thresholdOf(label));
 
 /** The different thresholds that apply in this mode. */
@@ -28,33 +40,84 @@ export const isAwaited = (photo) => {
   return !photo.error && keyFor(photo) !== null && (result?.key !== keyFor(photo) || result.floor > floorThreshold());
 };
 
-export const foundIn = derived((photo) => resultOf(photo)?.shapes?.filter(isKept) ?? []);
+/** A photo that is marked as complete keeps the boxes that the user saw then, since those are what will be saved. */
+export const foundIn = derived((photo) => {
+  const accepted = photo && state.mode === "objects" && marksOf(photo, "complete")[0]?.accepted;
+  return accepted || (resultOf(photo)?.shapes?.filter(isKept) ?? []);
+});
+
+/** The classes, or the questions, that a reply answers. */
+function lookedFor({ counts, skipped_queries }) {
+  if (counts) return Object.keys(counts);
+  const skipped = new Set(skipped_queries.map(nameOf));
+  return state.queries.map(nameOf).filter((name) => !skipped.has(name));
+}
 
 /** By label, with 0 for a class that was looked for in vain. */
 export const countsIn = derived((photo) => {
-  const counts = new Map(Object.keys(resultOf(photo)?.reply?.counts ?? {}).map((label) => [label, 0]));
+  const reply = resultOf(photo)?.reply;
+  // A question may be answered under other names, and one with a warning may have had no chance.
+  const isSure = reply?.counts || (reply && !reply.warnings.length && !foundIn(photo).length);
+  const counts = new Map(isSure ? lookedFor(reply).map((label) => [label, 0]) : []);
   for (const shape of foundIn(photo)) counts.set(nameOf(shape), (counts.get(nameOf(shape)) ?? 0) + 1);
   return counts;
 });
 
-export const nameOf = (shape) => (shape.verb ? `${shape.verb} ${shape.object}` : (shape.label ?? shape.kind));
+/** Why a reply with nothing in it is not a count of 0, if it is not. */
+export function whyNoCount(photo) {
+  const { counts, warnings } = resultOf(photo).reply;
+  if (countsIn(photo).size) return null;
+  if (!counts && warnings.length) return warnings.join("; ");
+  return counts || state.queries.length ? "nothing was looked for" : null;
+}
+
+/** The classes or the questions that the photo's reply has no answer to. */
+export function leftOutOf(photo) {
+  if (state.mode === "objects") return allLabels().filter((label) => !countsIn(photo).has(label));
+  return resultOf(photo).reply.skipped_queries.map(nameOf);
+}
+
+/** As text, for a photo that has a reply. */
+export const totalOf = (photo) =>
+  whyNoCount(photo)
+    ? "–"
+    : `${foundIn(photo).length.toLocaleString("en")}${resultOf(photo).reply.truncated ? "+" : ""}`;
+
+export const nameOf = (shape) =>
+  shape.verb ? `${shape.verb} ${shape.object ?? "anything"}` : (shape.label ?? shape.kind);
 
 export const allLabels = derived(() => [
-  ...new Set([...(state.set?.exampleCounts.keys() ?? []), ...state.labels, ...exampleCounts().keys()]),
+  ...new Set([...(state.set?.labels ?? []), ...state.labels, ...exampleCounts().keys()]),
 ]);
+
+/** A negative whose label is no class's applies to every class. */
+export const backgroundLabel = derived(() => {
+  let label = "background";
+  while (allLabels().includes(label)) label = `not ${label}`;
+  return label;
+});
 
 const KINDS_SHOWN = {
   objects: ["example", "negative", "region"],
   interactions: ["example", "negative", "person", "object", "taught"],
 };
 
+export const storedShapesIn = derived(
+  (photo) => state.set?.shapes.filter((shape) => shape.image_sha256 === photo.sha256) ?? [],
+);
+
+/** These results but for the positives, which the service returns as they were drawn. */
+export function proposedIn(photo, found = foundIn(photo)) {
+  const find = matcher([...photo.marks, ...storedShapesIn(photo)].filter(({ kind, box }) => kind === "example" && box));
+  return found.filter(({ box, label }) => !box || !find(box, SAME_BOX_IOU, (drawn) => drawn.label === label));
+}
+
 /** The user's marks and the set's own, then the results. */
 export const shapesIn = derived((photo) => {
   if (!photo?.levels) return [];
-  const stored = state.set?.shapes.filter((shape) => shape.image_sha256 === photo.sha256) ?? [];
-  return [...photo.marks, ...stored]
+  return [...photo.marks, ...storedShapesIn(photo)]
     .filter((shape) => KINDS_SHOWN[state.mode].includes(shape.kind))
-    .concat(foundIn(photo));
+    .concat(proposedIn(photo));
 });
 
 /** A selection lapses when its shape is no longer shown. */

@@ -5,13 +5,15 @@
 
 import * as api from "./api.js";
 import { notify } from "./dialogs.js";
-import { fieldsFor, keyFor, promptMarks, readMessage, ROUTES } from "./requests.js";
+import { bytesOf, wordsFor } from "./errors.js";
+import { fieldsFor, keyFor, markAt, promptMarks, ROUTES } from "./requests.js";
 import { ALL_RESULTS, floorThreshold, isAwaited } from "./results.js";
-import { refreshSet } from "./set-in-use.js";
+import { fetchSet, followSet } from "./set-in-use.js";
 import { onUpdate, state, update } from "./state.js";
 
 const THUMBNAIL_SIDE = 160;
 const SMALLEST_LEVEL_SIDE = 1024;
+const MAX_COPIED_BYTES = 2 ** 29; // beyond this, a photo is copied only once it is shown
 
 let running = null;
 
@@ -24,7 +26,7 @@ onUpdate(() => {
 });
 
 async function run(job) {
-  const apply = await job.work(job.controller.signal).catch((error) => () => job.fail(error.message));
+  const apply = await job.work(job.controller.signal).catch((error) => () => job.fail(error));
   if (running !== job) return;
   running = null;
   apply();
@@ -51,6 +53,7 @@ function previewJob(photo, size) {
     const { bitmap, ...facts } = await api.preview(photo.file, size, signal);
     const levels = size === "full" ? await halvings(bitmap) : null;
     const thumbnail = await resized(levels?.at(-1) ?? bitmap, THUMBNAIL_SIDE);
+    const file = await copyOf(photo, size === "full");
     return () => {
       update({ defaults });
       // Only one photo's pixels are kept, so that hundreds can be open.
@@ -58,10 +61,17 @@ function previewJob(photo, size) {
         other.levels?.forEach((level) => level.close());
         other.levels = null;
       }
-      update({ ...facts, levels, thumbnail }, photo);
+      update({ ...facts, ...file, levels, thumbnail }, photo);
     };
   }
-  return { photo, key: size, work, fail: (error) => update({ error }, photo) };
+  return { photo, key: size, work, fail: (error) => update({ error: wordsFor(error) }, photo) };
+}
+
+/** The page keeps its own copy of a file, so that nothing is lost when the one on disk is moved or changed. */
+async function copyOf({ file, isCopied }, isShown) {
+  const copiedBytes = state.photos.reduce((sum, photo) => sum + (photo.isCopied ? photo.file.size : 0), 0);
+  if (isCopied || (!isShown && copiedBytes > MAX_COPIED_BYTES)) return {};
+  return { file: new File([await bytesOf(file)], file.name), isCopied: true };
 }
 
 /** Drawing from the nearest size is both faster and smoother than shrinking a large photo for every frame. */
@@ -84,23 +94,32 @@ function findJob(photo) {
     update({ results: { ...photo.results, [mode]: { key: keyFor(photo), floor, ...result } } }, photo);
 
   async function work(signal) {
-    const { detections, interactions, ...reply } = await api.find(ROUTES[mode], photo.file, fields, signal);
-    const changedSet = set && reply.prompt_set_version !== set.version && (await api.getSet(set.name, signal));
+    const answer = await api.find(ROUTES[mode], photo.file, fields, signal).catch((error) => {
+      if (!set || error.kind !== "NotFound") throw error;
+    });
+    if (!answer) return () => followSet(null);
+    const { detections, interactions, ...reply } = answer;
+    const hasSetChanged = set && reply.prompt_set_version !== set.version;
+    const changedSet = hasSetChanged && (await fetchSet(set.name, signal));
     const kind = detections ? "detection" : "interaction";
     return () => {
       // In place, so that a click stays the same mark for an undo, or for a save that is in progress.
       reply.click_boxes?.forEach((box, index) => update({ box, point: null }, sent.clicks[index]));
       store({ reply, sent, shapes: (detections ?? interactions).map((found) => ({ ...found, kind })) });
-      if (changedSet) refreshSet(changedSet);
+      const unknown = fields.classes?.filter((label) => !Object.hasOwn(reply.counts, label));
+      update({ unknownNames: state.unknownNames.union(new Set(unknown)) });
+      // Every photo is then looked at again, this one included.
+      if (hasSetChanged) followSet(changedSet);
     };
   }
 
   /** A click that is refused would block every later call, so it goes. */
   function fail(error) {
-    const { mark, text } = readMessage(error, sent);
-    if (!mark?.point) return store({ error });
-    notify("warning", text);
+    const mark = markAt(error.field, sent);
+    if (!mark?.point) return store({ error: wordsFor(error) });
+    notify("warning", "Your click found no object. Drag a box round it instead.");
     update({ marks: photo.marks.filter((other) => other !== mark) }, photo);
+    if (state.correction?.mark === mark) update({ correction: null });
   }
   return { photo, key: `${key} ${floor}`, work, fail };
 }

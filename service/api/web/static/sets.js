@@ -2,8 +2,10 @@
 
 import * as api from "./api.js";
 import { extentOf, within } from "./boxes.js";
-import { ask, reporting, warn } from "./dialogs.js";
+import { ask, askForSetName, reporting, warn } from "./dialogs.js";
 import { byId, drawCrop, joined, onFiles, plural, saveFile, setNote, setPressed, setText, syncList } from "./dom.js";
+import { bytesOf, PlainError, unless } from "./errors.js";
+import { plainWarning } from "./requests.js";
 import { nameOf } from "./results.js";
 import { dropSet, refreshSet, shapesOfSet, useSet } from "./set-in-use.js";
 import { state } from "./state.js";
@@ -11,6 +13,7 @@ import { state } from "./state.js";
 const MAX_ROWS = 200;
 const CROPS_PER_PAGE = 48;
 const FILE_SUFFIX = ".lookalike.json";
+const MAX_FILE_BYTES = 500 * 2 ** 20; // a browser has no longer text
 
 const dialog = byId("sets-dialog");
 let summaries = [];
@@ -57,23 +60,29 @@ async function choose(name) {
   await showDetail();
 }
 
+const captionOf = (shape) => `${shape.negative ? "not " : ""}${nameOf(shape)}`;
+
 async function showDetail() {
   const { set, shapes, count } = shown;
   const photos = new Set(shapes.map((shape) => shape.image_sha256)).size;
   setText(byId("detail-name"), set.name);
   setText(
     byId("detail-facts"),
-    joined(`${plural(shapes.length, "example")} on ${plural(photos, "photo")}`, `version ${set.version}`),
+    joined(
+      `${plural(shapes.length, "example")} on ${plural(photos, "photo")}`,
+      set.classes.length && `by name: ${set.classes.join(", ")}`,
+      `version ${set.version}`,
+    ),
   );
   byId("more-crops").hidden = shapes.length <= count;
   const blank = [];
   syncList(byId("crops"), "crop-row", shapes.slice(0, count), (row, shape, isNew) => {
-    const text = `${shape.negative ? "not " : ""}${nameOf(shape)}`;
+    const text = captionOf(shape);
     Object.assign(row, { title: text, className: shape.kind });
     setText(row.querySelector(".name"), text);
     Object.assign(row.querySelector("button"), {
       ariaLabel: `Delete ${text}`,
-      onclick: reporting(() => deleteExample(shape, text)),
+      onclick: reporting(() => deleteExample(shape)),
     });
     if (isNew) blank.push(row);
   });
@@ -90,11 +99,19 @@ async function showDetail() {
 
 const agreed = (title, text) => ask(title, text, { Delete: "danger" });
 
-async function deleteExample(shape, text) {
-  const { name } = shown.set;
-  if (!(await agreed(`Delete this example of “${text}”?`, `It leaves the set “${name}” for good.`))) return;
+/** The set as it then is, or null if the user thinks better of it. */
+export async function deleteFromSet(name, shape) {
+  if (!(await agreed(`Delete this example of “${captionOf(shape)}”?`, `It leaves the set “${name}” for good.`)))
+    return null;
   const set = await api.deleteExample(name, shape.id);
   if (state.set?.name === name) refreshSet(set);
+  return set;
+}
+
+async function deleteExample(shape) {
+  const { name } = shown.set;
+  const set = await deleteFromSet(name, shape);
+  if (!set) return;
   Object.assign(
     summaries.find((summary) => summary.name === name),
     { example_count: set.examples.length, interaction_count: set.interactions.length },
@@ -119,18 +136,37 @@ async function deleteSet() {
   await list();
 }
 
-/** The set is named after its file, so renaming the file is the way to make a copy. */
+/** The name that the set had when it was exported, if the file has one. */
+async function nameIn(file) {
+  if (file.size > MAX_FILE_BYTES)
+    throw new PlainError("That file is too large for the page. Use “lookalike prompts import”.");
+  const content = await new Response(await bytesOf(file)).json().catch(() => null);
+  if (content?.format !== "lookalike-prompt-set")
+    throw new PlainError(`${file.name} is not an exported prompt set, or only a part of one.`);
+  return content.name;
+}
+
+/** Null if the user thinks better of it. */
+function importAs(name, file) {
+  return unless("AlreadyExists", api.importSet(name, file, false), async () => {
+    const text = "You can import this one under another name, or replace all that the other holds.";
+    const answer = await ask(`There is already a set named “${name}”`, text, {
+      "Replace it": "danger",
+      "Keep both": "primary",
+    });
+    if (answer === "Replace it") return api.importSet(name, file, true);
+    const other = answer && (await askForSetName("Import as", `${name} 2`));
+    return other ? importAs(other, file) : null;
+  });
+}
+
 async function importSet([file]) {
-  const name = file.name.replace(/(\.lookalike)?\.json$/i, "");
-  const text = "Importing replaces all that it holds. To keep both, rename the file.";
-  const replace = async () =>
-    (await ask(`There is already a set named “${name}”`, text, { "Replace it": "danger" })) &&
-    api.importSet(name, file, true);
-  const set = await api.ifNameTaken(api.importSet(name, file, false), replace);
+  const name = (await nameIn(file)) || (await askForSetName("Import as", ""));
+  const set = name && (await importAs(name, file));
   if (!set) return;
-  if (state.set?.name === name) useSet(set);
-  warn(set.warnings);
-  await list(name);
+  if (state.set?.name === set.name) useSet(set);
+  warn(set.warnings.map(plainWarning));
+  await list(set.name);
 }
 
 byId("open-sets").onclick = byId("choose-set").onclick = reporting(() => list());

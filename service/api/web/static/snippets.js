@@ -1,8 +1,8 @@
 // The call behind what is on show, as curl or Python. Neither ever holds the API key.
 
-import { BASE_URL, formText, usesKey } from "./api.js";
+import { BASE_URL, formText, SAMPLE_PATH, usesKey } from "./api.js";
 import { notify } from "./dialogs.js";
-import { byId, setPressed, setText } from "./dom.js";
+import { byId, saveFile, setPressed, setText } from "./dom.js";
 import { fieldsFor, ROUTES } from "./requests.js";
 import { ALL_RESULTS, allLabels, foundIn, thresholdsInUse } from "./results.js";
 import { changedThresholds } from "./saving.js";
@@ -17,17 +17,19 @@ function thresholdFields() {
   const values = thresholdsInUse();
   const fields = { threshold: Math.min(...values) };
   if (values.length === 1) return { fields };
-  if (state.set && !changedThresholds(allLabels(), state.set.thresholds).size) return { fields: {} };
+  if (state.set && !changedThresholds(allLabels()).size) return { fields: {} };
   return { fields, note: "A call has one threshold, so this has the lowest. Save to a set to get each class's own." };
 }
 
 const shell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
-function curl(route, file, fields) {
+function curl(route, { file, origin }, fields) {
+  const isSample = origin === "sample";
   return [
+    ...(isSample ? [`curl --silent ${shell(BASE_URL + SAMPLE_PATH)} |`] : []),
     `curl --fail-with-body ${shell(`${BASE_URL}v1/${route}`)}`,
     ...(usesKey() ? ['-H "Authorization: Bearer $LOOKALIKE_API_KEY"'] : []),
-    `-F ${shell(`image=@"${file.replace(/["\\]/g, "\\$&")}"`)}`,
+    `-F ${shell(isSample ? "image=@-" : `image=@"${file.name.replace(/["\\]/g, "\\$&")}"`)}`,
     // Unlike -F, this never takes a value that starts with @ or < for the name of a file to send.
     ...Object.entries(fields).map(([name, value]) => `--form-string ${shell(`${name}=${formText(value)}`)}`),
   ].join(" \\\n  ");
@@ -43,16 +45,18 @@ function literal(value) {
     .join(", ")}}`;
 }
 
-function python(route, file, fields) {
+function python(route, { file, origin }, fields) {
+  const isSample = origin === "sample";
   const isLong = (value) => Array.isArray(value) && value.length > 1 && typeof value[0] === "object";
   const spread = (value) =>
     isLong(value) ? `[\n${value.map((each) => `        ${literal(each)},\n`).join("")}    ]` : literal(value);
   return [
+    ...(isSample ? ["from urllib.request import urlopen", ""] : []),
     "from lookalike import Client",
     "",
     `client = Client(${literal(BASE_URL.slice(0, -1))})${usesKey() ? "  # reads LOOKALIKE_API_KEY" : ""}`,
     `result = client.${route}(`,
-    `    ${literal(file)},`,
+    `    ${isSample ? `urlopen(${literal(BASE_URL + SAMPLE_PATH)}).read()` : literal(file.name)},`,
     ...Object.entries(fields).map(([name, value]) => `    ${name}=${spread(value)},`),
     ")",
     `print(result.${route === "detect" ? "counts" : "interactions"})`,
@@ -64,12 +68,11 @@ function show() {
   const { fields, note = "" } = thresholdFields();
   const limit = foundIn(photo).length > RESULTS_WITHIN_DEFAULT_LIMIT && { max_detections: ALL_RESULTS };
   setPressed(languages, (button) => button.value === language);
-  setText(
-    byId("code"),
-    { curl, python }[language](ROUTES[mode], photo.file.name, { ...fieldsFor(photo), ...fields, ...limit }),
-  );
+  setText(byId("code"), { curl, python }[language](ROUTES[mode], photo, { ...fieldsFor(photo), ...fields, ...limit }));
   const key = usesKey() ? ", with LOOKALIKE_API_KEY set" : "";
-  setText(byId("code-note"), `Run it in the photo's folder${key}. ${note}`);
+  const where = { sample: "Run it anywhere", pasted: "Save the pasted photo, and run it in that folder" }[photo.origin];
+  setText(byId("code-note"), `${where ?? "Run it in the photo's folder"}${key}. ${note}`);
+  byId("save-photo").hidden = photo.origin !== "pasted";
 }
 
 function copy() {
@@ -82,6 +85,7 @@ function copy() {
 onUpdate(() => (byId("open-code").disabled = !(state.photo?.levels && fieldsFor(state.photo))));
 
 byId("copy").onclick = copy;
+byId("save-photo").onclick = () => saveFile(state.photo.file.name, state.photo.file);
 byId("open-code").onclick = () => {
   show();
   byId("code-dialog").showModal();

@@ -1,8 +1,9 @@
 // All that the page knows. It changes only through `update`, after which every part draws itself again.
 //
 // A shape has a `kind` and boxes in pixels of the upright photo. A mark is a shape that the user made: an "example" or
-// a "negative" (with a `point` until the service has found its box), a "region", a "person", an "object", or a pair of
-// those that is "taught". The other shapes are results, "detection" and "interaction", and a set's own, which have an `id`.
+// a "negative" (with a `scope`, and a `point` until the service has found its box), a "region", a "person", an "object",
+// a pair of those that is "taught", or the word that the photo is "complete", with the detections `accepted` by that.
+// The other shapes are results, "detection" and "interaction", and a set's own, which have an `id`.
 
 export const DEFAULT_LABEL = "object";
 const MAX_UNDO_STEPS = 200;
@@ -15,11 +16,14 @@ export const state = {
   selected: null, // a shape
   labels: [DEFAULT_LABEL], // the classes that the user named
   label: DEFAULT_LABEL, // of the next example
+  names: [], // those of the labels that are looked for by name
+  unknownNames: new Set(), // that the service did not look for
   queries: [],
   set: null, // the prompt set in use
   defaults: null, // the models' thresholds, by mode
   thresholds: {}, // the user's, by mode
-  classThresholds: new Map(),
+  classThresholds: new Map(), // the user's, by label, in place of the set's; null stands for the main one
+  correction: null, // the latest, while its changes are on show
   history: [],
 };
 
@@ -53,9 +57,9 @@ export function derived(compute) {
 
 /** Call this before a change that can be undone. Lists are replaced and never altered, so no copy is needed. */
 export function remember() {
-  const { photos, photo, labels, label } = state;
-  const step = { photos, marks: photos.map((each) => each.marks), values: { photo, labels, label } };
-  update({ history: [...state.history.slice(1 - MAX_UNDO_STEPS), step] });
+  const { photos, photo, labels, label, names, correction } = state;
+  const step = { photos, marks: photos.map((each) => each.marks), values: { photo, labels, label, names, correction } };
+  update({ history: [...state.history.slice(1 - MAX_UNDO_STEPS), step], correction: null });
 }
 
 export function undo() {

@@ -2,8 +2,8 @@
 
 import { byId, joined, setPressed, setText, syncList } from "./dom.js";
 import { pointOut } from "./editing.js";
-import { readMessage } from "./requests.js";
-import { foundIn, isAwaited, resultOf } from "./results.js";
+import { markAt, plainWarning } from "./requests.js";
+import { isAwaited, resultOf, totalOf, whyNoCount } from "./results.js";
 import { retry } from "./runner.js";
 import { onUpdate, state, update } from "./state.js";
 
@@ -19,19 +19,17 @@ onUpdate(() => {
   const isBusy = !photo.error && (!photo.levels || isAwaited(photo));
   byId("workspace").ariaBusy = String(isBusy);
   const { reply, sent, error } = resultOf(photo) ?? {};
-  setText(byId("count"), reply ? `${foundIn(photo).length.toLocaleString("en")}${reply.truncated ? "+" : ""}` : "–");
-  setText(
-    byId("count-unit"),
-    reply?.truncated ? "found; a cap was reached" : reply ? "found" : isBusy ? "looking…" : "",
-  );
+  const unit = () => (whyNoCount(photo) ? "no count" : reply.truncated ? "found; a cap was reached" : "found");
+  setText(byId("count"), reply ? totalOf(photo) : "–");
+  setText(byId("count-unit"), reply ? unit() : isBusy ? "looking…" : "");
   setText(byId("facts"), joined(photo.file.name, photo.width && `${photo.width} × ${photo.height}`));
 
   const failure = photo.error ?? (isBusy ? null : error);
   byId("failure").hidden = !failure;
   setText(byId("failure").firstElementChild, failure ?? "");
   syncList(byId("warnings"), "warning-row", reply?.warnings ?? [], (row, warning) => {
-    const { mark, text } = readMessage(warning, sent);
-    setText(row.firstElementChild, text);
+    const mark = markAt(warning, sent);
+    setText(row.firstElementChild, plainWarning(warning));
     Object.assign(row.lastElementChild, { hidden: !photo.marks.includes(mark), onclick: () => pointOut(mark) });
   });
 });

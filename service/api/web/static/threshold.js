@@ -1,7 +1,8 @@
 // The main threshold, over a histogram of the scores, where a gap shows the place for it.
 
-import { byId, setText } from "./dom.js";
-import { floorThreshold, isKept, mainThreshold, resultOf, thresholdsInUse } from "./results.js";
+import { byId, setNote, setText } from "./dom.js";
+import { reopen } from "./editing.js";
+import { allLabels, floorThreshold, isKept, mainThreshold, ownThreshold, resultOf, thresholdOf } from "./results.js";
 import { onUpdate, state, update } from "./state.js";
 
 const BINS = 45;
@@ -30,17 +31,29 @@ function showHistogram() {
   });
 }
 
+/** Null gives the class back to the main threshold. */
+export function setClassThreshold(label, value) {
+  update({ classThresholds: new Map(state.classThresholds).set(label, value) });
+  reopen(state.photo);
+}
+
+/** The slider leaves classes' own thresholds alone. If no class is left for it, it stands for the active one. */
+const withOwn = () => (state.mode === "objects" ? allLabels().filter((label) => ownThreshold(label) !== null) : []);
+const isForActiveClass = () => withOwn().length === allLabels().length;
+
 onUpdate(() => {
   slider.disabled = !state.defaults;
   if (!state.defaults) return;
-  const values = thresholdsInUse();
-  showThreshold(slider, byId("threshold-value"), values.length === 1 ? values[0] : mainThreshold());
-  if (values.length > 1) setText(byId("threshold-value"), "by class");
+  showThreshold(slider, byId("threshold-value"), isForActiveClass() ? thresholdOf(state.label) : mainThreshold());
+  const reach = isForActiveClass()
+    ? `For “${state.label}”. Each class has its own.`
+    : "For the classes without their own.";
+  setNote(byId("threshold-reach"), withOwn().length > 0 && allLabels().length > 1 && reach);
   showHistogram();
 });
 
-// As in the API, one threshold stands for every class.
 slider.oninput = () => {
+  if (isForActiveClass()) return setClassThreshold(state.label, slider.valueAsNumber);
   update({ thresholds: { ...state.thresholds, [state.mode]: slider.valueAsNumber } });
-  if (state.mode === "objects") update({ classThresholds: new Map() });
+  if (state.mode === "objects") reopen(state.photo);
 };

@@ -1,27 +1,37 @@
 // Which part of the photo the canvas shows. On screen, a photo's point is at `scale * point + [x, y]` CSS pixels.
 
-import { clamp } from "./boxes.js";
+import { centre, clamp } from "./boxes.js";
 import { state } from "./state.js";
 
-const MARGINS = { top: 66, bottom: 52, side: 16 }; // room for the tools and the hint
 const MAX_SCALE = 32;
 const LEAST_VISIBLE = 64;
 
-export const view = { scale: 1, x: 0, y: 0, width: 0, height: 0, isFitted: true, onChange: () => {} };
+export const view = {
+  scale: 1,
+  x: 0,
+  y: 0,
+  width: 0,
+  height: 0,
+  margins: { top: 0, right: 0, bottom: 0, left: 0 }, // room for the tools and the hint, as the style sheet has it
+  isFitted: true,
+  onChange: () => {},
+};
+
+/** The part of the canvas that nothing floats over. */
+function clearPart() {
+  const { top, right, bottom, left } = view.margins;
+  return [left, top, view.width - right, view.height - bottom];
+}
 
 export const toPhoto = ([x, y]) => [(x - view.x) / view.scale, (y - view.y) / view.scale];
 /** Takes a point or a box. */
 export const toScreen = (values, { scale, x, y } = view) =>
   values.map((value, index) => value * scale + (index % 2 ? y : x));
-export const middle = () => [view.width / 2, (view.height + MARGINS.top - MARGINS.bottom) / 2];
+export const middle = () => centre(clearPart());
 
 function fittedScale() {
-  const { width, height } = state.photo;
-  return Math.min(
-    MAX_SCALE,
-    (view.width - 2 * MARGINS.side) / width,
-    (view.height - MARGINS.top - MARGINS.bottom) / height,
-  );
+  const [x1, y1, x2, y2] = clearPart();
+  return Math.min(MAX_SCALE, (x2 - x1) / state.photo.width, (y2 - y1) / state.photo.height);
 }
 
 export function fit() {
@@ -53,7 +63,7 @@ export function zoom(factor, onScreen = middle()) {
 /** Pans just enough to show this point of the photo. */
 export function reveal(point) {
   const [x, y] = toScreen(point);
-  const dx = clamp(x, MARGINS.side, view.width - MARGINS.side) - x;
-  const dy = clamp(y, MARGINS.top, view.height - MARGINS.bottom) - y;
+  const [x1, y1, x2, y2] = clearPart();
+  const [dx, dy] = [clamp(x, x1, x2) - x, clamp(y, y1, y2) - y];
   if (Math.hypot(dx, dy) >= 1) pan(dx, dy);
 }

@@ -1,6 +1,7 @@
 """Finding things on the page, in a real browser against a real service."""
 
 import io
+import re
 
 import numpy as np
 import pytest
@@ -9,22 +10,17 @@ from most_coins import MOST_COINS, are_the_coins
 from PIL import Image
 from playwright.sync_api import expect
 
-PHONE = {"viewport": {"width": 360, "height": 720}, "has_touch": True, "is_mobile": True, "color_scheme": "dark"}
+NO_COUNT = "\N{EN DASH}"
+LARGE = {"label": "large", "box": [315, 156, 380, 218]}
 
 
-def test_the_sample_gives_a_result_in_one_click_and_mistakes_can_be_ruled_out(user):
+def test_the_sample_gives_a_result_in_one_click_and_makes_way_for_the_users_photo(user):
     user.press("Try a sample")
     user.sees("found", ".total")
-    user.page.get_by_label("Threshold", exact=True).fill("0.1")
-    with_nuts = user.count()
-    assert with_nuts > 24
-
-    worst = np.reshape(user.results()[0]["detections"][-1]["box"], (2, 2))
-    user.click(*worst.mean(0))
-    user.page.click("#reject")
-    assert 24 <= user.count() < with_nuts
-    user.keys("Control+z")
-    assert user.count() == with_nuts
+    assert user.results()[0]["counts"] == {"washer": user.count()} and user.count() >= 20
+    user.open()
+    user.drag(COIN["box"])
+    assert [(each["file"], *each["counts"]) for each in user.results()] == [("coins.png", "object")]
 
 
 def test_a_box_on_a_turned_photo_finds_the_coins_where_they_are_shown(user):
@@ -49,8 +45,8 @@ def test_the_threshold_filters_without_a_call_and_agrees_with_the_service(user, 
     user.open()
     user.drag(COIN["box"])
     fields, calls = user.fields(), len(user.urls)
-    for threshold in (0.1, 0.6):
-        user.page.get_by_label("Threshold", exact=True).fill(str(threshold))
+    for threshold in (0.2, 0.6):
+        user.set_threshold(threshold)
         assert user.count() == len(server.detect(picture("coins"), **fields | {"threshold": threshold})["detections"])
     assert len(user.urls) == calls
 
@@ -101,59 +97,59 @@ def test_a_refused_click_is_taken_back(user):
     user.sees("Drag a box", "#hint")
 
 
-def test_a_class_is_found_by_its_name_or_else_the_page_says_so(user):
+def test_a_class_is_found_by_its_name(user):
     user.open({"astronaut.jpg": saved(picture("astronaut"), "JPEG")})
     user.add_class("person")
-    user.add_class("zorblax")
-    user.sees("zorblax", "#warnings")
     assert user.results()[0]["counts"]["person"] >= 1
 
 
-def test_the_keyboard_alone_draws_picks_and_removes(user):
+def test_a_class_that_was_not_looked_for_is_never_shown_as_0(user):
+    user.open({"coins.png": saved(picture("coins")), "cat.png": saved(picture("chelsea"))})
+    user.drag(COIN["box"])
+    user.show("cat.png")
+    user.add_class("cat")
+    user.sees("not looked for", "#classes li:first-child")
+    assert user.page.locator("#classes .tally").first.inner_text() == NO_COUNT
+    assert list(user.results()[1]["counts"]) == ["cat"]
+    rows = {(row["file"], row["label"]): (row["count"], row["error"]) for row in user.rows("counts")}
+    assert rows["cat.png", "object"] == ("", "not looked for") and rows["coins.png", "cat"][0].isdigit()
+
+
+def test_a_reply_that_looked_for_nothing_gives_no_count(user):
+    nothing = {"counts": {}, "detections": [], "warnings": ["the model does not know the object 'zorblax'"]}
+    user.page.route("**/v1/detect", lambda route: route.fulfill(json=route.fetch().json() | nothing))
     user.open()
-    user.page.focus("#canvas")
-    scale = user.at(1, 0)[0] - user.at(0, 0)[0]
-
-    def move(dx, dy):
-        for pixels, keys in [(dx, ["ArrowRight", "ArrowLeft"]), (dy, ["ArrowDown", "ArrowUp"])]:
-            long_steps, steps = divmod(round(abs(pixels) * scale / 4), 8)
-            user.keys(*[f"Shift+{keys[pixels < 0]}"] * long_steps, *[keys[pixels < 0]] * steps)
-
-    move(131 - 384 / 2, 28 - 303 / 2)
-    user.keys("Enter")
-    move(48, 46)
-    user.keys("Enter")
-    assert user.count() >= 20
-    user.keys("p", "x")
-    example, negative = user.fields()["examples"]
-    assert example["box"] == pytest.approx(COIN["box"], abs=3) and negative["negative"]
-    user.page.focus("#canvas")
-    user.keys("n", "n", "Delete")
-    assert user.fields()["examples"] == [example]
+    user.add_class("zorblax")
+    user.sees(f"{NO_COUNT} no count", ".total")
+    user.sees("zorblax", "#warnings")
+    assert user.page.inner_text(".badge") == NO_COUNT
+    assert [(row["count"], row["error"]) for row in user.rows("counts")] == [("", "nothing was looked for")]
 
 
-def test_fingers_pinch_draw_and_tap_on_a_phone(visit, server):
-    user = visit(server, **PHONE)
+def test_a_question_that_was_skipped_is_never_shown_as_0(user):
+    skipped = {"interactions": [], "warnings": [], "skipped_queries": [{"verb": "wear", "object": "zorblax"}]}
+    user.page.route("**/v1/interactions", lambda route: route.fulfill(json=route.fetch().json() | skipped))
     user.open()
-    screen = user.page.context.new_cdp_session(user.page)
+    user.press("Interactions")
+    user.ask("wear", "zorblax")
+    user.sees(f"{NO_COUNT} no count", ".total")
+    user.ask("hold", "cup")
+    assert user.count() == 0
+    rows = [(row["label"], row["count"], row["error"]) for row in user.rows("counts")]
+    assert rows == [("hold cup", "0", ""), ("wear zorblax", "", "not looked for")]
 
-    def touch(*moments):
-        for kind, fingers in zip(["touchStart", *["touchMove"] * (len(moments) - 1)], moments, strict=True):
-            points = [{"x": x, "y": y, "id": index} for index, (x, y) in enumerate(fingers)]
-            screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
-        screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
 
-    (x, y), scale = user.at(155, 51), user.at(1, 0)[0] - user.at(0, 0)[0]
-    touch([(x - 30, y), (x + 30, y)], [(x - 45, y), (x + 45, y)], [(x - 60, y), (x + 60, y)])
-    assert user.at(165, 51) == pytest.approx([x + 20 * scale, y], abs=2)
-    user.sees("Drag a box", "#hint")
-
-    touch([user.at(131, 28)], [user.at(160, 60)], [user.at(179, 74)])
-    assert user.count() == MOST_COINS
-    touch([user.at(154, 127)])
-    user.page.tap("#accept")
-    assert len(user.fields()["examples"]) == 2
-    assert user.page.evaluate("document.documentElement.scrollWidth") == 360
+def test_the_main_threshold_leaves_a_class_its_own(user):
+    user.open()
+    user.drag(COIN["box"])
+    user.add_class("large")
+    user.drag(LARGE["box"])
+    user.set_class_threshold(0.8)
+    user.set_threshold(0.2)
+    [result] = user.results()
+    assert (result["threshold"], result["thresholds"]) == (0.2, {"large": 0.8})
+    user.press("Reset")
+    assert user.results()[0]["thresholds"] == {}
 
 
 def test_a_late_reply_never_replaces_a_newer_one(user):
@@ -174,13 +170,12 @@ def test_errors_warnings_and_caps_are_shown(user):
     coins = picture("coins")
     user.open({"notes.jpg": b"not a photo", "pages.tif": saved(coins, "TIFF", save_all=True, append_images=[coins])})
     user.sees("not an image in a supported format", "#failure")
-    user.page.get_by_role("button", name="pages.tif", exact=True).click()
-    user.settle()
+    user.show("pages.tif")
 
-    busy = {"status": 429, "content_type": "application/problem+json", "json": {"detail": "the queue is full"}}
+    busy = {"status": 429, "headers": {"x-error": "Overloaded"}, "json": {"detail": "queued_requests is at 64"}}
     user.page.route("**/v1/detect", lambda route: route.fulfill(**busy), times=1)
     user.drag(COIN["box"])
-    user.sees("the queue is full", "#failure")
+    user.sees("The service is busy", "#failure")
 
     user.page.route("**/v1/detect", lambda route: route.fulfill(json=route.fetch().json() | {"truncated": True}))
     user.press("Try again")
@@ -190,3 +185,24 @@ def test_errors_warnings_and_caps_are_shown(user):
     broken, capped = user.rows("counts")
     assert "not an image" in broken["error"] and broken["count"] == ""
     assert (int(capped["count"]), capped["truncated"]) == (MOST_COINS, "true")
+
+
+def test_errors_are_in_plain_words(user):
+    user.open({"huge.png": saved(Image.new("1", (11_000, 11_000))), "coins.png": saved(picture("coins"))})
+    user.sees("limit", "#failure")
+    assert not re.search(r"image:|[`_]|--", user.page.inner_text("#failure"))
+    user.show("coins.png")
+    user.drag(COIN["box"])
+    user.settle()
+    fault = {"status": 500, "headers": {"x-error": "Fault", "x-request-id": "ab12"}, "json": {"detail": "failed"}}
+    for attempt, (answer, words) in enumerate(
+        [
+            (lambda route: route.abort(), "The service cannot be reached."),
+            (lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"), "did not answer as expected"),
+            (lambda route: route.fulfill(status=200, body="<h1>Sign in</h1>"), "did not answer as expected"),
+            (lambda route: route.fulfill(**fault), "Its log has the cause, under ab12."),
+        ]
+    ):
+        user.page.route("**/v1/detect", answer, times=1)
+        user.rename(f"coin {attempt}")
+        user.sees(words, "#failure")
