@@ -47,7 +47,8 @@ class Proposals(NamedTuple):
     appearance_HWA: np.ndarray
 
     def describe(self, boxes_N4: np.ndarray, sureness_N: np.ndarray | float = CERTAIN) -> Boxes:
-        boxes_N4 = np.concatenate([boxes_N4[:, :2], np.maximum(boxes_N4[:, 2:], boxes_N4[:, :2] + LEAST_SIDE)], 1)
+        far_N2 = np.maximum(boxes_N4[:, 2:], boxes_N4[:, :2] + LEAST_SIDE)
+        boxes_N4 = np.concatenate([boxes_N4[:, :2], far_N2], 1)
         evidence_NK = np.full((len(boxes_N4), self.logits_QK.shape[1]), NO_EVIDENCE, np.float32)
         for row, same_Q in enumerate(iou(boxes_N4, self.boxes_Q4) > SAME_BOX_IOU):
             evidence_NK[row] = self.logits_QK[same_Q].max(0, initial=NO_EVIDENCE)
@@ -55,7 +56,8 @@ class Proposals(NamedTuple):
         margin_N2 = np.maximum(0.25 * (boxes_N4[:, 2:] - boxes_N4[:, :2]), 2 * cell_2)
         top_N4 = boxes_N4.copy()
         top_N4[:, 3] -= 0.7 * (boxes_N4[:, 3] - boxes_N4[:, 1])
-        regions_NR4 = np.stack([boxes_N4, boxes_N4 + np.concatenate([-margin_N2, margin_N2], 1), top_N4], 1)
+        wider_N4 = boxes_N4 + np.concatenate([-margin_N2, margin_N2], 1)
+        regions_NR4 = np.stack([boxes_N4, wider_N4, top_N4], 1)
         appearance_NRA = self.pooled(regions_NR4.reshape(-1, 4)).reshape(-1, REGIONS, self.appearance_HWA.shape[-1])
         return Boxes(boxes_N4, np.zeros(len(boxes_N4), np.float32) + sureness_N, evidence_NK, appearance_NRA)
 
