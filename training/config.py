@@ -157,6 +157,8 @@ class TrainingConfig(RunConfig):
     adapt_tower: bool = False
     """Train the adapters of a DINOv2 tower too, which triples the tower's share of a step."""
     data: list[Source] = Field(default_factory=list)
+    calibration_images: NonNegativeInt = 0
+    """Hold a fifth of each set's images out, up to so many, to calibrate on. The run's folder can then be served."""
     tower_cache_gb: NonNegativeFloat = 0
     """Memory for a frozen tower's outputs. It only helps with `augmentation.views`."""
     augmentation: Augmentation = Augmentation()
@@ -180,6 +182,11 @@ class TrainingConfig(RunConfig):
         if self.adapt_tower and not getattr(self.network_config().tower, "adapter_rank", 0):
             raise ValueError("adapt_tower needs a DINOv2 tower with network.tower.adapter_rank above 0")
         return self
+
+    @property
+    def calibrates(self) -> bool:
+        """Calibration adjusts what a model of the `small` design brings with it."""
+        return bool(self.calibration_images and self.start_from and self.network_config().compact)
 
     @property
     def needs_text(self) -> bool:

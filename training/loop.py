@@ -99,5 +99,5 @@ def run(prepare: Callable[[], Loop], output: Path, resume: bool) -> Path:
                 if progress.disable:
                     log.info("Step %d of %d: loss %.2f", step, total, figures["loss/total"])
         save(total)
-        log.info("Wrote %s. To serve it, first run `lookalike export` on it.", folder.checkpoint)
+        log.info("Wrote %s", folder.checkpoint)
         return folder.checkpoint

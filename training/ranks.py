@@ -28,6 +28,11 @@ def rank() -> int:
     return dist.get_rank() if dist.is_initialized() else 0
 
 
+def is_first_process() -> bool:
+    """Unlike `rank`, it still tells once the ranks have parted."""
+    return os.environ.get("RANK", "0") == "0"
+
+
 def rank_count() -> int:
     return dist.get_world_size() if dist.is_initialized() else 1
 

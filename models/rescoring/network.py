@@ -34,8 +34,11 @@ class Rescorer(NamedTuple):
         header = {"format_version": FORMAT_VERSION, "cues": self.names}
         path.write_bytes(save(self.tensors, {HEADER_KEY: json.dumps(header)}))
 
-    def logits(self, cues: Cues) -> np.ndarray:
+    def hidden(self, cues: Cues) -> np.ndarray:
         cues_PC, tensors = np.stack([cues[name] for name in self.names], 1, dtype=np.float32), self.tensors
         standard_PC = ((cues_PC - tensors["mean"]) / tensors["deviation"]).clip(-CUE_LIMIT, CUE_LIMIT)
         hidden = standard_PC @ tensors["0.weight"].T + tensors["0.bias"]
-        return cues["logit"] + (hidden * sigmoid(hidden)) @ tensors["2.weight"][0] + tensors["2.bias"]
+        return hidden * sigmoid(hidden)
+
+    def logits(self, cues: Cues) -> np.ndarray:
+        return cues["logit"] + self.hidden(cues) @ self.tensors["2.weight"][0] + self.tensors["2.bias"]

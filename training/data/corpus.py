@@ -12,6 +12,7 @@ from lookalike.datasets.labels import LabelledImage, LabelledSet
 from lookalike.datasets.problems import FileError
 from lookalike.datasets.sources import read_labels
 from lookalike.training.config import Source
+from lookalike.training.data.held_out import Parts, set_aside
 
 COMMON_LEMMA_BOXES = 100
 """Only lemmas with more boxes than this serve as negative texts."""
@@ -22,6 +23,7 @@ class Corpus:
 
     def __init__(self, sets: Sequence[LabelledSet], repeats: Sequence[int], own_classes: Sequence[str] = ()) -> None:
         self.sets = sets
+        self.calibration_sets: list[Parts] = []
         self.images: list[LabelledImage] = []
         self.set_of: list[int] = []
         self.pools: dict[str, list[int]] = defaultdict(list)
@@ -54,15 +56,21 @@ class Corpus:
         self._own = self._mask(own_classes)
 
     @classmethod
-    def read(cls, sources: Sequence[Source]) -> Self:
-        sets, own_classes = [], list[str]()
+    def read(cls, sources: Sequence[Source], calibration_images: int = 0) -> Self:
+        sets, own_classes, calibration_sets = [], list[str](), []
         for index, source in enumerate(sources):
             labelled = read_labels(source.labels, "train", source.images, source.label_map, source.decode_first)
+            labelled = labelled.hold_out(source.holdout)[0] if source.holdout else labelled
+            if calibration_images:
+                calibration_sets.append(set_aside(labelled, calibration_images))
+                labelled = calibration_sets[-1].trained
             if source.own_classes:
                 labelled = _with_suffix(labelled, f" of set {index}")
                 own_classes += labelled.classes
-            sets.append(labelled.hold_out(source.holdout)[0] if source.holdout else labelled)
-        return cls(sets, [source.repeat for source in sources], own_classes)
+            sets.append(labelled)
+        corpus = cls(sets, [source.repeat for source in sources], own_classes)
+        corpus.calibration_sets = calibration_sets
+        return corpus
 
     def judged_classes(self, index: int) -> np.ndarray:
         """[C]: the classes that an image's labels speak of. Any other may be in it unlabelled, so is no negative."""

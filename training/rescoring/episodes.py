@@ -49,7 +49,7 @@ class Episode(NamedTuple):
 
 
 def episodes(
-    detector: Detector, support: LabelledSet, test: LabelledSet, rng: np.random.Generator
+    detector: Detector, support: LabelledSet, test: LabelledSet, rng: np.random.Generator, *, enlarge_some: bool = True
 ) -> Iterator[Episode]:
     """For each test image: every class from `support`; one box of each class in the image; and one class alone."""
     shots, stored = Counter[str](), list[Encoded]()
@@ -62,7 +62,7 @@ def episodes(
     everything, nothing = _classes(stored), _classes([])
 
     for index, image in enumerate(test.images):
-        encoded = _see(detector, image, as_large_photo=index % 3 == 0)
+        encoded = _see(detector, image, as_large_photo=enlarge_some and index % 3 == 0)
         drawn = _encode(detector, encoded, image, image.classes, 1)
         requests: list[tuple[Kind, ClassList, ClassList]] = [
             ("visual-g", nothing, everything),

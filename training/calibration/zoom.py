@@ -1,0 +1,65 @@
+"""When to look closer. A tuned head is surer than the one it came from, and best at the sizes that it was shown."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit, logit
+
+from lookalike.models.detr_vip.config import DetrVipConfig
+from lookalike.models.detr_vip.input_size import input_size_wh
+from lookalike.models.overlap import areas
+from lookalike.service.detection.config import DetectionConfig, Tiling
+from lookalike.training.data.held_out import Parts
+from lookalike.training.rescoring.episodes import Episode
+
+ALARM_MARGIN = 0.5
+"""In logits, between a rule and the most that an uncrowded image scores by it."""
+SMALL_OBJECT_QUANTILE = 0.1
+
+
+def without_tiles(config: DetectionConfig) -> DetectionConfig:
+    return config.model_copy(update={"tiling": config.tiling.model_copy(update={"max_tiles": 1})})
+
+
+def for_head(
+    config: DetectionConfig,
+    head_threshold: float,
+    sets: Sequence[Parts],
+    overviews: Sequence[Sequence[Episode]],
+    queries: int,
+) -> DetectionConfig:
+    """No held-out image whose objects would fill under half of the queries may pass for crowded, or for blurred."""
+    rules, middle = config.zooming, queries // 2
+    medians = [
+        one.cues["logit"][middle]  # of the pairs, best first: at least the median of the queries
+        for parts, of_set in zip(sets, overviews, strict=True)
+        for each in of_set
+        if len(parts.checked.images[each.image].labels) < middle
+        for scan in each.scans
+        for one in scan.values()
+        if len(one.worth_P) > middle
+    ]
+    quiet = expit(max(medians, default=-np.inf) + ALARM_MARGIN)
+    scores = {
+        "confident_score": expit(logit(rules.confident_score) + logit(head_threshold) - logit(config.head_threshold)),
+        "crowded_score": max(rules.crowded_score, quiet),
+        "blurred_score": max(rules.blurred_score, quiet),
+    }
+    zooming = rules.model_copy(update={name: round(float(score), 3) for name, score in scores.items()})
+    return config.model_copy(update={"head_threshold": head_threshold, "zooming": zooming})
+
+
+def trained_tiling(tiling: Tiling, sets: Sequence[Parts], network: DetrVipConfig, least_pixels: float) -> Tiling:
+    """Zooms no closer than training showed the smaller objects. It showed none under `least_pixels`."""
+    sizes = [
+        np.sqrt(np.median(areas(image.unit_boxes_M4)[np.array(image.labels) == name]) * np.prod(seen_wh))
+        for parts in sets
+        for image in parts.trained.images
+        for seen_wh in [input_size_wh(image.width, image.height, network)]
+        for name in image.classes
+    ]
+    pixels = round(max(float(np.quantile(sizes, SMALL_OBJECT_QUANTILE)), 1.5 * least_pixels, 1))
+    if pixels >= tiling.good_pixels:
+        return tiling
+    tiny = round(tiling.tiny_pixels * pixels / tiling.good_pixels, 1)
+    return tiling.model_copy(update={"good_pixels": float(pixels), "tiny_pixels": tiny})
