@@ -26,10 +26,10 @@ def initial_network(config: TrainingConfig, batches: Batches, cache: TowerCache,
             model.load_state_dict(new_adapters | load_detector(path, config.backbone_dir).state_dict())
         except RuntimeError as error:
             raise ValueError(f"the weights of {path} do not fit `network`: {config.network}") from error
-    elif tower.kind == "dinov2":
+    elif isinstance(model.trunk, CompactTrunk):
         load_published(model.trunk.tower, config.backbone_dir)
         _standardise_appearance(model.to(device), batches, cache)
-    elif config.pretrained_swin:
+    elif tower.kind == "swin" and config.pretrained_swin:
         model.trunk.tower = build_swin(tower, config.backbone_dir or tower.repository)
     return model.to(device)
 

@@ -14,7 +14,7 @@ class Scene(NamedTuple):
     labels: Sequence[str]
 
 
-def write_coco(scenes: Iterable[Scene], folder: Path, suffix: str = ".jpg", quality: int = 90, **options: int) -> None:
+def write_coco(scenes: Iterable[Scene], folder: Path, suffix: str = ".jpg", quality: int = 90, **options: Any) -> None:
     """`quality` and `options` are those of Pillow's encoder for `suffix`."""
     (folder / "images").mkdir(parents=True)
     images: list[dict[str, Any]] = []

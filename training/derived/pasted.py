@@ -43,7 +43,7 @@ def pasted_scenes(photos: Sequence[LabelledImage], count: int, rng: np.random.Ge
             if "tint" in changed or "filling" in changed:  # or the change might not show
                 kinds[-1] = kinds[-1]._replace(tint_strength=0.6 if "tint" in changed else 0)
         angles = rng.choice([0, 90]) + rng.choice([1, 10, 180, 180]) * np.array([-1, 1])
-        spread, crowding = rng.uniform(1.05, 1.6), rng.choice([0.05, 0.2, 0.45])
+        spread, crowding = rng.uniform(1.05, 1.6), float(rng.choice([0.05, 0.2, 0.45]))
         for _ in range(SCENES_PER_FAMILY):
             canvas, placed = _scene(photos, kinds, angles, spread, crowding, rng)
             yield Scene(canvas, [box for box, _ in placed], [f"invented {family}.{kind}" for _, kind in placed])
@@ -92,8 +92,8 @@ def _new_kind(photos: Sequence[LabelledImage], size: float, rng: np.random.Gener
     photo = photos[int(rng.integers(len(photos)))]
     largest = photo.unit_boxes_M4[(photo.boxes_M4[:, 2:] - photo.boxes_M4[:, :2]).min(1).argmax()]
     filling = _piece(photo, largest, SPRITE_SIDE)
-    aspect = _log_uniform(rng, *rng.choice([(1, 1.3), (1, 2), (1, 5), (5, 60)], p=[0.3, 0.3, 0.28, 0.12]))
-    return Kind(_outline(rng), filling, _colour(rng), rng.choice([0, 0.3, 0.6, 0.85]), size, aspect)
+    aspect = _log_uniform(rng, *[(1, 1.3), (1, 2), (1, 5), (5, 60)][rng.choice(4, p=[0.3, 0.3, 0.28, 0.12])])
+    return Kind(_outline(rng), filling, _colour(rng), float(rng.choice([0, 0.3, 0.6, 0.85])), size, aspect)
 
 
 def _outline(rng: np.random.Generator) -> Image.Image:
@@ -129,7 +129,7 @@ def _background(photos: Sequence[LabelledImage], rng: np.random.Generator) -> Im
     extent = _log_uniform(rng, 0.15, 1)
     corner = rng.uniform(0, 1 - extent, 2)
     piece = _piece(photos[int(rng.integers(len(photos)))], np.concatenate([corner, corner + extent]), SIDE)
-    return Image.blend(piece, Image.new("RGB", piece.size, _colour(rng)), rng.choice([0, 0, 0.5, 0.85]))
+    return Image.blend(piece, Image.new("RGB", piece.size, _colour(rng)), float(rng.choice([0, 0, 0.5, 0.85])))
 
 
 def _piece(photo: LabelledImage, window: np.ndarray, side: int) -> Image.Image:

@@ -58,7 +58,8 @@ def _annotation(image: int, label: int, box: Any) -> dict[str, Any]:
 
 
 def _as_coco(truth: LabelledSet, skip_first: bool) -> dict[str, Any]:
-    ids, images, annotations = {name: index for index, name in enumerate(truth.classes)}, [], []
+    ids, images = {name: index for index, name in enumerate(truth.classes)}, []
+    annotations: list[dict[str, Any]] = []
     for index, image in enumerate(truth.images):
         images.append(
             {
