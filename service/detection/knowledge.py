@@ -9,6 +9,8 @@ from lookalike.service.detection.classes import NO_CLASSES, ClassList
 class SetKnowledge(NamedTuple):
     classes: ClassList = NO_CLASSES
     thresholds: Mapping[str, float] = {}
+    """Those that the user gave."""
+    learnt_thresholds: Mapping[str, float] = {}
 
     @property
     def nbytes(self) -> int:

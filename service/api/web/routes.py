@@ -1,4 +1,4 @@
-"""The page's files, and previews of the photos that it shows. They are no part of the public API."""
+"""The page's files, previews of its photos, and what else it alone needs. They are no part of the public API."""
 
 from functools import partial
 from pathlib import Path
@@ -63,5 +63,12 @@ def page_routes(service: Service) -> APIRouter:
     async def preview_stored_image(size: str, name: str, sha256: str) -> Response:
         Target.parse({"name": name, "sha256": sha256})
         return await answer(await service.prompt_sets.get_image(name, sha256), size)
+
+    @routes.get("/web/learnt-thresholds/{name}")
+    async def learnt_thresholds(name: str) -> dict[str, float]:
+        """The page asks at a low threshold and filters for itself, so no reply tells it these."""
+        Target.parse({"name": name})
+        with service.queue.hold():
+            return dict((await service.prompt_sets.load(name)).knowledge.learnt_thresholds)
 
     return routes

@@ -85,6 +85,8 @@ export const getSet = (name, signal) => json("GET", setPath(name), { signal });
 export const addExamples = (name, body) => json("POST", `${setPath(name)}/examples`, jsonBody(body));
 export const deleteExample = (name, id) => json("DELETE", `${setPath(name)}/examples/${id}`);
 export const deleteSet = (name) => call("DELETE", setPath(name));
+export const getLearntThresholds = (name, signal) =>
+  json("GET", `web/learnt-thresholds/${encodeURIComponent(name)}`, { signal });
 export const updateSet = (name, changes) => json("PATCH", setPath(name), jsonBody(changes));
 export const suggestThresholds = (name) => json("POST", `${setPath(name)}/thresholds/suggest`);
 export const exportSet = async (name) => (await call("GET", `${setPath(name)}/export`)).blob();

@@ -8,7 +8,7 @@ import { notify } from "./dialogs.js";
 import { bytesOf, wordsFor } from "./errors.js";
 import { fieldsFor, keyFor, markAt, promptMarks, ROUTES } from "./requests.js";
 import { ALL_RESULTS, floorThreshold, isAwaited } from "./results.js";
-import { fetchSet, followSet } from "./set-in-use.js";
+import { fetchSet, followSet, takeLearnt } from "./set-in-use.js";
 import { onUpdate, state, update } from "./state.js";
 
 const THUMBNAIL_SIDE = 160;
@@ -101,6 +101,7 @@ function findJob(photo) {
     const { detections, interactions, ...reply } = answer;
     const hasSetChanged = set && reply.prompt_set_version !== set.version;
     const changedSet = hasSetChanged && (await fetchSet(set.name, signal));
+    const learnt = set && !hasSetChanged && !set.learnt && (await api.getLearntThresholds(set.name, signal));
     const kind = detections ? "detection" : "interaction";
     return () => {
       // In place, so that a click stays the same mark for an undo, or for a save that is in progress.
@@ -108,6 +109,7 @@ function findJob(photo) {
       store({ reply, sent, shapes: (detections ?? interactions).map((found) => ({ ...found, kind })) });
       const unknown = fields.classes?.filter((label) => !Object.hasOwn(reply.counts, label));
       update({ unknownNames: state.unknownNames.union(new Set(unknown)) });
+      if (learnt) takeLearnt(learnt);
       // Every photo is then looked at again, this one included.
       if (hasSetChanged) followSet(changedSet);
     };

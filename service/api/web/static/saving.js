@@ -105,9 +105,9 @@ async function extend(name, work) {
 }
 
 /** Only those that changed here are sent, so that what another tab has saved stays. */
-function thresholdFields(changed) {
-  const { own = [], reset = [] } = Object.groupBy(changed, ([, value]) =>
-    value === state.defaults.objects ? "reset" : "own",
+function thresholdFields(changed, learnt) {
+  const { own = [], reset = [] } = Object.groupBy(changed, ([label, value]) =>
+    value === state.defaults.objects && !Object.hasOwn(learnt, label) ? "reset" : "own",
   );
   return { thresholds: Object.fromEntries(own), remove_thresholds: reset.map(([label]) => label) };
 }
@@ -121,7 +121,7 @@ async function save() {
   if (name === undefined) return;
   const entries = state.photos.filter((photo) => marksOf(photo, ...SAVED_KINDS).length).map(entryOf);
   const work = { entries, classes: unsavedNames() };
-  const changed = changedThresholds(allLabels());
+  const [changed, learnt] = [changedThresholds(allLabels()), state.set?.learnt ?? {}];
   let set = await (state.set ? extend(name, work) : create(name, work));
   if (!set) return;
 
@@ -131,7 +131,7 @@ async function save() {
   refreshSet(set);
   warn(set.warnings);
   const thresholds = [...changed].filter(([label]) => state.set.labels.includes(label));
-  if (thresholds.length) set = await api.updateSet(name, thresholdFields(thresholds));
+  if (thresholds.length) set = await api.updateSet(name, thresholdFields(thresholds, learnt));
   useSet(set);
   notify("done", `Saved “${name}”. It applies to every photo that you open.`);
 }

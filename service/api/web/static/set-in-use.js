@@ -5,6 +5,8 @@ import { notify } from "./dialogs.js";
 import { unless, wordsFor } from "./errors.js";
 import { DEFAULT_LABEL, state, update } from "./state.js";
 
+let stamps = 0;
+
 export const shapesOfSet = (set) => [
   ...set.examples.map((example) => ({ ...example, kind: example.negative ? "negative" : "example" })),
   ...set.interactions.map((interaction) => ({ ...interaction, kind: "taught" })),
@@ -26,14 +28,23 @@ export function refreshSet(reply) {
   );
   const definedLabels = new Set(positives.filter((shape) => shape.scope === "class").map((shape) => shape.label));
   const labels = [...new Set([...exampleCounts.keys(), ...classes])];
-  const thresholds = new Map(Object.entries(reply.thresholds));
-  const values = new Set(labels.map((label) => thresholds.get(label)));
-  const commonThreshold = values.size === 1 ? [...values][0] : undefined;
-  const stamp = JSON.stringify([name, version]); // even its thresholds count: they settle which class gets an object
+  // A new stamp has every photo looked at again. Even thresholds count: they settle which class gets an object.
+  const stamp = state.set?.name === name && state.set.version === version ? state.set.stamp : (stamps += 1);
   askAboutNewlyTaught(shapes);
-  const derived = { shapes, labels, exampleCounts, definedLabels, commonThreshold, stamp };
-  update({ set: { name, version, classes, thresholds, completeImages: reply.complete_images, ...derived } });
+  const learnt = state.set?.stamp === stamp ? state.set.learnt : null;
+  const derived = { shapes, labels, exampleCounts, definedLabels, stamp };
+  update({
+    set: { name, version, classes, stored: reply.thresholds, completeImages: reply.complete_images, ...derived },
+  });
+  takeLearnt(reply.complete_images.length ? learnt : {});
   setLabels(state.labels);
+}
+
+/** The thresholds that the set learnt from its complete photos, or null until they are known. Stored ones hold over them. */
+export function takeLearnt(learnt) {
+  const thresholds = new Map(Object.entries({ ...learnt, ...state.set.stored }));
+  const values = new Set(state.set.labels.map((label) => thresholds.get(label)));
+  update({ learnt, thresholds, commonThreshold: values.size === 1 ? [...values][0] : undefined }, state.set);
 }
 
 /** With no question the service looks for all that the set teaches, but a question would hide it. */

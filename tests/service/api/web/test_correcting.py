@@ -139,6 +139,24 @@ def test_a_complete_photo_is_saved_with_every_box_on_show(user, sets):
     assert sets.get("whole")["complete_images"] == [] and sets.get("whole")["examples"] == stored["examples"]
 
 
+def test_the_page_counts_at_the_thresholds_that_a_set_has_learnt(user, server, sets):
+    user.page.get_by_label("This photo is complete").check()
+    user.save_as("learner")
+    user.has_saved()
+    learnt = server.http.get("/web/learnt-thresholds/learner").json()
+    assert learnt == server.detect(picture("coins"), prompt_set="learner")["thresholds"]
+
+    user.page.route("**/web/learnt-thresholds/*", lambda route: route.fulfill(json={"coin": 0.77}))
+    user.press("Stop using this set")
+    user.use_set("learner")
+    assert user.results()[0]["threshold"] == 0.77
+    expect(user.page.locator("#save")).to_be_disabled()
+    default = server.http.get("/v1/model").json()["threshold"]
+    user.set_threshold(default)
+    user.save()
+    assert sets.get("learner")["thresholds"] == {"coin": default} and user.results()[0]["threshold"] == default
+
+
 def test_a_photo_that_was_searched_only_in_part_cannot_be_called_complete(user):
     user.press("Region")
     user.drag([0, 0, 384, 90])
