@@ -5,6 +5,7 @@ docs/export.md lists every input and output.
 
 from pathlib import Path
 
+from lookalike.models.checkpoint import SHIPPED_DETECTOR
 from lookalike.models.detr_vip.config import DetrVipConfig
 
 OPSET = 18
@@ -17,6 +18,10 @@ GATE = "gate"
 
 WEIGHT_PREFIX = "weight:"
 """A graph saved without weights takes each as an input, named by this and the tensor's name in the checkpoint."""
+
+CROP_GRAPH = SHIPPED_DETECTOR.with_name("crops.onnx")
+"""Shared by all detectors, and saved without weights. It takes one square `rgb` with sides of `CROP_PIXELS`."""
+CROP_PIXELS = 112
 
 
 def graph_path(folder: Path, stage: str) -> Path:

@@ -18,6 +18,11 @@ def intersections(a_N4: np.ndarray, b_M4: np.ndarray) -> np.ndarray:
     return np.maximum(width, 0) * np.maximum(height, 0)
 
 
+def paired_intersections(a_N4: np.ndarray, b_N4: np.ndarray) -> np.ndarray:
+    """[N] areas."""
+    return (np.minimum(a_N4[:, 2:], b_N4[:, 2:]) - np.maximum(a_N4[:, :2], b_N4[:, :2])).clip(0).prod(1)
+
+
 def iou(a_N4: np.ndarray, b_M4: np.ndarray) -> np.ndarray:
     """[N, M]. Each box of `a_N4` must have an area."""
     shared_NM = intersections(a_N4, b_M4)

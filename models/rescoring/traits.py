@@ -1,5 +1,8 @@
 """The colour and shape of what is in a box, measured on the pixels."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from PIL import Image
 
@@ -17,6 +20,24 @@ CHANNEL_WEIGHTS = np.array([1, 3, 3]) / 255
 """Chroma spans far less than brightness does, and changes less with the light."""
 
 BLANK_CONTRAST = 0.15
+
+
+class Looks(NamedTuple):
+    """What is in each of some boxes, as far as the detector gives it for nothing."""
+
+    appearance_NA: np.ndarray
+    traits_NR: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.traits_NR)
+
+    def select(self, which: np.ndarray | slice) -> Looks:
+        return Looks(self.appearance_NA[which], self.traits_NR[which])
+
+    @staticmethod
+    def joined(parts: Sequence[Looks]) -> Looks:
+        return Looks(*map(np.concatenate, zip(*([part for part in parts if part.size] or parts[:1]), strict=True)))
 
 
 def is_blank(traits_R: np.ndarray) -> bool:

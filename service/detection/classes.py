@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.service.detection.embeddings import NO_EMBEDDINGS, Embeddings
+from lookalike.service.detection.embeddings import NO_EMBEDDINGS, Embeddings, spread
 from lookalike.service.detection.marks import NO_MARKS, Marks
+from lookalike.service.detection.specimens import NO_SPECIMENS, Specimens
 from lookalike.service.schema.messages import Example, StoredExample
 
 
@@ -41,6 +42,7 @@ class ClassList(NamedTuple):
     """The digests of the images on which every object is boxed."""
     names: tuple[str, ...] = ()
     """The classes to look for by name."""
+    specimens: Specimens = NO_SPECIMENS
 
     @staticmethod
     def of(examples: Sequence[Example | StoredExample], embeddings: Embeddings) -> ClassList:
@@ -58,6 +60,14 @@ class ClassList(NamedTuple):
                 defined |= {label} if scope == "class" else set()
         return ClassList(marks, positives, frozenset(defined))
 
+    def without(self, sha256: str) -> ClassList:
+        """As if that image had never been stored."""
+        return ClassList.from_marks(self.marks.select(self.marks.images_N != sha256))._replace(
+            complete=self.complete - {sha256},
+            names=self.names,
+            specimens=self.specimens.select(self.specimens.images_N != sha256),
+        )
+
     def only(self, label: str, others: Collection[str]) -> ClassList:
         """With every negative but those of the `others`, which are classes of their own."""
         general_N = self.marks.negative_N & np.array([each not in others for each in self.marks.labels_N], bool)
@@ -74,7 +84,8 @@ class ClassList(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return self.marks.embeddings.nbytes + sum(each.prototype.nbytes for each in self.positives.values())
+        parts = [self.marks.embeddings, self.specimens, *(each.prototype for each in self.positives.values())]
+        return sum(part.nbytes for part in parts)
 
 
 NO_CLASSES = ClassList.from_marks(NO_MARKS)
@@ -109,8 +120,3 @@ class Target(NamedTuple):
     @property
     def drawn_M4(self) -> np.ndarray:
         return (self.drawn.embeddings if self.drawn else NO_EMBEDDINGS).boxes_N4
-
-
-def spread(size: int, most: int) -> np.ndarray:
-    """At most so many of `size` rows, from the first to the last."""
-    return np.linspace(0, size - 1, min(size, most)).round().astype(int)

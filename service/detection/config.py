@@ -72,6 +72,55 @@ class Suppression(Rules):
     share of its score, and less than its class's threshold."""
 
 
+class Classifying(Rules):
+    specimens_per_kind: PositiveInt = 4
+    specimens_per_image: PositiveInt = 48
+    """Of the examples of one label, sign and scope on one image, so many have their crops described: and fewer, down
+    to one, if the image would have more than `specimens_per_image`."""
+    specimens_per_class: PositiveInt = 48
+    max_classes: PositiveInt = 24
+    """Of one pass. Those with the best boxes are told apart."""
+    colour_weight: NonNegativeFloat = 2.5
+    aspect_weight: NonNegativeFloat = 0.03
+    sketch_weight: NonNegativeFloat = 0.08
+    scale_weight: NonNegativeFloat = 0.05
+    scale_weight_in_one_image: NonNegativeFloat = 1
+    """Of the squared difference in each trait, beside that of the unit vectors."""
+    falloff: PositiveFloat = 0.5
+    penalty: PositiveFloat = 0.1
+    behind_weight: NonNegativeFloat = 3
+    ahead_weight: NonNegativeFloat = 1
+    """Logits for each unit by which a box's class trails its best rival, and by which it leads."""
+    specimens_for_half_trust: NonNegativeFloat = 1
+    doubtful_margin: NonNegativeFloat = 1.5
+    """A box is in doubt if it is within so many logits of the threshold, or of another label."""
+    max_crops: NonNegativeInt = 16
+    """Of the boxes in doubt in one pass."""
+    same_crop_iou: Share = 0.7
+
+
+class Validation(Rules):
+    max_images: PositiveInt = 8
+    max_tiles: NonNegativeInt = 100
+    """Of a set's complete images, no further one is searched once either is reached."""
+    background_iou: Share = 0.3
+    least_background_score: Score = 0.06
+    background_per_pass: NonNegativeInt = 8
+    """The best boxes that overlap no object more than `background_iou`, and reach that score."""
+    mistakes_per_logit: NonNegativeFloat = 1
+    """What a threshold must save for each logit that it lies from the default."""
+    least_gain: NonNegativeFloat = 2
+    least_gain_share: Share = 0.05
+    """A learnt threshold must save so many mistakes in cross-validation, and that share of the default's."""
+
+
+class Correcting(Rules):
+    max_marks: PositiveInt = 64
+    """So many of a class's negatives, positive corrections and examples are weighed, of this image and of others."""
+    duplicate_iou: Share = 0.4
+    """A correction raises no box that overlaps a better one by more than this."""
+
+
 class Pinning(Rules):
     same_object_iou: Share = 0.5
     """A positive replaces the boxes of its label that overlap it so much."""
@@ -119,6 +168,9 @@ class DetectionConfig(Rules):
     tiling: Tiling = Tiling()
     zooming: Zooming = Zooming()
     suppression: Suppression = Suppression()
+    classifying: Classifying = Classifying()
+    validation: Validation = Validation()
+    correcting: Correcting = Correcting()
     pinning: Pinning = Pinning()
     clicking: Clicking = Clicking()
     checking: Checking = Checking()

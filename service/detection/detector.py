@@ -3,13 +3,16 @@
 import numpy as np
 
 from lookalike.models.checkpoint import DETECTION_FILE, RESCORER_FILE, SHIPPED_DETECTOR
+from lookalike.models.corrections.rule import Corrector
 from lookalike.models.detr_vip.config import SIZE_WIDTH
 from lookalike.models.rescoring.network import Rescorer
 from lookalike.service.backends.engine import open_engine
 from lookalike.service.detection.config import DetectionConfig
+from lookalike.service.detection.crops import CropDescriber
 from lookalike.service.detection.embeddings import EMBEDDING_FORMAT, Embeddings
 from lookalike.service.detection.images import ImageEncoder
 from lookalike.service.runtime.model_cache import digest, read_model
+from lookalike.service.runtime.sized_cache import SizedCache
 from lookalike.service.settings import Settings
 from lookalike.service.text.class_names import ClassNames
 from lookalike.service.text.words import Words
@@ -22,14 +25,20 @@ class Detector:
         self.config = DetectionConfig.load(model.source)
         self.engine = open_engine(settings, model)
         self.images = ImageEncoder(self.engine, self.network, self.config.tiling, settings)
+        self.results = SizedCache(settings.feature_cache_bytes // 2)
+        """Recent scans, crops and classifiers."""
+        # The paper's design has no use for DINOv2, and does without the classifier that needs it.
+        self.crops = CropDescriber(settings, self.results) if self.network.compact else None
         self.words = Words(settings)
         self.class_names = ClassNames(model.source, self.words)
 
         rescorer_file = model.source / RESCORER_FILE
         self.rescorer = Rescorer.load(rescorer_file) if rescorer_file.exists() else None
+        self.corrector = Corrector.load()
         self.default_threshold = self.config.threshold if self.rescorer else self.config.head_threshold
         optional_files = [file for file in (rescorer_file, model.source / DETECTION_FILE) if file.exists()]
-        self.fingerprint = digest(f"{self.engine.fingerprint}-{EMBEDDING_FORMAT}", *optional_files)
+        crops = self.crops and self.crops.fingerprint
+        self.fingerprint = digest(f"{self.engine.fingerprint}-{crops}-{EMBEDDING_FORMAT}", *optional_files)
 
     def to_prompts(self, embeddings: Embeddings, sizes_K3: np.ndarray | None = None) -> np.ndarray:
         """[K, E], as the network takes them. Sizes say something only on the examples' own image."""

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.models.rescoring.traits import COLOUR
+from lookalike.models.rescoring.traits import COLOUR, Looks
 
-EMBEDDING_FORMAT = 4
+EMBEDDING_FORMAT = 5
 """Raise this when a field, or the pixels that it comes from, changes: stored examples are then encoded again."""
 
 COLOUR_WEIGHT = 0.5
@@ -36,6 +36,10 @@ class Embeddings(NamedTuple):
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self)
 
+    @property
+    def looks(self) -> Looks:
+        return Looks(unit(self.appearance_NA), self.traits_NR)
+
     def select(self, which: np.ndarray | slice | list[int]) -> Embeddings:
         return Embeddings(*(array[which] for array in self))
 
@@ -62,12 +66,22 @@ class Embeddings(NamedTuple):
         return Embeddings(*np.split(values_NV, widths_NF[0, :-1].astype(int).cumsum(), 1))
 
     @staticmethod
+    def packed_length(row_V: np.ndarray) -> int:
+        """Of the packed row with which this vector starts."""
+        return len(Embeddings._fields) + int(row_V[: len(Embeddings._fields)].sum())
+
+    @staticmethod
     def joined(parts: Sequence[Embeddings]) -> Embeddings:
         parts = [part for part in parts if part.size]
         return Embeddings(*map(np.concatenate, zip(*parts, strict=True))) if parts else NO_EMBEDDINGS
 
 
 NO_EMBEDDINGS = Embeddings(*(np.zeros((0, width), np.float32) for width in (0, 0, 0, 4, 4, 1)))
+
+
+def spread(size: int, most: int) -> np.ndarray:
+    """At most so many of `size` rows, from the first to the last."""
+    return np.linspace(0, size - 1, min(size, most)).round().astype(int)
 
 
 def unit(vectors_NV: np.ndarray) -> np.ndarray:

@@ -13,11 +13,11 @@ import numpy as np
 from lookalike.models.rescoring.traits import is_blank
 from lookalike.quoting import quoted
 from lookalike.service.detection import box_fit
-from lookalike.service.detection.classes import ClassList, spread
+from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.config import Checking
 from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.detector import Detector
-from lookalike.service.detection.embeddings import NO_EMBEDDINGS, Embeddings
+from lookalike.service.detection.embeddings import NO_EMBEDDINGS, Embeddings, spread
 from lookalike.service.detection.tiles import centres_inside
 from lookalike.service.schema.messages import Example, StoredExample
 

@@ -37,6 +37,10 @@ class Marks(NamedTuple):
     def boxes_N4(self) -> np.ndarray:
         return self.embeddings.boxes_N4
 
+    @property
+    def corrections(self) -> Marks:
+        return self.select((self.scopes_N == "similar") | (self.negative_N & (self.scopes_N == "class")))
+
     def select(self, which: np.ndarray | slice) -> Marks:
         return Marks(*(array[which] for array in self[:-1]), self.embeddings.select(which))
 

@@ -1,4 +1,4 @@
-"""Stage 7, merge: join what was found in overlapping tiles, so that each object comes back once."""
+"""Stage 6, merge: join what was found in overlapping tiles, so that each object comes back once."""
 
 from collections.abc import Mapping, Sequence
 
@@ -18,17 +18,19 @@ CORE_SLACK_PIXELS = 8
 """Two tiles put one object's centre in slightly different places, and at least one must claim it."""
 
 
-def merge_tiles(
-    by_tile: Sequence[TileDetections], zoom: Zoom, targets: Sequence[Target], threshold: float, rules: Suppression
-) -> Detections:
-    """Of the overview and the tiles of `zoom`, with boxes as the user draws them. Best first."""
-    kept = sorted((each for each in by_tile if each.tile.level in (0, zoom.level)), key=lambda each: each.tile)
-    claims = {tile: found.select(claimed(tile, zoom, found.boxes_N4)) for tile, found, _ in kept}
-    found = join(claims, threshold, rules)
+def merge_tiles(by_tile: Sequence[TileDetections], zoom: Zoom, threshold: float, rules: Suppression) -> Detections:
+    """Of the overview and the tiles of `zoom`. Best first."""
+    claims = {each.tile: each.found.select(claimed(each.tile, zoom, each.found.boxes_N4)) for each in by_tile}
+    return join(claims, threshold, rules)
 
+
+def fit_boxes(
+    found: Detections, by_tile: Sequence[TileDetections], zoom: Zoom, targets: Sequence[Target]
+) -> Detections:
+    """With boxes as the user draws them."""
     habits_N4, labels = np.zeros_like(found.boxes_N4), set(found.labels_N)
     for target in (target for target in targets if target.label in labels):
-        fits = [fits[target.label] for tile, _, fits in kept if tile.level == zoom.level and target.label in fits]
+        fits = [x.fits[target.label] for x in by_tile if x.tile.level == zoom.level and target.label in x.fits]
         if target.stored:
             stored = target.stored.embeddings
             fits.append(stored.fits_N4[stored.own_scores_N1[:, 0] > 0])
@@ -61,21 +63,26 @@ def join_passes(parts: Sequence[Detections], rules: Suppression) -> Detections:
         return found
     scores_N = np.concatenate([part.scores_N for part in parts])
     part_N = np.repeat(range(len(parts)), [len(part.scores_N) for part in parts])[np.argsort(-scores_N, stable=True)]
-    better_P, worse_P = _duplicates(found, rules.across_passes_iou)
+    better_P, worse_P = _duplicates(found.boxes_N4, rules.across_passes_iou, found.labels_N)
     return found.select(np.delete(np.arange(len(part_N)), worse_P[part_N[better_P] != part_N[worse_P]]))
 
 
 def suppress(found: Detections, threshold: float, rules: Suppression) -> Detections:
     """Best first."""
     found = Detections.merge([found.select(found.scores_N >= threshold)])
-    kept_N = np.ones(len(found.scores_N), bool)
-    for better, worse in zip(*_duplicates(found, rules.duplicate_iou), strict=True):
+    return found.select(distinct(found.boxes_N4, rules.duplicate_iou, found.labels_N))
+
+
+def distinct(boxes_N4: np.ndarray, most_iou: float, labels_N: np.ndarray | None = None) -> np.ndarray:
+    """[N]: greedy suppression among boxes that come best first, within each label if they are given."""
+    kept_N = np.ones(len(boxes_N4), bool)
+    for better, worse in zip(*_duplicates(boxes_N4, most_iou, labels_N), strict=True):
         kept_N[worse] &= not kept_N[better]
-    return found.select(kept_N)
+    return kept_N
 
 
-def _duplicates(found: Detections, least_iou: float) -> tuple[np.ndarray, np.ndarray]:
-    """The better and the worse row of each overlapping pair of one label. `found` is best first."""
-    better_P, worse_P = overlapping(found.boxes_N4, found.boxes_N4, least_iou)
-    same_P = (better_P < worse_P) & (found.labels_N[better_P] == found.labels_N[worse_P])
+def _duplicates(boxes_N4: np.ndarray, least_iou: float, labels_N: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The better and the worse row of each overlapping pair."""
+    better_P, worse_P = overlapping(boxes_N4, boxes_N4, least_iou)
+    same_P = (better_P < worse_P) & (True if labels_N is None else labels_N[better_P] == labels_N[worse_P])
     return better_P[same_P], worse_P[same_P]

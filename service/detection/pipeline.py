@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.classifying import classify
 from lookalike.service.detection.clicks import read_clicks
 from lookalike.service.detection.corrections import correct
 from lookalike.service.detection.detections import Detections
@@ -12,17 +13,15 @@ from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.example_checks import capped, check_drawn
 from lookalike.service.detection.geometry import EVERYWHERE, to_region
 from lookalike.service.detection.grouping import group_classes
-from lookalike.service.detection.head import run_head
 from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.knowledge import NOTHING_KNOWN, SetKnowledge
-from lookalike.service.detection.merging import join_passes, merge_tiles
+from lookalike.service.detection.merging import join_passes
 from lookalike.service.detection.pins import pin
-from lookalike.service.detection.planning import TileBudget, TilePlan
-from lookalike.service.detection.prompts import Prompts, embed, gather_prompts, name_prompts
-from lookalike.service.detection.proposals import propose
+from lookalike.service.detection.planning import TileBudget
+from lookalike.service.detection.prompts import Prompts, embed, gather_prompts, name_prompts, prompting
 from lookalike.service.detection.replies import Thresholds, build_reply
-from lookalike.service.detection.rescoring import rescore
 from lookalike.service.detection.rivals import settle_rivals
+from lookalike.service.detection.scans import scan
 from lookalike.service.schema.messages import DetectRequest, DetectResponse
 
 
@@ -39,14 +38,14 @@ def detect(detector: Detector, request: DetectRequest, stored: SetKnowledge = NO
 
     clicked, click_warnings = read_clicks(detector, image, request.clicks or [])
     examples = [*(request.examples or []), *clicked]
-    embeddings = embed(detector, image, examples)
+    embeddings = embed(detector, image, examples, close_ups=prompting(examples, stored.classes))
     drawn = ClassList.of(examples, embeddings)
     named, name_warnings = name_prompts(detector, request.classes or [], drawn, stored.classes)
     prompts = gather_prompts(detector, drawn, stored.classes, named, image.sha256)
 
-    usual = Thresholds(detector.default_threshold, stored.thresholds)
+    usual = Thresholds(detector.default_threshold, {**stored.learnt_thresholds, **stored.thresholds})
     thresholds = usual.for_request(request)
-    found, crowded = search(detector, image, prompts, min(thresholds.lowest, detector.config.least_score), region_4)
+    found, crowded = search(detector, image, prompts, min(thresholds.lowest, usual.lowest), region_4)
     answer = settle_rivals(found, usual.of(found), detector.config.suppression)
     answer = pin(answer, prompts.pins, detector.config.pinning).within(region_4)
 
@@ -66,15 +65,11 @@ def search(
     budget: TileBudget | None = None,
 ) -> Found:
     """What the network finds, before an object's labels are settled and the examples' own boxes are pinned."""
-    config, parts, crowded = detector.config, [], False
-    budget = budget or TileBudget.of(config)
+    parts, crowded, budget = [], False, budget or TileBudget.of(detector.config)
     for targets in group_classes(detector, image, prompts.targets):
-        overview = run_head(detector, image.whole, targets)
-        plan = TilePlan(config.zooming, image.pyramid, overview, region_4, budget)
-        by_tile = []
-        for output in propose(detector, image, plan):
-            scored = rescore(detector, output)
-            by_tile.append(correct(detector, output, scored, prompts, threshold))
-        parts.append(merge_tiles(by_tile, plan.zoom, targets, threshold, config.suppression))
-        crowded |= plan.overfull
-    return Found(join_passes(parts, config.suppression).within(region_4), crowded)
+        seen = scan(detector, image, targets, threshold, region_4, budget)
+        seen = classify(detector, image, seen, targets, prompts)
+        parts.append(correct(detector, image, seen, targets, prompts).found)
+        crowded |= seen.crowded
+    found = join_passes(parts, detector.config.suppression).within(region_4)
+    return Found(found.select(found.scores_N >= threshold), crowded)

@@ -1,7 +1,7 @@
 """Stage 2, encode the prompts: from example boxes and names to the classes to look for."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from lookalike.service.detection.geometry import to_fractions
 from lookalike.service.detection.images import EncodedImage, TileFeatures
 from lookalike.service.detection.marks import Marks
 from lookalike.service.detection.pins import Pins, overruled
+from lookalike.service.detection.specimens import Specimens
 from lookalike.service.detection.tiles import Zoom, centres_inside
 from lookalike.service.schema.messages import MAX_LABELS_PER_DETECTION, Example, StoredExample
 
@@ -29,8 +30,12 @@ class Prompts(NamedTuple):
     targets: list[Target]
     """A label that has both a name and examples is looked for in both ways."""
     pins: Pins
-    elsewhere: Marks
-    """The stored examples of other images."""
+    corrections: Marks
+    """On this image and on others: the negatives that teach, and the positives of scope `similar`."""
+    defined: frozenset[str]
+    """The labels that have a name or examples of scope `class`. The corrections of any other are its examples."""
+    specimens: Specimens
+    """Of the set's other images."""
 
 
 def name_prompts(
@@ -55,26 +60,35 @@ def gather_prompts(
     config, labels = detector.config, {*drawn.positives, *stored.positives, *named}
     looked_for = labels.union(*(each.marks.labels_N[~each.marks.negative_N] for each in (drawn, stored)))
     complete = looked_for.intersection(stored.labels) if sha256 in stored.complete else set()
-    here, elsewhere = drawn.marks, stored.marks
-    if (own_N := stored.marks.images_N == sha256).any():
-        own, elsewhere = stored.marks.select(own_N).on_this_image(), stored.marks.select(~own_N)
+    here, others, own_N = drawn.marks, stored, stored.marks.images_N == sha256
+    if sha256 is not None and (own_N.any() or sha256 in stored.complete):
+        others = stored.without(sha256)
+        own = stored.marks.select(own_N).on_this_image()
         here = here.joined(own.select(~overruled(own, drawn.marks, looked_for, config.pinning)))
         if len(set(here.labels_N)) <= MAX_LABELS_PER_DETECTION:  # each drawn class may cost a pass of the head
-            drawn, stored = ClassList.from_marks(here), ClassList.from_marks(elsewhere)
+            drawn, stored = ClassList.from_marks(here), others
 
-    targets = []
+    targets, defined = [], drawn.defined.union(stored.defined, named)
     for label in sorted(labels):
         # Corrections keep out of the prompt, so that they leave the network's boxes where they are.
-        has_more = label in drawn.defined or label in stored.defined or label in named
         on_image, in_set = (
-            each.positives.get(label) if label in each.defined or not has_more else None for each in (drawn, stored)
+            each.positives.get(label) if label in each.defined or label not in defined else None
+            for each in (drawn, stored)
         )
         if on_image or in_set:
             targets.append(Target.of(label, on_image and on_image.at_most(config.max_drawn), in_set))
         if label in named:
             no_traits = np.zeros((1, TRAITS), np.float32)
             targets.append(Target(label, detector.from_prompts(named[label][None], no_traits, np.zeros((1, 4)))))
-    return Prompts(targets, Pins(here, looked_for, complete), elsewhere)
+    corrections = here.corrections.joined(others.marks.corrections)
+    return Prompts(targets, Pins(here, looked_for, complete), corrections, defined, others.specimens)
+
+
+def prompting(examples: Sequence[Example], stored: ClassList) -> set[int]:
+    """The indices of those that may prompt the head."""
+    positives = {index: each for index, each in enumerate(examples) if not each.negative and each.scope != "self"}
+    defined = stored.defined | {each.label for each in positives.values() if each.scope == "class"}
+    return {index for index, each in positives.items() if each.scope == "class" or each.label not in defined}
 
 
 def embed(
@@ -84,12 +98,17 @@ def embed(
     field: str = "",
     *,
     with_fits: bool = False,
+    close_ups: Container[int] | None = None,
 ) -> Embeddings:
-    """A tiny example is seen in a close-up. `field` goes before the name of a box that is refused."""
+    """A tiny example is seen in a close-up, unless `close_ups` is given and lacks its index.
+
+    `field` goes before the name of a box that is refused.
+    """
     boxes_N4 = to_fractions([example.box for example in examples], image.width, image.height, f"{field}examples")
     by_zoom, order, parts = defaultdict(list), [], []
     for index in sorted(range(len(examples)), key=lambda index: examples[index].box):
-        by_zoom[image.pyramid.zoom_for(boxes_N4[index, 2:] - boxes_N4[index, :2])].append(index)
+        sides_2 = boxes_N4[index, 2:] - boxes_N4[index, :2]
+        by_zoom[image.pyramid.zoom_for(sides_2) if close_ups is None or index in close_ups else Zoom()].append(index)
     for zoom, indices in by_zoom.items():
         for features, inside in _by_tile(detector, image, zoom, boxes_N4[indices]):
             # Rounding depends on a row's place in its batch. Each kind gets its own, so that nothing else counts.
@@ -115,15 +134,21 @@ def embed_boxes(detector: Detector, features: TileFeatures, boxes_N4: np.ndarray
 
 
 def at_zoom(detector: Detector, image: EncodedImage, zoom: Zoom, target: Target) -> Target:
-    """With its examples on this image encoded again at the zoom of a search, unless no tile holds them."""
+    """With its examples on this image encoded again at the zoom of a search."""
     if target.drawn is None:
         return target
-    embeddings = target.drawn.embeddings.select(np.arange(len(boxes_N4 := target.drawn_M4)))
+    embeddings = embed_at_zoom(detector, image, zoom, target.drawn.embeddings)
+    return Target.of(target.label, target.drawn.of(embeddings, target.drawn.weights_N), target.stored)
+
+
+def embed_at_zoom(detector: Detector, image: EncodedImage, zoom: Zoom, examples: Embeddings) -> Embeddings:
+    """A copy of these examples of this image, encoded again at `zoom` unless no tile holds them."""
+    embeddings = examples.select(np.arange(len(boxes_N4 := examples.boxes_N4)))
     for features, rows in _by_tile(detector, image, zoom, boxes_N4):
         if len(rows := rows[features.tile.holds(boxes_N4[rows])]):
             for array, closer in zip(embeddings, embed_boxes(detector, features, boxes_N4[rows]), strict=True):
                 array[rows] = closer
-    return Target.of(target.label, target.drawn.of(embeddings, target.drawn.weights_N), target.stored)
+    return embeddings
 
 
 def _fitted(detector: Detector, features: TileFeatures, classes: Sequence[Embeddings]) -> Iterator[Embeddings]:

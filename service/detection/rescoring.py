@@ -1,26 +1,31 @@
 """Stage 5, rescore: a second opinion on each of the head's boxes, from colour, size and the other boxes."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from lookalike.models.rescoring.cues import Cues, Exemplars, Queries, pair_cues
+from lookalike.models.rescoring.traits import Looks
 from lookalike.service.detection import box_fit
 from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.detector import Detector
+from lookalike.service.detection.embeddings import unit
 from lookalike.service.detection.head import HeadOutput
+from lookalike.service.detection.prompts import embed_boxes
 from lookalike.service.detection.tiles import Tile
 
 
 class TileDetections(NamedTuple):
     tile: Tile
     found: Detections
+    """Best first."""
+    looks: Looks
+    """Of the first of `found`: those that reach `least_score`."""
     fits: dict[str, np.ndarray]
     """By label, [N, 4]: how the examples that were drawn in the tile differ from the boxes found on them."""
 
 
-def rescore(detector: Detector, output: HeadOutput) -> TileDetections:
+def rescore(detector: Detector, output: HeadOutput, threshold: float) -> TileDetections:
     config, tile, fits = detector.config, output.features.tile, {}
     if detector.rescorer is None:
         logits_P = output.logits_P
@@ -36,7 +41,20 @@ def rescore(detector: Detector, output: HeadOutput) -> TileDetections:
             if len(own.scores_N):
                 fits_M4, scores_M = box_fit.measure(drawn_M4, own.boxes_N4, own.scores_N)
                 fits[target.label] = fits_M4[scores_M > 0]
-    return TileDetections(tile, found, fits)
+    kept = np.argsort(-found.scores_N, stable=True)[: (found.scores_N >= threshold).sum()]
+    looks = _looks(detector, output, output.query_P[kept[found.scores_N[kept] >= config.least_score]])
+    return TileDetections(tile, found.select(kept), looks, fits)
+
+
+def _looks(detector: Detector, output: HeadOutput, query_N: np.ndarray) -> Looks:
+    boxes_N4 = output.boxes_Q4[query_N]
+    if output.appearance_QA is not None:
+        appearance_NA = output.appearance_QA[query_N]
+    else:  # the paper's design gives none, so each box is encoded like an example
+        embedded = embed_boxes(detector, output.features, output.features.tile.whole(output.boxes_Q4))
+        appearance_NA = unit(embedded.appearance_NA[query_N])
+    traits_NR = output.features.traits.measure(boxes_N4)
+    return Looks(appearance_NA.astype(np.float16), traits_NR)
 
 
 def cues_of(output: HeadOutput, max_exemplars: int) -> Cues:
@@ -52,5 +70,6 @@ def cues_of(output: HeadOutput, max_exemplars: int) -> Cues:
     return pair_cues(queries, classes, output.query_P, output.class_P)
 
 
-def logit(score: float) -> float:
-    return math.log(score / (1 - score))
+def logit(scores: np.ndarray | float) -> np.ndarray:
+    scores = np.clip(scores, 1e-9, 1 - 1e-9)
+    return np.log(scores / (1 - scores))

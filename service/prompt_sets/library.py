@@ -18,8 +18,8 @@ from lookalike.service.detection.example_checks import capped, check_examples
 from lookalike.service.detection.knowledge import NOTHING_KNOWN, SetKnowledge
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
-from lookalike.service.prompt_sets import suggestions
-from lookalike.service.prompt_sets.encoding import SetEncoder, embeddings_of, vectors_of
+from lookalike.service.prompt_sets import suggestions, validation
+from lookalike.service.prompt_sets.encoding import SetEncoder, classes_of, vectors_of
 from lookalike.service.prompt_sets.exporting import write_set_file
 from lookalike.service.prompt_sets.store import rules
 from lookalike.service.prompt_sets.store.records import Change, Snapshot, Store, by_image, marks
@@ -94,7 +94,9 @@ class PromptSets:
 
     async def add_examples(self, name: str, body: ExampleImages, *, if_version: int | None) -> PromptSet:
         change = Change(if_version=if_version)
-        return await self._write(name, body, change, partial(self._store.write, name), beside=partial(self.load, name))
+        return await self._write(
+            name, body, change, partial(self._store.write, name), beside=partial(self._load_encoded, name)
+        )
 
     async def create_draft(self, name: str, *, create_only: bool, if_version: int | None) -> Draft:
         """The conditions only spare an upload that its commit would refuse."""
@@ -124,17 +126,17 @@ class PromptSets:
 
     async def suggest_thresholds(self, name: str) -> SuggestedThresholds:
         with self._queue.hold():
-            snapshot, scores = await self._encoded_snapshot(name), defaultdict(list)
-            examples = snapshot.prompt_set.examples
-            for sha256, left_out in (await asyncio.to_thread(suggestions.images_to_try, examples)).items():
+            loaded, scores = await self.load(name), defaultdict(list)
+            classes, learnt = loaded.classes, loaded.knowledge.learnt_thresholds
+            for sha256, left_out in (await asyncio.to_thread(suggestions.images_to_try, classes.marks)).items():
                 data = await self._stored(partial(self._image_in_use, name, sha256))
-                others = await asyncio.to_thread(_classes, snapshot, without_image=sha256)
-                work = partial(suggestions.left_out_scores, self._detector, data, left_out, others)
+                work = partial(suggestions.left_out_scores, self._detector, data, left_out, classes)
                 for label, score in await self._worker.run(work):
                     scores[label].append(score)
-        thresholds, warnings = suggestions.suggest(sorted({e.label for e in examples if not e.negative}), scores)
-        version = snapshot.prompt_set.version
-        return SuggestedThresholds(thresholds=thresholds, warnings=capped(warnings), prompt_set_version=version)
+        thresholds, warnings = suggestions.suggest(sorted(classes.positives.keys() - learnt.keys()), scores)
+        return SuggestedThresholds(
+            thresholds={**thresholds, **learnt}, warnings=capped(warnings), prompt_set_version=loaded.version
+        )
 
     async def get_image(self, name: str, sha256: str) -> bytes:
         await self._stored(partial(self._store.revision, name))
@@ -162,15 +164,38 @@ class PromptSets:
             return await self._stored(build)
 
     async def load(self, name: str) -> LoadedSet:
-        """The set's current version, encoded again first if it was stored under another model."""
+        """The set's current version, with what it learns from its complete images."""
         revision = await self._stored(partial(self._store.revision, name))
         count_lookup("classes", hit=revision in self._by_revision)
         async with self._loading.setdefault(revision, asyncio.Lock()):  # so that only the first caller does the work
-            if loaded := self._by_revision.get(revision):
-                return loaded
-            snapshot = await self._encoded_snapshot(name)
-            loaded = self._by_revision[snapshot.revision] = await asyncio.to_thread(_assemble, snapshot)
+            while not (loaded := self._by_revision.get(revision)):
+                snapshot = await self._encoded_snapshot(name)
+                if loaded := await self._validated(name, await asyncio.to_thread(_assemble, snapshot)):
+                    self._by_revision[snapshot.revision] = loaded
+                    return loaded
+                await self._check_changed(name, snapshot)
             return loaded
+
+    async def _load_encoded(self, name: str) -> LoadedSet:
+        """Without waiting for anything to be learnt."""
+        if loaded := self._by_revision.get(await self._stored(partial(self._store.revision, name))):
+            return loaded
+        return await asyncio.to_thread(_assemble, await self._encoded_snapshot(name))
+
+    async def _validated(self, name: str, loaded: LoadedSet) -> LoadedSet | None:
+        """None if one of its images is gone."""
+        files = []
+        for sha256 in validation.images_to_search(loaded.classes, self._detector.config.validation):
+            if (data := await self._stored(partial(self._store.image, name, sha256))) is None:
+                return None
+            files.append(data)
+        work = partial(validation.learn, self._detector, loaded.knowledge, files)
+        return loaded._replace(knowledge=await self._worker.run(work)) if files else loaded
+
+    async def _check_changed(self, name: str, snapshot: Snapshot) -> None:
+        """For when an image of the snapshot is gone."""
+        if await self._stored(partial(self._store.revision, name)) == snapshot.revision:
+            raise StoreUnavailable(f"prompt set {quoted(name)} has lost an image; replace the set")
 
     async def _write(
         self,
@@ -211,6 +236,7 @@ class PromptSets:
             rules.check_conditions(name, version, change)
 
     async def _encoded_snapshot(self, name: str) -> Snapshot:
+        """Encoded again first if it was stored under another model."""
         unstored: dict[str, bytes] = {}
         while True:  # again if examples were added meanwhile, by a replica with another model
             snapshot = await self._stored(partial(self._store.snapshot, name, *self._encoder.fingerprints))
@@ -221,8 +247,7 @@ class PromptSets:
             for sha256, drawn in by_image(missing).items():
                 data = await self._stored(partial(self._store.image, name, sha256))
                 if data is None:
-                    if await self._stored(partial(self._store.revision, name)) == snapshot.revision:
-                        raise StoreUnavailable(f"prompt set {quoted(name)} has lost an image; replace the set")
+                    await self._check_changed(name, snapshot)
                     break
                 encoded = await self._worker.run(partial(self._encoder.encode_again, data, drawn))
                 for fingerprint, embeddings in encoded.items():
@@ -241,14 +266,7 @@ class PromptSets:
         return data
 
 
-def _classes(snapshot: Snapshot, without_image: str | None = None) -> ClassList:
-    examples = [example for example in snapshot.prompt_set.examples if example.image_sha256 != without_image]
-    classes = ClassList.of(examples, embeddings_of(examples, snapshot.embeddings))
-    complete = {each.image_sha256 for each in snapshot.prompt_set.complete_images} - {without_image}
-    return classes._replace(complete=frozenset(complete), names=tuple(snapshot.prompt_set.classes))
-
-
 def _assemble(snapshot: Snapshot) -> LoadedSet:
     held = snapshot.prompt_set
     taught = Taught(held.interactions, vectors_of(held.interactions, snapshot.embeddings))
-    return LoadedSet(held.version, SetKnowledge(_classes(snapshot), held.thresholds), taught)
+    return LoadedSet(held.version, SetKnowledge(classes_of(held, snapshot.embeddings), held.thresholds), taught)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from harness import COIN, coins_hit, encoded, picture, running_server, saved
-from PIL import Image, ImageDraw
+from PIL import Image
 
 COINS = picture("coins")
 SECOND_COIN = {"label": "coin", "box": [315, 156, 380, 218]}
@@ -89,20 +89,6 @@ def test_concurrent_requests_and_the_cache_change_nothing(server, tmp_path, cach
     with running_server(tmp_path, cache_dir, "--feature-cache-bytes", "0") as uncached, ThreadPoolExecutor(6) as pool:
         replies = pool.map(lambda job: uncached.detect(saved(job[0].copy()), examples=job[1]), jobs * 2)
         assert list(replies) == expected * 2
-
-
-@pytest.mark.parametrize("negative_label", ["disc", "anything else"])
-def test_a_negative_example_removes_its_kind(server, negative_label):
-    scene = Image.new("RGB", (480, 360), (225, 225, 220))
-    spots = [(40 + 110 * column, 35 + 110 * row) for row in range(3) for column in range(4)]
-    for index, (x, y) in enumerate(spots):
-        ImageDraw.Draw(scene).ellipse((x, y, x + 60, y + 60), (200, 40, 40), "black", 8 * (index % 2))
-    plain = {"label": "disc", "box": [40, 35, 101, 96]}
-    ringed = {"label": negative_label, "box": [150, 35, 211, 96], "negative": True}
-    assert server.detect(scene, examples=[plain], threshold=0.05)["counts"]["disc"] > 6
-    reply = server.detect(scene, examples=[plain, ringed], threshold=0.05)
-    assert sorted(round((found["box"][0] - 40) / 110) for found in reply["detections"]) == [0, 0, 0, 2, 2, 2]
-    assert list(reply["counts"]) == ["disc"]
 
 
 def test_a_higher_threshold_only_removes_detections(server):

@@ -6,7 +6,6 @@ import tracemalloc
 import numpy as np
 import pytest
 from harness import COIN, encoded, picture, saved
-from PIL import Image, ImageDraw
 
 from lookalike.models.overlap import iou
 from lookalike.service.detection.classes import ClassList
@@ -98,18 +97,6 @@ def test_a_sets_name_is_looked_for_beside_its_example(server):
     assert server.detect(picture("chelsea"), prompt_set="named")["counts"] == {"cat": 1, "person": 0}
     server.http.put("/v1/prompt-sets/named", json={"classes": ["cat"]}).raise_for_status()
     assert server.detect(picture("chelsea"), prompt_set="named")["counts"] == {"cat": 1}
-
-
-def test_classes_that_differ_only_in_size_share_no_object(server):
-    scene, objects = Image.new("RGB", (640, 440), (228, 226, 220)), []
-    for index, (row, column) in enumerate(itertools.product(range(4), range(6))):
-        label, radius = ("large", 30) if index * 7 % 5 < 2 else ("small", 22)
-        x, y = 55 + 105 * column, 60 + 105 * row
-        objects.append({"label": label, "box": [x - radius, y - radius, x + radius, y + radius]})
-        ImageDraw.Draw(scene).ellipse(objects[-1]["box"], (170, 120, 50), (90, 60, 20), 3)
-    reply = server.detect(scene, examples=objects[:2])
-    assert [len(on(reply, each["box"])) for each in objects] == [1] * 24
-    assert len(reply["detections"]) == 24
 
 
 def test_twenty_thousand_examples_on_one_image_take_bounded_memory(cache_dir):

@@ -7,7 +7,9 @@ from PIL import Image, ImageOps
 from transports import Grpc, Refused, Rest
 
 from lookalike.models.overlap import iou
+from lookalike.service.detection.embeddings import Embeddings
 from lookalike.service.detection.example_checks import MAX_WARNINGS
+from lookalike.service.detection.marks import Marks
 from lookalike.service.prompt_sets import suggestions
 from lookalike.service.schema.messages import StoredExample
 
@@ -96,7 +98,7 @@ def test_the_checks_cost_a_detection_no_network_call(server):
 
     server.detect(COINS, examples=[COIN])
     before = calls()
-    server.detect(COINS, examples=[*THREE_COINS, BETWEEN_COINS])
+    server.detect(COINS, examples=[*THREE_COINS[1:], BETWEEN_COINS])
     assert np.subtract(calls(), before).tolist() == [0, 1, 1]
 
 
@@ -125,5 +127,5 @@ def test_suggestions_try_a_bounded_number_of_images_and_serve_a_rare_class():
         StoredExample(id="", label=label, box=[0, 0, 9, 9], negative=False, image_sha256=f"{index:04}")
         for index, label in enumerate(labels)
     ]
-    tried = suggestions.images_to_try(examples)
+    tried = suggestions.images_to_try(Marks.of(examples, Embeddings(*np.zeros((6, len(examples), 4)))))
     assert len(tried) == suggestions.MAX_IMAGES and {"1000", "1001", "1002"} <= tried.keys()

@@ -1,0 +1,59 @@
+"""The few examples whose crops were described, from which a classifier learns to tell classes apart."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lookalike.models.rescoring.traits import Looks
+from lookalike.service.detection.config import Classifying
+from lookalike.service.detection.embeddings import NO_EMBEDDINGS, spread
+from lookalike.service.schema.messages import StoredExample
+
+BACKGROUND = ""
+"""The label of what is no class. No example can have it."""
+
+
+class Specimens(NamedTuple):
+    """Aligned arrays."""
+
+    negative_N: np.ndarray
+    labels_N: np.ndarray
+    images_N: np.ndarray
+    crops_NV: np.ndarray
+    looks: Looks
+
+    @staticmethod
+    def of(label: str, image: str, crops_NV: np.ndarray, looks: Looks) -> Specimens:
+        texts = (np.full(looks.size, text, object) for text in (label, image))
+        return Specimens(np.full(looks.size, label == BACKGROUND), *texts, crops_NV, looks)
+
+    @property
+    def size(self) -> int:
+        return len(self.labels_N)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in (self.crops_NV, *self.looks))
+
+    def select(self, which: np.ndarray) -> Specimens:
+        return Specimens(*(array[which] for array in self[:-1]), self.looks.select(which))
+
+    @staticmethod
+    def joined(parts: Sequence[Specimens]) -> Specimens:
+        *columns, looks = zip(*([part for part in parts if part.size] or [NO_SPECIMENS]), strict=True)
+        return Specimens(*map(np.concatenate, columns), Looks.joined(looks))
+
+
+NO_SPECIMENS = Specimens.of(BACKGROUND, "", np.zeros((0, 0), np.float32), NO_EMBEDDINGS.looks)
+
+
+def worth_describing(examples: Sequence[StoredExample], rules: Classifying) -> list[int]:
+    """Indices among the examples of one image: a few of each kind, whatever their order."""
+    kinds = defaultdict(list)
+    for index in sorted(range(len(examples)), key=lambda index: examples[index].box):
+        if (example := examples[index]).scope != "self":
+            kinds[example.negative, example.label, example.scope].append(index)
+    most = min(rules.specimens_per_kind, max(1, rules.specimens_per_image // max(1, len(kinds))))
+    return [indices[at] for indices in kinds.values() for at in spread(len(indices), most)]

@@ -1,0 +1,65 @@
+"""python -m lookalike.training.corrections LABELS[:PHOTOS]... [--model FOLDER] [--episodes FOLDER]
+
+Fits the weights by which corrections move scores, and writes them into the package. Sets that the detector has not
+seen suit best. Also prints each set's figures under weights that were fitted without it.
+"""
+
+import argparse
+import pickle
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from lookalike.datasets.sources import read_labels
+from lookalike.models.corrections.rule import SHIPPED_CORRECTOR
+from lookalike.service.detection.detector import Detector
+from lookalike.service.runtime.model_cache import digest
+from lookalike.service.settings import Settings
+from lookalike.training.corrections.episodes import episodes
+from lookalike.training.corrections.fit import Recipe, Samples, first_guess, fit, sample
+from lookalike.training.corrections.simulation import Figures, Task, figures
+
+FOLDS, PHOTOS = 3, 6
+
+
+def tasks_of(detector: Detector, source: str, folder: Path | None) -> list[Task]:
+    path, _, photos = source.rpartition(":") if source.rpartition(":")[2].isdigit() else (source, "", PHOTOS)
+    kept = folder and folder / f"{digest(detector.fingerprint, source)}.pickle"
+    if kept and kept.exists():
+        found = pickle.loads(kept.read_bytes())
+    else:
+        found = list(episodes(detector, read_labels(Path(path), decode=False), int(photos)))
+        if kept:
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            kept.write_bytes(pickle.dumps(found))
+    return [Task(episode) for episode in found if len(episode.scores_N)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("sources", nargs="+")
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--episodes", type=Path, help="keeps the network's answers, as pickles, for the next run")
+    parser.add_argument("--output", type=Path, default=SHIPPED_CORRECTOR)
+    arguments = parser.parse_args()
+    detector, rng = Detector(Settings(model=arguments.model)), np.random.default_rng(0)
+    sources = tqdm(arguments.sources, unit="set", disable=None)
+    sets = {source: tasks for source in sources if (tasks := tasks_of(detector, source, arguments.episodes))}
+    if not sets:
+        parser.error("no set has two images with several objects of one class")
+    samples = {source: sample(tasks, first_guess().shifts, rng) for source, tasks in sets.items()}
+    fit(Samples.joined(list(samples.values())), Recipe()).save(arguments.output)
+
+    if len(sets) >= FOLDS:
+        rows = {}
+        for left_out in (list(sets)[fold::FOLDS] for fold in range(FOLDS)):
+            rule = fit(Samples.joined([each for source, each in samples.items() if source not in left_out]), Recipe())
+            rows |= {source: figures(sets[source], rule.shifts) for source in left_out}
+        print(*Figures._fields, "set", sep="\t")
+        for name, row in [*rows.items(), ("mean", np.mean(list(rows.values()), 0))]:
+            print(*np.round(row, 1), name, sep="\t")
+
+
+if __name__ == "__main__":
+    main()
