@@ -4,7 +4,7 @@ import numpy as np
 
 from lookalike.models.checkpoint import DETECTION_FILE, RESCORER_FILE, SHIPPED_DETECTOR
 from lookalike.models.corrections.rule import Corrector
-from lookalike.models.detr_vip.config import SIZE_WIDTH
+from lookalike.models.detr_vip.config import SIZE_WIDTH, Dinov2Tower
 from lookalike.models.rescoring.network import Rescorer
 from lookalike.service.backends.engine import open_engine
 from lookalike.service.detection.config import DetectionConfig
@@ -27,8 +27,9 @@ class Detector:
         self.images = ImageEncoder(self.engine, self.network, self.config.tiling, settings)
         self.results = SizedCache(settings.feature_cache_bytes // 2)
         """Recent scans, crops and classifiers."""
-        # The paper's design has no use for DINOv2, and does without the classifier that needs it.
-        self.crops = CropDescriber(settings, self.results) if self.network.compact else None
+        # A detector on another tower does without the classifiers, rather than needing two towers.
+        is_small = isinstance(tower := self.network.tower, Dinov2Tower) and tower.sha256 == Dinov2Tower().sha256
+        self.crops = CropDescriber(settings, self.results) if is_small else None
         self.words = Words(settings)
         self.class_names = ClassNames(model.source, self.words)
 

@@ -1,4 +1,4 @@
-"""The last stage, pin: what the user said of a box on this image holds, whatever the network makes of it."""
+"""Stage 10, pin: what the user said of a box on this image holds, whatever the network makes of it."""
 
 from collections.abc import Collection
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Give each object one label. Its other labels stay as second guesses, below their class's threshold."""
+"""Stage 9, settle rivals: give each object one label. Any other stays below its class's threshold."""
 
 import numpy as np
 

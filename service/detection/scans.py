@@ -1,4 +1,4 @@
-"""The network's boxes for one group of classes on one image. They are cached, so that a correction needs no pass."""
+"""Stages 3 to 6 for one group of classes on one image. The result is cached, so that a correction needs no pass."""
 
 import hashlib
 from collections.abc import Sequence

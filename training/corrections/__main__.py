@@ -6,13 +6,14 @@ seen suit best. Also prints each set's figures under weights that were fitted wi
 
 import argparse
 import pickle
+from collections.abc import Container
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from lookalike.datasets.sources import read_labels
-from lookalike.models.corrections.rule import SHIPPED_CORRECTOR
+from lookalike.models.corrections.rule import SHIPPED_CORRECTOR, Corrector
 from lookalike.service.detection.detector import Detector
 from lookalike.service.runtime.model_cache import digest
 from lookalike.service.settings import Settings
@@ -49,12 +50,16 @@ def main() -> None:
     if not sets:
         parser.error("no set has two images with several objects of one class")
     samples = {source: sample(tasks, first_guess().shifts, rng) for source, tasks in sets.items()}
-    fit(Samples.joined(list(samples.values())), Recipe()).save(arguments.output)
+
+    def fit_without(left_out: Container[str]) -> Corrector:
+        return fit(Samples.joined([one for name in sets if name not in left_out for one in samples[name]]), Recipe())
+
+    fit_without(()).save(arguments.output)
 
     if len(sets) >= FOLDS:
         rows = {}
         for left_out in (list(sets)[fold::FOLDS] for fold in range(FOLDS)):
-            rule = fit(Samples.joined([each for source, each in samples.items() if source not in left_out]), Recipe())
+            rule = fit_without(left_out)
             rows |= {source: figures(sets[source], rule.shifts) for source in left_out}
         print(*Figures._fields, "set", sep="\t")
         for name, row in [*rows.items(), ("mean", np.mean(list(rows.values()), 0))]:

@@ -69,18 +69,18 @@ def by_hand(scene: Scene, _: Evidence) -> np.ndarray:
     return np.zeros(len(scene.logits_N))
 
 
-def sample(tasks: Sequence[Task], rule: Shifts, rng: np.random.Generator) -> Samples:
-    """Of one set, from an orderly user and a haphazard one."""
+def sample(tasks: Sequence[Task], rule: Shifts, rng: np.random.Generator) -> list[Samples]:
+    """For each state of one set, from an orderly user and a haphazard one."""
     runs = [list(correct(task, rule, user)) for user in (None, rng) for task in tasks]
     states = [state for run in runs for state in run[1:]]
     stored = [run for run in runs if run[0].task.episode.drawn is None]
     for run, other in itertools.permutations(stored, 2):
         if other[0].task is not run[0].task and len(other) > 1 and rng.random() < 3 / len(stored):
             states.append(answer(run[0].task, by_hand, carried=carried_from(other[rng.integers(1, len(other))])))
-    samples = Samples.joined([_samples_of(state, rng) for state in states])
+    samples = [_samples_of(state, rng) for state in states]
     # A set weighs more as it has more episodes, and not as they have more objects.
     objects = np.mean([len(task.episode.truth_M4) for task in tasks])
-    return samples._replace(weights_N=samples.weights_N / (objects + 5))
+    return [each._replace(weights_N=each.weights_N / (objects + 5)) for each in samples]
 
 
 def _samples_of(state: State, rng: np.random.Generator) -> Samples:

@@ -1,0 +1,52 @@
+"""The recipe of the corrections' weights, and the shipped graph of crops."""
+
+import json
+import sys
+
+import numpy as np
+import torch
+from discs import discs
+from harness import picture
+from safetensors.torch import load_file
+
+from lookalike.export.crops import CropStage
+from lookalike.export.stages import CROP_PIXELS
+from lookalike.models.corrections.rule import Corrector
+from lookalike.models.detr_vip.config import Dinov2Tower
+from lookalike.models.towers.source import tower_weights
+from lookalike.service.backends.crops import CropEngine
+from lookalike.service.settings import Settings
+from lookalike.training.corrections.__main__ import main
+from lookalike.training.corrections.fit import first_guess
+
+
+def test_the_command_fits_weights_and_fits_the_same_from_kept_episodes(tmp_path, cache_dir, monkeypatch):
+    coco = {"categories": [{"id": 1, "name": "plain"}], "images": [], "annotations": []}
+    (tmp_path / "images").mkdir()
+    for seed in range(3):
+        scene, boxes = discs("plain", "ringed", "small", seed=seed, columns=4, rows=3)
+        scene.save(tmp_path / "images" / f"{seed}.png")
+        coco["images"].append({"id": seed, "file_name": f"{seed}.png", "width": scene.width, "height": scene.height})
+        for x1, y1, x2, y2 in [*boxes["plain"][:3], [0, 0, 14, 14]]:  # so that any detector has mistakes of both kinds
+            box = {"image_id": seed, "category_id": 1, "bbox": [x1, y1, x2 - x1, y2 - y1]}
+            coco["annotations"].append({"id": len(coco["annotations"]), **box})
+    (labels := tmp_path / "annotations.json").write_text(json.dumps(coco))
+
+    monkeypatch.setenv("LOOKALIKE_CACHE_DIR", str(cache_dir))
+    for name in ("first.json", "second.json"):
+        flags = ["--episodes", str(tmp_path / "kept"), "--output", str(tmp_path / name)]
+        monkeypatch.setattr(sys, "argv", ["corrections", f"{labels}:2", *flags])
+        main()
+        labels.unlink(missing_ok=True)
+    assert (tmp_path / "first.json").read_text() == (tmp_path / "second.json").read_text()
+    fitted, guessed = (
+        each.weights["negative"]["distance"] for each in (Corrector.load(tmp_path / name), first_guess())
+    )
+    assert np.isfinite(fitted).all() and np.abs(fitted - guessed).max() > 0.002
+
+
+def test_the_shipped_crop_graph_gives_what_pytorch_gives(cache_dir):
+    stage, rgb = CropStage(), np.array(picture("chelsea").resize((CROP_PIXELS, CROP_PIXELS)))
+    assert not stage.tower.load_state_dict(load_file(tower_weights(Dinov2Tower())), strict=False).missing_keys
+    served = CropEngine(Settings(cache_dir=cache_dir, threads=1)).describe(rgb)
+    assert served @ stage(torch.from_numpy(rgb)[None])[0].numpy() > 0.98
