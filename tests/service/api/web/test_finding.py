@@ -82,8 +82,8 @@ def test_a_click_becomes_a_box_and_a_region_limits_the_search(user):
 
 def test_a_warning_points_out_its_example(user):
     user.open()
-    user.drag(COIN["box"])
     user.drag([20, 78, 110, 92])
+    user.drag(COIN["box"])
     user.sees("An example ('object')", "#warnings")
     user.press("Show it")
     user.press("Remove")
