@@ -100,6 +100,8 @@ class Target(NamedTuple):
     drawn: ClassExamples | None = None
     """Its examples on this image."""
     stored: ClassExamples | None = None
+    assumed_sides_2: np.ndarray | None = None
+    """What the head is told of its objects' size, although none was drawn on this image."""
 
     @staticmethod
     def of(label: str, drawn: ClassExamples | None, stored: ClassExamples | None) -> Target:

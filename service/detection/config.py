@@ -61,6 +61,22 @@ class Zooming(Rules):
     """Of the file. Any more leaves room for more boxes, but clears no blur."""
 
 
+class Viewing(Rules):
+    good_aspect: PositiveFloat = 8
+    """An image is stretched until objects that are thinner than `tiny_pixels` are about so many times as long."""
+    doublings: NonNegativeInt = 3
+    """The most stretch, as a power of two."""
+    close_up_area: Share = 0.25
+    """A stored example that fills this share of its image is also encoded small, as it will often be met."""
+    max_close_ups: PositiveInt = 4
+    """Of one image."""
+    far_off_area: Share = 0.1
+    """Once a class's best box is under this share of its close-ups, they are taken to say nothing of size."""
+    far_pixels: PositiveFloat = 30
+    far_share: Share = 0.5
+    """The weight of the small view in the example's prompt."""
+
+
 class Suppression(Rules):
     duplicate_iou: Share = 0.8
     """A box that overlaps a better one of its label by more than this is the same object again, and is dropped."""
@@ -167,6 +183,7 @@ class DetectionConfig(Rules):
     grouping: Grouping = Grouping()
     tiling: Tiling = Tiling()
     zooming: Zooming = Zooming()
+    viewing: Viewing = Viewing()
     suppression: Suppression = Suppression()
     classifying: Classifying = Classifying()
     validation: Validation = Validation()

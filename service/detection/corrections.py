@@ -53,7 +53,7 @@ def _evidence(
 
     def part(examples: Embeddings, rows: np.ndarray, *, here: bool, negative: bool, corrects: bool) -> Evidence:
         examples = examples.select(rows[spread(len(rows), config.correcting.max_marks)])
-        if here and scan.zoom.level and examples.size:
+        if here and (scan.zoom.level or image.is_stretched) and examples.size:
             examples = embed_at_zoom(detector, image, scan.zoom, examples)
         flags = (np.full(examples.size, flag) for flag in (negative, here, corrects))
         return Evidence(examples.looks, examples.boxes_N4, *flags)

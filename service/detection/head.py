@@ -9,6 +9,7 @@ from lookalike.models.detr_vip.config import SIZE_WIDTH
 from lookalike.models.overlap import areas
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.service.detection.classes import Target
+from lookalike.service.detection.config import Viewing
 from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.embeddings import Embeddings
@@ -40,6 +41,14 @@ class HeadOutput(NamedTuple):
         boxes_N4 = self.boxes_Q4[sigmoid(self.logits_QK[:, classes].max(1)) >= score]
         return (boxes_N4[:, 2:] - boxes_N4[:, :2]) * self.features.tile.extent_2
 
+    def far_off(self, rules: Viewing) -> np.ndarray:
+        """[K]: the classes that are known from close-ups alone, and whose best box here is far smaller."""
+        shown_K = np.array(
+            [each.stored.usual_sides_2.prod() if each.stored and not each.drawn else 0 for each in self.targets]
+        )
+        best_K = areas(self.boxes_Q4[self.logits_QK.argmax(0)]) * self.features.tile.extent_2.prod()
+        return (shown_K >= rules.close_up_area) & (best_K < rules.far_off_area * shown_K)
+
 
 def run_head(detector: Detector, features: TileFeatures, targets: Sequence[Target]) -> HeadOutput:
     sizes_K3, present_K = np.zeros((len(targets), SIZE_WIDTH)), np.zeros(len(targets), bool)
@@ -48,6 +57,8 @@ def run_head(detector: Detector, features: TileFeatures, targets: Sequence[Targe
             log_sides_M2 = np.log(np.maximum(local_M4[:, 2:] - local_M4[:, :2], 1e-3))
             sizes_K3[index] = [*log_sides_M2.mean(0), 1]
             present_K[index] = features.tile.holds(target.drawn_M4).any()
+        elif target.assumed_sides_2 is not None:
+            sizes_K3[index] = [*np.log(target.assumed_sides_2 / features.tile.extent_2), 1]
     prompts_KE = detector.to_prompts(Embeddings.joined([target.prototype for target in targets]), sizes_K3)
     logits_QK, boxes_Q4, appearance_QA = detector.engine.detect(features.maps, prompts_KE, present_K)
 

@@ -40,6 +40,7 @@ class EncodedImage(NamedTuple):
     pyramid: Pyramid
     has_more_frames: bool
     whole: TileFeatures
+    is_stretched: bool = False
 
     @property
     def width(self) -> int:
@@ -81,9 +82,23 @@ class ImageEncoder:
         except InvalidRequest as error:
             raise type(error)(error.reason, f"{field}image") from error
         pyramid = Pyramid((width, height), pixels.size, self._config.size_step, self._tiling)
-        image = EncodedImage(b"", sha256, pyramid, has_more_frames, self._encode_tile(whole_image(pixels.size), pixels))
+        image = EncodedImage(b"", sha256, pyramid, has_more_frames, self.encode_pixels(pixels))
         self._keep(sha256, image)
         return image._replace(file=file)
+
+    def encode_pixels(self, pixels: Image.Image) -> TileFeatures:
+        """Not cached. The sides must be multiples of the network's step."""
+        return self._encode_tile(whole_image(pixels.size), pixels)
+
+    def stretched(self, image: EncodedImage, stretch: float) -> EncodedImage:
+        """With its width multiplied by `stretch`, against its height."""
+        tile = whole_image(input_size_wh(max(round(image.width * stretch), 1), image.height, self._config))
+        if not isinstance(whole := self._cache.get((image.sha256, tile)), TileFeatures):
+            whole = self._cut(image, self.pixels(image, tile.size_wh), tile)
+        return image._replace(pyramid=image.pyramid._replace(base_wh=tile.size_wh), whole=whole, is_stretched=True)
+
+    def pixels(self, image: EncodedImage, size_wh: tuple[int, int]) -> Image.Image:
+        return decode_aside(image.file, self._max_pixels, partial(self._decode_at, image, size_wh))
 
     def tiles(self, image: EncodedImage, tiles: Sequence[Tile]) -> Generator[TileFeatures]:
         """Of tiles of one level. Cached ones come first, or a scan that outgrows the cache would never hit it."""
@@ -98,8 +113,9 @@ class ImageEncoder:
         if not missing:
             return
         size_wh = min(image.pyramid.size_wh(missing[0].level), image.pyramid.file_wh, key=math.prod)
-        decode = partial(decode_aside, image.file, self._max_pixels, partial(self._decode_at, image.file, size_wh))
-        yield from cut_in_turns(math.prod(size_wh), decode, missing, partial(self._cut, image))
+        yield from cut_in_turns(
+            math.prod(size_wh), partial(self.pixels, image, size_wh), missing, partial(self._cut, image)
+        )
 
     def _cut(self, image: EncodedImage, pixels: Image.Image, tile: Tile) -> TileFeatures:
         window = tuple(np.multiply(tile.window, pixels.size * 2))
@@ -123,8 +139,10 @@ class ImageEncoder:
         size_wh = input_size_wh(picture.width, picture.height, self._config)
         return picture._replace(pixels=_resized(picture.pixels, size_wh))
 
-    def _decode_at(self, file: bytes, size_wh: tuple[int, int]) -> Image.Image:
-        return _resized(read_picture(file, self._max_pixels, math.prod(size_wh)).pixels, size_wh)
+    def _decode_at(self, image: EncodedImage, size_wh: tuple[int, int]) -> Image.Image:
+        scale = max(size_wh[0] / image.width, size_wh[1] / image.height)
+        enough = round(scale**2 * image.width * image.height)
+        return _resized(read_picture(image.file, self._max_pixels, enough).pixels, size_wh)
 
 
 def _resized(pixels: Image.Image, size_wh: tuple[int, int]) -> Image.Image:

@@ -22,6 +22,7 @@ from lookalike.service.detection.prompts import Prompts, embed, gather_prompts, 
 from lookalike.service.detection.replies import Thresholds, build_reply
 from lookalike.service.detection.rivals import settle_rivals
 from lookalike.service.detection.scans import scan
+from lookalike.service.detection.views import view_for
 from lookalike.service.schema.messages import DetectRequest, DetectResponse
 
 
@@ -66,10 +67,11 @@ def search(
 ) -> Found:
     """What the network finds, before an object's labels are settled and the examples' own boxes are pinned."""
     parts, crowded, budget = [], False, budget or TileBudget.of(detector.config)
-    for targets in group_classes(detector, image, prompts.targets):
-        seen = scan(detector, image, targets, threshold, region_4, budget)
-        seen = classify(detector, image, seen, targets, prompts)
-        parts.append(correct(detector, image, seen, targets, prompts).found)
+    for group in group_classes(detector, image, prompts.targets):
+        view, targets = view_for(detector, image, group)
+        seen = scan(detector, view, targets, threshold, region_4, budget)
+        seen = classify(detector, view, seen, targets, prompts)
+        parts.append(correct(detector, view, seen, targets, prompts).found)
         crowded |= seen.crowded
     found = join_passes(parts, detector.config.suppression).within(region_4)
     return Found(found.select(found.scores_N >= threshold), crowded)

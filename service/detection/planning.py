@@ -8,7 +8,7 @@ from lookalike.models.overlap import intersections
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.traits import is_blank
 from lookalike.service.detection.classes import Target
-from lookalike.service.detection.config import DetectionConfig, Zooming
+from lookalike.service.detection.config import DetectionConfig
 from lookalike.service.detection.head import HeadOutput
 from lookalike.service.detection.tiles import STEP, Pyramid, Tile, Zoom
 
@@ -31,9 +31,10 @@ class TilePlan:
     """
 
     def __init__(
-        self, rules: Zooming, pyramid: Pyramid, overview: HeadOutput, region_4: np.ndarray, budget: TileBudget
+        self, config: DetectionConfig, pyramid: Pyramid, overview: HeadOutput, region_4: np.ndarray, budget: TileBudget
     ) -> None:
         """`overview` is of the whole image."""
+        rules = config.zooming
         self.overview, self.zoom = overview, Zoom()
         self.overfull = False
         """Whether objects are probably being missed at this zoom."""
@@ -41,7 +42,8 @@ class TilePlan:
         self._pixels_K = self._class_pixels()
 
         zooms = [example_zoom(pyramid, target) for target in overview.targets]
-        if len(sides_N2 := overview.sides_above(rules.confident_score)) >= rules.several_objects:
+        enough = 1 if overview.far_off(config.viewing).any() else rules.several_objects
+        if len(sides_N2 := overview.sides_above(rules.confident_score)) >= enough:
             zooms.append(pyramid.zoom_for(np.median(sides_N2, 0), many=len(sides_N2) >= rules.many_objects))
         self._move_to(pyramid.enough_for(zooms))
         if not self.zoom.level:

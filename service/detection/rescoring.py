@@ -27,12 +27,14 @@ class TileDetections(NamedTuple):
 
 def rescore(detector: Detector, output: HeadOutput, threshold: float) -> TileDetections:
     config, tile, fits = detector.config, output.features.tile, {}
-    if detector.rescorer is None:
-        logits_P = output.logits_P
-    elif output.targets[0].is_named:  # nothing to compare with, so only the threshold is brought into line
-        logits_P = output.logits_P + logit(config.threshold) - logit(config.head_threshold)
-    else:
-        logits_P = detector.rescorer.logits(cues_of(output, config.max_exemplars))
+    logits_P = output.logits_P
+    if detector.rescorer is not None:
+        # Where there is nothing to compare a box with, only the threshold is brought into line.
+        logits_P = logits_P + logit(config.threshold) - logit(config.head_threshold)
+        if not output.targets[0].is_named:
+            rescored_P = detector.rescorer.logits(cues_of(output, config.max_exemplars))
+            far_off_P = output.far_off(config.viewing)[output.class_P]
+            logits_P = np.where(far_off_P, np.maximum(logits_P, rescored_P), rescored_P)
     found = output.detections(logits_P)
 
     for target in output.targets:

@@ -61,7 +61,7 @@ def _scan(
 ) -> Scan:
     config, tiles_left = detector.config, budget.left
     overview = run_head(detector, image.whole, targets)
-    plan = TilePlan(config.zooming, image.pyramid, overview, region_4, budget)
+    plan = TilePlan(config, image.pyramid, overview, region_4, budget)
     by_tile = [rescore(detector, output, threshold) for output in propose(detector, image, plan)]
     by_tile = sorted((each for each in by_tile if each.tile.level in (0, plan.zoom.level)), key=lambda each: each.tile)
     found = merge_tiles(by_tile, plan.zoom, threshold, config.suppression)

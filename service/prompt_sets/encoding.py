@@ -14,6 +14,7 @@ from lookalike.service.detection.example_checks import Suspect, suspects_of
 from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.prompts import embed
 from lookalike.service.detection.specimens import NO_SPECIMENS, Specimens, worth_describing
+from lookalike.service.detection.views import for_other_images
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.prompt_sets.store.records import Mark, NewImage
 from lookalike.service.schema.messages import (
@@ -79,7 +80,7 @@ class SetEncoder:
     def _encode_examples(self, image: EncodedImage, examples: Sequence[StoredExample], field: str) -> dict[str, bytes]:
         """The description of its crop, where one has it, follows an example's embedding."""
         detector = self._detector
-        embedded = embed(detector, image, examples, field, with_fits=True)
+        embedded = for_other_images(detector, image, embed(detector, image, examples, field, with_fits=True))
         blobs = _to_blobs(examples, embedded.packed())
         if detector.crops and (rows := worth_describing(examples, detector.config.classifying)):
             crops_NV = detector.crops.describe(image, embedded.boxes_N4[rows])

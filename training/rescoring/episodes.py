@@ -86,7 +86,7 @@ def _scan(
     detector: Detector, encoded: EncodedImage, image: LabelledImage, targets: Sequence[Target]
 ) -> dict[Tile, ScoredPass]:
     config, overview, passes = detector.config, run_head(detector, encoded.whole, targets), {}
-    plan = TilePlan(config.zooming, encoded.pyramid, overview, EVERYWHERE, TileBudget.of(config))
+    plan = TilePlan(config, encoded.pyramid, overview, EVERYWHERE, TileBudget.of(config))
     by_tile = [
         (output.features.tile, output.detections(output.logits_P), cues_of(output, config.max_exemplars))
         for output in propose(detector, encoded, plan)
