@@ -127,6 +127,8 @@ def test_every_command_works_on_a_plain_install_or_names_its_extra(installed, ca
         formats = " ".join(f"--format {name}" for name in ("coco", "yolo", "cvat", "label-studio"))
         lookalike(f"label photos --prompt-set copy --output labelled --draw {formats} {at}")
         assert LABEL in (tmp_path / "labelled" / "counts.csv").read_text("utf-8")
+        scored = lookalike(f"eval labelled/annotations.json --prompt-set copy {at}", code=1)
+        assert "no box to score on an image outside the prompt set" in scored
         assert "uv run --extra video lookalike" in lookalike(f"watch person.png --prompt-set copy {at}", code=1)
     assert_clean(server.log.read_text("cp1252"))
     assert json.loads(lookalike(f"detect photos/a.png {box} --cache-dir {cache_dir} --data-dir data"))["counts"][LABEL]
@@ -134,7 +136,7 @@ def test_every_command_works_on_a_plain_install_or_names_its_extra(installed, ca
     for line in (
         "export a b",
         "train --data labelled --output run",
-        "eval labelled",
+        "eval labelled/annotations.json --protocol paper",
         "import inp-cc person.png --descriptions person.png --output b",
     ):
         assert "uv run --extra training lookalike" in lookalike(line, code=1)

@@ -11,7 +11,17 @@ import { onUpdate, state, update } from "./state.js";
 
 const [DATABASE, FORMAT_VERSION] = [`lookalike ${new URL(".", location).pathname}`, 1];
 const LAST_DRAFT = `${DATABASE} draft`;
-const VALUES = ["mode", "tool", "labels", "label", "names", "queries", "thresholds", "classThresholds"];
+const VALUES = [
+  "mode",
+  "tool",
+  "labels",
+  "label",
+  "names",
+  "unknownNames",
+  "queries",
+  "thresholds",
+  "classThresholds",
+];
 
 const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
 let database = null;
@@ -39,7 +49,8 @@ const currentDraft = () => ({
   shown: worked().indexOf(state.photo),
   photos: worked().map(({ file, sha256, origin, marks }) => ({ name: file.name, sha256, origin, marks })),
 });
-const textOf = (draft) => JSON.stringify(draft, (_, value) => (value instanceof Map ? [...value] : value));
+const textOf = (draft) =>
+  JSON.stringify(draft, (_, value) => (value instanceof Map || value instanceof Set ? [...value] : value));
 
 /** In one transaction. Files are stored by their content, once, and go with the last draft that has them. */
 async function change(edit, files = []) {
@@ -100,7 +111,7 @@ async function restore({ id: formerId, values, setName, shown, photos = [] }) {
   });
   const opened = await Promise.all(photos.map(reopened));
   if (setName) await resumeSet(setName);
-  update({ ...values, classThresholds: new Map(values.classThresholds) });
+  update({ ...values, classThresholds: new Map(values.classThresholds), unknownNames: new Set(values.unknownNames) });
   if (opened.length) openPhotos(opened, Math.max(0, shown));
   await keep(formerId);
 }

@@ -25,6 +25,7 @@ def test_a_reload_keeps_the_boxes_the_classes_the_thresholds_and_the_set(user, s
     user.open()
     user.use_set("resumed")
     user.add_class("large")
+    user.settle()  # by now the page knows that this is no name of the model's
     user.drag(LARGE["box"])
     user.set_class_threshold(0.7)
     before = user.fields(), user.results()
