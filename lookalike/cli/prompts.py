@@ -24,7 +24,9 @@ class Named(Options):
 
 class SetCommand(Command):
     def cli_cmd(self) -> None:
-        with lookalike.Client(**self.connection()) as client:
+        from lookalike.whole_files import unwinding_on_sigterm
+
+        with unwinding_on_sigterm(), lookalike.Client(**self.connection()) as client:  # so that no draft stays open
             self.run(client)
 
     def run(self, client: lookalike.Client) -> None:

@@ -8,6 +8,7 @@ from functools import wraps
 from typing import Any, Concatenate, Self
 
 from lookalike.client.calls import AsyncClient, Connection
+from lookalike.client.set_writer import CLEAN_UP_S
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 """By process id, since a fork leaves the loop's thread behind."""
@@ -22,11 +23,21 @@ def _blocking[**P, T](
         if client._loop not in (None, loop):
             raise RuntimeError("this Client was used before the process forked; make a new one in each process")
         client._loop = loop
-        future = asyncio.run_coroutine_threadsafe(call(client, *args, **kwargs), loop)
+        work, ended = call(client, *args, **kwargs), threading.Event()
+
+        async def run() -> T:
+            try:
+                return await work
+            finally:
+                ended.set()
+
+        future = asyncio.run_coroutine_threadsafe(run(), loop)
         try:
             return future.result()
         finally:
-            future.cancel()  # after Ctrl-C, so that the work stops too
+            # After Ctrl-C the work stops too, and must clean up before the client is closed or the process ends.
+            if future.cancel():
+                ended.wait(CLEAN_UP_S)
 
     return wait
 

@@ -1,12 +1,15 @@
 import hashlib
 import json
+import signal
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
 import numpy as np
 import pytest
 import supervision
-from harness import COIN, picture, running_server
+from harness import COIN, encoded, picture, running_server
 
 from lookalike import Client
 from lookalike.client import batches
@@ -119,6 +122,38 @@ def test_an_image_that_the_service_refuses_is_named_and_no_part_stays(lookalike,
     old = client.put_prompt_set(name, classes=["cat"])
     lookalike("prompts", "create", name, "data", "--overwrite", code=1)
     assert client.get_prompt_set(name) == old
+
+
+STOP_IN_THE_SECOND_BATCH = """
+import asyncio, os, signal, sys
+from lookalike.cli.main import main
+from lookalike.client import batches, rest
+from lookalike.service.schema import operations
+batches.BATCH_BYTES, send, drafts = 1, rest.RestTransport.send, []
+signal.signal(signal.SIGINT, signal.default_int_handler)
+async def slow_send(self, operation, request):
+    if operation is operations.ADD_TO_DRAFT:
+        drafts.append(request["draft"])
+        if len(drafts) == 2:
+            print(request["draft"], flush=True)
+            os.kill(os.getpid(), int(sys.argv[1]))
+    await asyncio.sleep(0.5)
+    return await send(self, operation, request)
+rest.RestTransport.send = slow_send
+main(sys.argv[2:])
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_an_import_that_is_stopped_leaves_the_old_set_and_no_draft(lookalike, server, client, name, number):
+    old = client.put_prompt_set(name, classes=["cat"])
+    images = [{"image": encoded(picture("coins")), "examples": [COIN | {"box": box}]} for box in BOXES]
+    Path("set.json").write_text(json.dumps(json.loads(client.export_prompt_set(name)) | {"images": images}))
+    script = [sys.executable, "-c", STOP_IN_THE_SECOND_BATCH, str(int(number))]
+    done = subprocess.run([*script, "prompts", "import", name, "set.json", "--overwrite"], capture_output=True)
+    assert (done.returncode, done.stderr) == (128 + number, b"") and client.get_prompt_set(name) == old
+    left = server.http.delete(f"/v1/prompt-sets/{name}/drafts/{done.stdout.decode().strip()}")
+    assert left.status_code == 404 and "no draft" in left.text
 
 
 def test_images_that_keep_all_their_boxes_are_complete_and_empty_ones_are_kept(lookalike, client, name):
