@@ -60,7 +60,8 @@ class Writer:
 
     def _write(self, http: httpx.Client) -> httpx.Response:
         (version, labels), label, chance = self._acknowledged, uuid.uuid4().hex, self._draw.random()
-        body = {"images": [{"image": image, "examples": [EXAMPLES[0] | {"label": label}] * 2} for image in IMAGES]}
+        examples = [EXAMPLES[0] | {"label": label, "negative": True}] * 2  # a positive would replace the last one
+        body = {"images": [{"image": image, "examples": examples} for image in IMAGES]}
         if not labels or chance < 0.3:
             self._attempted = version + 1, [label] * 4
             return http.put(self._url, json=body)

@@ -93,7 +93,7 @@ class PromptSets:
     import_prompt_set = put_prompt_set
 
     async def add_examples(self, name: str, body: ExampleImages, *, if_version: int | None) -> PromptSet:
-        change = Change(if_version=if_version)
+        change = Change(same_box_iou=self._detector.config.pinning.same_box_iou, if_version=if_version)
         return await self._write(
             name, body, change, partial(self._store.write, name), beside=partial(self._load_encoded, name)
         )
@@ -224,7 +224,7 @@ class PromptSets:
             images = [each.image for each in encoded]
             change = change._replace(images=images, classes=body.classes, thresholds=body.thresholds)
             written = await self._stored(partial(write, change))
-            return written.model_copy(update={"warnings": capped(warnings)})
+            return written.model_copy(update={"warnings": capped([*written.warnings, *warnings])})
 
     async def _check_conditions(self, name: str, change: Change) -> None:
         """Ahead of the write, which checks them again."""

@@ -98,7 +98,7 @@ def test_a_lost_reply_repeats_a_read_or_an_addition_and_no_other_write(scheme, s
             client.put_thresholds("lost reply", {"coin": 0.5})
         relay.lose = b"lost reply"
         assert client.get_prompt_set("lost reply").thresholds == {"coin": 0.5} and relay.lose is None
-        relay.lose, more = b"lost reply", [IMAGES[0] | {"examples": [COIN | {"label": "other"}]}]
+        relay.lose, more = b"lost reply", [IMAGES[0] | {"examples": [{"label": "other", "box": [315, 156, 380, 218]}]}]
         assert len(client.add_examples("lost reply", more).examples) == 2 and relay.lose is None
 
     # A write that never left is safe to repeat, here until the server is back.

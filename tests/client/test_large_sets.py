@@ -3,7 +3,7 @@
 import uuid
 
 import pytest
-from harness import COIN, picture, saved
+from harness import picture, saved
 
 from lookalike import errors
 from lookalike.client import batches
@@ -25,7 +25,9 @@ def name():
 
 
 def entry(*labels):
-    return {"image": COINS, "examples": [COIN | {"label": label} for label in labels]}
+    """Each letter has a box of its own."""
+    lefts = {label: 50 * "abcde".index(label) for label in labels}
+    return {"image": COINS, "examples": [{"label": label, "box": [x, 28, x + 48, 74]} for label, x in lefts.items()]}
 
 
 def labels(prompt_set):

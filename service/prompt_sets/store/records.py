@@ -58,6 +58,8 @@ class Change(NamedTuple):
     clear_thresholds: bool = False
     remove: str | None = None
     """The id of a mark. An image goes with its last mark, and a threshold with its class."""
+    same_box_iou: float | None = None
+    """If given, a new example takes the place of those that said something else of a box that it overlaps by more."""
     create_only: bool = False
     if_version: int | None = None
 
@@ -115,6 +117,11 @@ class Store(Protocol):
 
 def marks(prompt_set: PromptSet) -> list[Mark]:
     return [mark for field in MARK_LISTS.values() for mark in getattr(prompt_set, field)]
+
+
+def content(mark: Mark) -> str:
+    """Equal for marks that say the same."""
+    return mark.model_dump_json(exclude={"id"})
 
 
 def by_image[M: Mark](marks: Iterable[M]) -> dict[str, list[M]]:

@@ -83,8 +83,11 @@ class RedisStore:
             if not plan.changes:
                 return head.prompt_set
             if change.remove is not None:
-                return _remove(pipe, revision, plan, change.remove)
+                return _remove(pipe, revision, plan)
+            gone = _vector_fields(pipe, key, plan.removed_ids)
             pipe.multi()
+            if gone:
+                pipe.hdel(key, *gone)
             return _publish(pipe, plan)
 
         return self._transaction(name, [key], replace if change.replace else edit)
@@ -213,6 +216,12 @@ def _vector(mark_id: str, fingerprint: str) -> str:
     return f"vector:{mark_id}:{fingerprint}"
 
 
+def _vector_fields(pipe: Client, key: str, mark_ids: set[str]) -> list[bytes]:
+    """Those of these marks, for every model."""
+    starts = tuple(_vector(mark_id, "").encode() for mark_id in mark_ids)
+    return [field for field in pipe.hkeys(key) if field.startswith(starts)] if starts else []
+
+
 def _parse_head(text: bytes | None, name: str) -> Head:
     if text is None:
         raise no_such_set(name)
@@ -250,14 +259,13 @@ def _fields(plan: rules.Plan) -> dict[str, bytes | str]:
 def _publish(pipe: Client, plan: rules.Plan) -> PromptSet:
     prompt_set, key = plan.head.prompt_set, _key(plan.head.prompt_set.name)
     pipe.hset(key, mapping=_fields(plan)).hset(INDEX_KEY, key, _summary(prompt_set)).set(FORMAT_KEY, FORMAT_VERSION)
-    return prompt_set
+    return plan.reply
 
 
-def _remove(pipe: Client, revision: bytes, plan: rules.Plan, mark_id: str) -> PromptSet:
+def _remove(pipe: Client, revision: bytes, plan: rules.Plan) -> PromptSet:
     """With a script in place of MULTI, so that it works when Redis is full."""
     prompt_set, key = plan.head.prompt_set, _key(plan.head.prompt_set.name)
-    gone = [field for field in pipe.hkeys(key) if field.startswith(_vector(mark_id, "").encode())]
-    gone += [f"image:{sha256}" for sha256 in plan.unused_images]
+    gone = [*_vector_fields(pipe, key, plan.removed_ids), *(f"image:{sha256}" for sha256 in plan.unused_images)]
     new = uuid.uuid4().hex, plan.head.model_dump_json(), _summary(prompt_set), FORMAT_VERSION
     if not pipe.eval(_DELETE_FIELDS, 3, key, INDEX_KEY, FORMAT_KEY, revision, *new, *gone):
         raise redis.WatchError

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lookalike.quoting import quoted
-from lookalike.service.prompt_sets.store.records import MARK_LISTS, Change, Head, Mark, marks, no_such_set
+from lookalike.service.prompt_sets.store.overruling import overruled_examples
+from lookalike.service.prompt_sets.store.records import MARK_LISTS, Change, Head, Mark, content, marks, no_such_set
 from lookalike.service.schema.errors import AlreadyExists, InvalidRequest, NotFound, Overloaded, VersionMismatch
 from lookalike.service.schema.messages import (
     MAX_COMPLETE_IMAGES_PER_SET,
@@ -34,6 +35,12 @@ class Plan(NamedTuple):
     new_embeddings: dict[str, dict[str, bytes]]
     """By fingerprint, and then by id."""
     unused_images: set[str]
+    removed_ids: set[str]
+    warnings: list[str]
+
+    @property
+    def reply(self) -> PromptSet:
+        return self.head.prompt_set.model_copy(update={"warnings": self.warnings})
 
 
 def empty(name: str, version: int = 0) -> Head:
@@ -72,9 +79,11 @@ def check_room_for_a_draft(drafts: int) -> None:
 def plan(before: Head, change: Change) -> Plan:
     """`before` is empty if the set is replaced, or is the draft that replaces it."""
     old = before.prompt_set
-    kept = [mark for mark in marks(old) if mark.id != change.remove]
-    if change.remove is not None and len(kept) == len(marks(old)):
+    overruled = overruled_examples(old, change)
+    removed = {mark.id for mark in marks(old) if mark.id == change.remove or mark.id in overruled}
+    if change.remove is not None and change.remove not in removed:
         raise NotFound(f"prompt set {quoted(old.name)} has no example with id {quoted(change.remove)}")
+    kept = [mark for mark in marks(old) if mark.id not in removed]
     added = _not_yet_held(kept, change)
     lists = {field: [mark for mark in (*kept, *added) if type(mark) is kind] for kind, field in MARK_LISTS.items()}
     unwanted = set(change.remove_classes)
@@ -95,15 +104,11 @@ def plan(before: Head, change: Change) -> Plan:
     for image in change.images:
         for fingerprint, blobs in image.embeddings.items():
             embeddings.setdefault(fingerprint, {}).update({each: blobs[each] for each in blobs.keys() & ids})
-    return Plan(head, changes, added, images, embeddings, sizes.keys() - used)
+    return Plan(head, changes, added, images, embeddings, sizes.keys() - used, removed, list(overruled.values()))
 
 
 def _not_yet_held(held: list[Mark], change: Change) -> list[Mark]:
     """So that a write can be repeated. Twins within one write are kept, as an export of an older set may have them."""
-
-    def content(mark: Mark) -> str:
-        return mark.model_dump_json(exclude={"id"})
-
     touched = {image.sha256 for image in change.images}
     known, added = {content(mark) for mark in held if mark.image_sha256 in touched}, []
     for mark in (mark for image in change.images for mark in image.marks):

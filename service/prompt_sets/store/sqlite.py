@@ -220,7 +220,7 @@ def _save(db: Connection, key: str, before: Head, change: Change) -> PromptSet:
         "UPDATE sets SET version = ?, revision = ?, classes = ?, thresholds = ? WHERE key = ?",
         (after.version, uuid.uuid4().hex, json.dumps(after.classes), json.dumps(after.thresholds), key),
     )
-    db.execute("DELETE FROM marks WHERE id = ?", (change.remove,))
+    db.executemany("DELETE FROM marks WHERE id = ?", [(each,) for each in plan.removed_ids])
     db.executemany("DELETE FROM images WHERE set_key = ? AND sha256 = ?", [(key, each) for each in plan.unused_images])
     db.executemany("INSERT INTO images VALUES (?, ?, ?)", [(key, *image) for image in plan.new_images.items()])
     db.executemany(
@@ -232,7 +232,7 @@ def _save(db: Connection, key: str, before: Head, change: Change) -> PromptSet:
     )
     for fingerprint, embeddings in plan.new_embeddings.items():
         _put_embeddings(db, fingerprint, embeddings)
-    return after
+    return plan.reply
 
 
 def _put_embeddings(db: Connection, fingerprint: str, embeddings: Mapping[str, bytes]) -> None:

@@ -176,7 +176,7 @@ def test_a_set_with_its_last_example_removed_says_so(api, name):
 
 
 def test_concurrent_additions_lose_nothing(api, name):
-    api.put(name, ONE_COIN)
+    api.put(name, ONE_CAT)
     with ThreadPoolExecutor(8) as pool:
         replies = list(
             pool.map(lambda n: api.add(name, (COINS, [COIN | {"negative": True, "label": str(n)}])), range(16))

@@ -22,7 +22,7 @@ def test_two_replicas_lose_no_addition_and_serve_no_old_version(tmp_path, cache_
         apis = Rest(replica), Rest(second)
         apis[0].put("shared", ONE_COIN)
         assert apis[1].detect(COINS, prompt_set="shared") == apis[0].detect(COINS, prompt_set="shared")
-        negatives = [(COINS, [COIN | {"negative": True, "label": str(index)}]) for index in range(40)]
+        negatives = [(COINS, [{"box": [0, 0, 20, 20], "negative": True, "label": str(index)}]) for index in range(40)]
         with ThreadPoolExecutor(8) as pool:
             replies = list(pool.map(lambda index: apis[index % 2].add("shared", negatives[index]), range(40)))
         assert sorted(reply["version"] for reply in replies) == list(range(2, 42))

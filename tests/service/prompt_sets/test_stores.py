@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import sqlite3
+import uuid
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -90,6 +91,52 @@ def test_a_complete_image_is_marked_once_and_outlives_its_examples(store):
     assert store.write("set", Change(remove="a")).complete_images == photo.marks[1:]
     assert store.snapshot("set", "old").embeddings == {"first": b""} and store.image("set", photo.sha256) == b"photo"
     assert store.write("set", Change(remove="first")).complete_images == [] and not store.image("set", photo.sha256)
+
+
+def said(*examples):
+    """Of one photo. Each is a label, with "not " before it for a negative, and a box's left edge."""
+    sha256 = hashlib.sha256(b"photo").hexdigest()
+    marks = [
+        StoredExample(
+            id=uuid.uuid4().hex,
+            label=words.removeprefix("not "),
+            negative=words.startswith("not "),
+            box=[left, 0, left + 20, 20],
+            image_sha256=sha256,
+        )
+        for words, left in examples
+    ]
+    return records.NewImage(b"photo", sha256, marks, {"old": {mark.id: b"vector" for mark in marks}})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "stays"),
+    [
+        ("cat", [("not cat", 1)], False),
+        ("cat", [("not anything", 1)], False),
+        ("cat", [("dog", 0)], False),
+        ("cat", [("cat", 1)], False),
+        ("not cat", [("cat", 1)], False),
+        ("not anything", [("cat", 1)], False),
+        ("cat", [("not dog", 0)], True),
+        ("not cat", [("dog", 0)], True),
+        ("not cat", [("not dog", 0)], True),
+        ("cat", [("not cat", 8)], True),
+        ("cat", [("cat", 0), ("dog", 1)], True),
+    ],
+)
+def test_the_latest_word_on_a_box_stands(store, old, new, stays):
+    elsewhere = image(b"another photo", "cat", "dog")
+    first = put(store, "set", said((old, 0)), elsewhere).examples[0]
+    after = store.write("set", Change([said(*new)], same_box_iou=0.7))
+    assert (first in after.examples) == stays and len(after.warnings) == (not stays)
+    assert all(mark in after.examples for mark in elsewhere.marks)
+    assert store.snapshot("set", "old").embeddings.keys() == {each.id for each in after.examples}
+    if isinstance(store, redis.RedisStore):
+        with store._connected() as client:
+            assert client.hexists(redis._key("set"), redis._vector(first.id, "old")) == stays
+    again = store.write("set", Change([said(*new)], same_box_iou=0.7))
+    assert again == store.read("set") == after.model_copy(update={"warnings": []})
 
 
 def test_a_write_raises_the_format_of_redis_so_that_no_earlier_release_drops_what_it_does_not_know(spare_redis):

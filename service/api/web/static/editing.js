@@ -1,17 +1,24 @@
 // What a tap or a drawn box does to the photo on show, whether it came from a mouse, a finger or the keyboard.
 
-import { area, boxesOf, centre, extentOf, grown, holds, iou, matcher, within } from "./boxes.js";
+import { area, boxesOf, centre, extentOf, grown, holds, matcher, within } from "./boxes.js";
 import { correction, noteCorrection } from "./changes.js";
 import { isDefined } from "./requests.js";
-import { allLabels, backgroundLabel, foundIn, selection, shapesIn } from "./results.js";
+import {
+  allLabels,
+  backgroundLabel,
+  foundIn,
+  LABELLED_KINDS,
+  selection,
+  shapesIn,
+  storedShapesIn,
+  supersedes,
+} from "./results.js";
 import { remember, state, update } from "./state.js";
 import { reveal, view } from "./view.js";
 
 const REACH = 4; // on screen, so that a tiny box can be hit
 const LEAST_SIDE = 3; // on screen
-const LABELLED_KINDS = ["example", "negative"];
 const AIMED_AT_IOU = 0.3;
-const CONTRADICTS_IOU = 0.7;
 
 /** What the pointer or the keyboard is in the middle of. It is drawn, but is not yet part of the state. */
 export const gesture = { draft: null, replaces: null, hovered: null, cursor: null };
@@ -33,7 +40,13 @@ export function shapeAt(point) {
     .reduce((best, shape) => (best && size(best) <= size(shape) ? best : shape), null);
 }
 
-const positive = (label) => ({ kind: "example", label, scope: isDefined(state.photo, label) ? "similar" : "class" });
+/** One that takes the place of a stored example takes its scope too, or the set would know less than before. */
+function positive(label, box) {
+  const mark = { kind: "example", label, box };
+  const stored = storedShapesIn(state.photo).find((shape) => shape.kind === "example" && supersedes(mark, shape));
+  return { kind: "example", label, scope: isDefined(state.photo, label) ? (stored?.scope ?? "similar") : "class" };
+}
+
 const negative = (label) => ({ kind: "negative", label, scope: "similar" });
 
 /** A negative is about the detection under it. Where there is none, it is about every class. */
@@ -46,17 +59,7 @@ export const draftOf = (values) => ({ kind: state.tool, ...values });
 
 function markOf(draft) {
   if (draft.label || !LABELLED_KINDS.includes(draft.kind)) return draft;
-  return { ...draft, ...(draft.kind === "example" ? positive(state.label) : negative(labelToRuleOut(draft.box))) };
-}
-
-/** A photo has one region, and of two marks that say opposite things about a box, the later stands. */
-function supersedes(mark, other) {
-  if (mark.kind === "region") return other.kind === "region";
-  if (![mark, other].every(({ kind, box }) => box && LABELLED_KINDS.includes(kind))) return false;
-  const isOneClass = mark.label === other.label || [mark.label, other.label].includes(backgroundLabel());
-  return (
-    (mark.kind === other.kind ? mark.kind === "example" : isOneClass) && iou(mark.box, other.box) > CONTRADICTS_IOU
-  );
+  return { ...draft, ...(draft.kind === "example" ? positive(state.label, draft.box) : negative(labelToRuleOut(draft.box))) };
 }
 
 /** Puts `mark`, if there is one, in the place of `replaced`, if there is one. */
@@ -113,13 +116,13 @@ export function ruleOut(shape) {
 }
 
 export const canRelabel = (shape) =>
-  shape?.kind === "detection" || (isMark(shape) && LABELLED_KINDS.includes(shape.kind));
+  shape?.kind === "detection" || ((isMark(shape) || Boolean(shape?.id)) && LABELLED_KINDS.includes(shape.kind));
 
 /** Says that the thing in this shape's box is of this class. */
 export function relabel(shape, label) {
   if (!canRelabel(shape) || (shape.kind === "example" && shape.label === label)) return;
   const place = shape.box ? { box: within(shape.box, state.photo) } : { point: shape.point };
-  setMark({ ...positive(label), ...(shape.scope === "self" && { scope: "self" }), ...place }, shape);
+  setMark({ ...positive(label, place.box), ...(shape.scope === "self" && { scope: "self" }), ...place }, shape);
 }
 
 /** To this scope, or from it back to "similar". */

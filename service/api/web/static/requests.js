@@ -49,6 +49,7 @@ export function markAt(place, sent) {
 export const plainWarning = (warning) =>
   warning
     .replaceAll("`", "")
+    .replace(/^images\[\d+\]: /, "")
     .replace(/^(?:images\[\d+\]\.)?(examples|clicks)\[\d+\]/, (_, field) =>
       field === "clicks" ? "Your click" : "An example",
     );

@@ -1,11 +1,13 @@
 // What is shown of a reply. The service is asked once at a low threshold, and the user's thresholds filter here.
 
-import { matcher } from "./boxes.js";
+import { iou, matcher } from "./boxes.js";
 import { exampleCounts, keyFor, marksOf } from "./requests.js";
 import { derived, state } from "./state.js";
 
 export const ALL_RESULTS = 100_000; // the most that `max_detections` may be
 const SAME_BOX_IOU = 0.9;
+const CONTRADICTS_IOU = 0.7;
+export const LABELLED_KINDS = ["example", "negative"];
 
 /** The lowest threshold on offer: a third of the default, unless a class has a lower one. */
 export function floorThreshold() {
@@ -102,6 +104,16 @@ const KINDS_SHOWN = {
   interactions: ["example", "negative", "person", "object", "taught"],
 };
 
+/** A photo has one region, and of two marks that say opposite things about a box, the later stands. */
+export function supersedes(mark, other) {
+  if (mark.kind === "region") return other.kind === "region";
+  if (![mark, other].every(({ kind, box }) => box && LABELLED_KINDS.includes(kind))) return false;
+  const isOneClass = mark.label === other.label || [mark.label, other.label].includes(backgroundLabel());
+  return (
+    (mark.kind === other.kind ? mark.kind === "example" : isOneClass) && iou(mark.box, other.box) > CONTRADICTS_IOU
+  );
+}
+
 export const storedShapesIn = derived(
   (photo) => state.set?.shapes.filter((shape) => shape.image_sha256 === photo.sha256) ?? [],
 );
@@ -112,10 +124,11 @@ export function proposedIn(photo, found = foundIn(photo)) {
   return found.filter(({ box, label }) => !box || !find(box, SAME_BOX_IOU, (drawn) => drawn.label === label));
 }
 
-/** The user's marks and the set's own, then the results. */
+/** The user's marks and those of the set that they leave standing, then the results. */
 export const shapesIn = derived((photo) => {
   if (!photo?.levels) return [];
-  return [...photo.marks, ...storedShapesIn(photo)]
+  const stands = (shape) => !photo.marks.some((mark) => supersedes(mark, shape));
+  return [...photo.marks, ...storedShapesIn(photo).filter(stands)]
     .filter((shape) => KINDS_SHOWN[state.mode].includes(shape.kind))
     .concat(proposedIn(photo));
 });

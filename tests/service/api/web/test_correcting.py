@@ -117,6 +117,28 @@ def test_corrections_are_saved_with_their_scopes_and_the_count_stays(user, sets)
     assert stored == [(False, "class"), (True, "self"), (True, "similar")] and user.count() == count
 
 
+def test_a_stored_example_that_is_corrected_stays_corrected_once_saved(user, sets):
+    def saved():
+        shown = user.detections()
+        user.save()
+        assert user.detections() == shown
+        return [(each["label"], each["negative"], each["scope"]) for each in sets.get("mended")["examples"][1:]]
+
+    sets.put("mended", COIN, LARGE | {"label": "coin"}, {"label": "medal", "box": [20, 240, 72, 288]})
+    user.click_on(COIN["box"])
+    user.press("Remove")
+    user.use_set("mended")
+    user.click_on(LARGE["box"])
+    user.press("Relabel")
+    user.press("medal")
+    assert saved() == [("medal", False, "class")] * 2
+    user.sees("coins.png: the stored example 'coin' at [315, 156, 380, 218] was removed", "#toasts")
+
+    user.press("Not this")
+    user.drag(LARGE["box"])
+    assert saved() == [("medal", False, "class"), ("medal", True, "similar")]
+
+
 def test_a_complete_photo_is_saved_with_every_box_on_show(user, sets):
     complete = user.page.get_by_label("This photo is complete")
     complete.check()
