@@ -130,7 +130,7 @@ class Remove(SetCommand, Named):
         if (self.id is None) == (not self.by_name):
             raise ValueError("give either an id or --by-name")
         if self.id is not None:
-            print(_summary(client.delete_example(self.name, self.id)))
+            _store(partial(client.delete_example, self.name, self.id))
         elif strays := set(self.by_name).difference(client.get_prompt_set(self.name).classes):
             raise ValueError(f"{self.name!r} has no class name {min(strays)!r}")
         else:

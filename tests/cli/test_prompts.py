@@ -176,6 +176,22 @@ def test_images_that_keep_all_their_boxes_are_complete_and_empty_ones_are_kept(l
     assert complete("add", name, "data") == [], "the labels say nothing of cats"
 
 
+def test_a_change_that_may_turn_an_object_into_background_says_so(lookalike, client, name):
+    def warns(command, *arguments):
+        return "as background" in lookalike("prompts", command, name, *arguments).log
+
+    picture("coins").save("coins.png")
+    assert not warns("create", "coins.png", "--box", "coin=131,28,179,74", "--not-box", "0,0,20,20", "--complete")
+    assert not warns("add", "coins.png", "--box", "coin=315,156,380,218")
+    assert not warns("add", "coins.png", "--box", "medal=20,240,72,288", "--complete")
+    assert warns("add", "--by-name", "cat") and warns("add", "coins.png", "--box", "token=191,30,240,73")
+    held = client.get_prompt_set(name)
+    first, negative, second, *_ = held.examples
+    assert warns("remove", first.id) and not warns("remove", negative.id)
+    assert not warns("remove", held.complete_images[0].id)
+    assert not warns("remove", second.id) and not warns("add", "--by-name", "dog")
+
+
 def test_scopes_complete_images_and_class_names(lookalike, client, name):
     picture("coins").save("coins.png")
     assert lookalike("prompts", "create", name, "--by-name", "cat", "--by-name", "dog").out.endswith("dog by name\n")

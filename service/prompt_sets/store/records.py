@@ -63,6 +63,11 @@ class Change(NamedTuple):
     create_only: bool = False
     if_version: int | None = None
 
+    @property
+    def is_addition(self) -> bool:
+        """To a set in use. The parts of a draft are said at one time, so none overrules another."""
+        return self.same_box_iou is not None
+
 
 class Snapshot(NamedTuple):
     """One version of a set, read in one step."""

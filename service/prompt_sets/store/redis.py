@@ -269,4 +269,4 @@ def _remove(pipe: Client, revision: bytes, plan: rules.Plan) -> PromptSet:
     new = uuid.uuid4().hex, plan.head.model_dump_json(), _summary(prompt_set), FORMAT_VERSION
     if not pipe.eval(_DELETE_FIELDS, 3, key, INDEX_KEY, FORMAT_KEY, revision, *new, *gone):
         raise redis.WatchError
-    return prompt_set
+    return plan.reply

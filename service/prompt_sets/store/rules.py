@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lookalike.quoting import quoted
+from lookalike.service.prompt_sets.store import completeness
 from lookalike.service.prompt_sets.store.overruling import overruled_examples
 from lookalike.service.prompt_sets.store.records import MARK_LISTS, Change, Head, Mark, content, marks, no_such_set
 from lookalike.service.schema.errors import AlreadyExists, InvalidRequest, NotFound, Overloaded, VersionMismatch
@@ -104,7 +105,8 @@ def plan(before: Head, change: Change) -> Plan:
     for image in change.images:
         for fingerprint, blobs in image.embeddings.items():
             embeddings.setdefault(fingerprint, {}).update({each: blobs[each] for each in blobs.keys() & ids})
-    return Plan(head, changes, added, images, embeddings, sizes.keys() - used, removed, list(overruled.values()))
+    warnings = [*completeness.warnings(old, new, change), *overruled.values()]
+    return Plan(head, changes, added, images, embeddings, sizes.keys() - used, removed, warnings)
 
 
 def _not_yet_held(held: list[Mark], change: Change) -> list[Mark]:

@@ -105,6 +105,7 @@ export async function deleteFromSet(name, shape) {
     return null;
   const set = await api.deleteExample(name, shape.id);
   if (state.set?.name === name) refreshSet(set);
+  warn(set.warnings);
   return set;
 }
 

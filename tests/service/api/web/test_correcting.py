@@ -161,6 +161,16 @@ def test_a_complete_photo_is_saved_with_every_box_on_show(user, sets):
     assert sets.get("whole")["complete_images"] == [] and sets.get("whole")["examples"] == stored["examples"]
 
 
+def test_deleting_a_box_of_a_complete_photo_says_what_becomes_of_its_object(user, sets):
+    user.page.get_by_label("This photo is complete").check()
+    user.save_as("pruned")
+    user.has_saved()
+    user.click_on(LARGE["box"])
+    user.press("Remove")
+    user.press("Delete")
+    user.sees("now counts as background", "#toasts")
+
+
 def test_the_page_counts_at_the_thresholds_that_a_set_has_learnt(user, server, sets):
     user.page.get_by_label("This photo is complete").check()
     user.save_as("learner")
