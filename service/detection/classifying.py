@@ -1,4 +1,4 @@
-"""Stage 7, classify: a second opinion from what tells the classes of one pass apart, and from their background.
+"""Classify: a second opinion from what tells the classes of one pass apart, and from their background.
 
 One classifier reads every box's appearance, which the head gives for nothing. Another reads the crops of the few boxes
 that are then still in doubt. Suffixes: N boxes, D those in doubt, M specimens, K classes with the background last.

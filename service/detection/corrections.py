@@ -1,4 +1,4 @@
-"""Stage 8, correct: move the scores of the boxes that look like a correction, on this image or in the set."""
+"""Correct: move the scores of the boxes that look like a correction, on this image or in the set."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Stage 1, encode the image: the whole of it, and tiles when they are asked for. Not thread-safe."""
+"""Encode the image: the whole of it, and tiles when they are asked for. Not thread-safe."""
 
 import hashlib
 import math

@@ -1,4 +1,4 @@
-"""Stage 6, merge: join what was found in overlapping tiles, so that each object comes back once."""
+"""Merge: join what was found in overlapping tiles, so that each object comes back once."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""Stage 10, pin: what the user said of a box on this image holds, whatever the network makes of it."""
+"""Pin: what the user said of a box on this image holds, whatever the network makes of it."""
 
 from collections.abc import Collection
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Stage 3, plan tiles: a first zoom from the objects' size, and then a step at a time while a tile is overfull."""
+"""Plan tiles: a first zoom from the objects' size, and then a step at a time while a tile is overfull."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Stage 2, encode the prompts: from example boxes and names to the classes to look for."""
+"""Encode the prompts: from example boxes and names to the classes to look for."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Stage 4, propose: the head's output for each tile of a plan."""
+"""Propose: the head's output for each tile of a plan."""
 
 from collections.abc import Iterator
 from contextlib import closing

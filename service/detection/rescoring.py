@@ -1,4 +1,4 @@
-"""Stage 5, rescore: a second opinion on each of the head's boxes, from colour, size and the other boxes."""
+"""Rescore: a second opinion on each of the head's boxes, from colour, size and the other boxes."""
 
 from typing import NamedTuple
 

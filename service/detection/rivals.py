@@ -1,4 +1,4 @@
-"""Stage 9, settle rivals: give each object one label. Any other stays below its class's threshold."""
+"""Settle rivals: give each object one label. Any other stays below its class's threshold."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Stages 3 to 6 for one group of classes on one image. The result is cached, so that a correction needs no pass."""
+"""Planning to merging, for one group of classes on one image. It is cached, so that a correction needs no pass."""
 
 import hashlib
 from collections.abc import Sequence
