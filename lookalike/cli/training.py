@@ -19,7 +19,7 @@ class Train(Command):
     """Fine-tune the shipped detector on your labelled images, or train a new detector or interaction model."""
 
     config: CliPositionalArg[str] = "fine-tune"
-    """A YAML file, or one of fine-tune, small, swin-t, swin-l, vis-gdino, inp-cc-small, inp-cc-hico and inp-cc-swig."""
+    """A YAML file, or one of fine-tune, small, small-windowed, swin-t, swin-l, vis-gdino and inp-cc-{small,hico,swig}."""
     output: Path
     """A new folder for the model and the logs."""
     data: Path | None = None
