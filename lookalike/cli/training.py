@@ -19,7 +19,7 @@ class Train(Command):
     """Fine-tune the shipped detector on your labelled images, or train a new detector or interaction model."""
 
     config: CliPositionalArg[str] = "fine-tune"
-    """A YAML file, or one of fine-tune, small, small-windowed, swin-t, swin-l, vis-gdino and inp-cc-{small,hico,swig}."""
+    """A YAML file, or fine-tune, small, small-windowed, swin-t, swin-l, vis-gdino or inp-cc-{small,hico,swig}."""
     output: Path
     """A new folder for the model and the logs."""
     data: Path | None = None
