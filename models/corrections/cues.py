@@ -7,7 +7,7 @@ import numpy as np
 
 from lookalike.models.corrections.scene import GAPS, OVERLAPS, Scene, overlaps
 from lookalike.models.overlap import iou
-from lookalike.models.rescoring.traits import Looks
+from lookalike.models.rescoring.traits import Descriptors
 
 PAIRS_AT_ONCE = 50_000
 OWN_IOU, UNSEEN_LOGIT, STORED_LOGIT = 0.5, -2.0, 0.5
@@ -23,7 +23,7 @@ MARK_CUES = ("bias", "elsewhere", "unseen", *(f"mark_{x}" for x in OVERLAPS), "s
 class Evidence(NamedTuple):
     """The examples that speak of one class."""
 
-    looks: Looks
+    descriptors: Descriptors
     boxes_M4: np.ndarray
     negative_M: np.ndarray
     here_M: np.ndarray
@@ -32,12 +32,12 @@ class Evidence(NamedTuple):
     """If not, it prompted the network, and pulls at nothing. It still limits the reach of negatives."""
 
     def select(self, which: np.ndarray) -> Evidence:
-        return Evidence(self.looks.select(which), *(array[which] for array in self[1:]))
+        return Evidence(self.descriptors.select(which), *(array[which] for array in self[1:]))
 
     @staticmethod
     def joined(parts: Sequence[Evidence]) -> Evidence:
-        looks, *columns = zip(*parts, strict=True)
-        return Evidence(Looks.joined(looks), *map(np.concatenate, columns))
+        descriptors, *columns = zip(*parts, strict=True)
+        return Evidence(Descriptors.joined(descriptors), *map(np.concatenate, columns))
 
 
 class Cues[Array](NamedTuple):
@@ -57,7 +57,7 @@ class Cues[Array](NamedTuple):
 
 def cues_of(scene: Scene, evidence: Evidence) -> Iterator[Cues[np.ndarray]]:
     """For all of the scene's boxes in order, some at a time."""
-    marks, here_M, signs_M = scene.see(evidence.looks), evidence.here_M, np.where(evidence.negative_M, -1, 1)
+    marks, here_M, signs_M = scene.see(evidence.descriptors), evidence.here_M, np.where(evidence.negative_M, -1, 1)
     fit_MN = iou(evidence.boxes_M4, scene.boxes_N4)
     own_M, seen_M = fit_MN.argmax(1), here_M & (fit_MN.max(1) >= OWN_IOU)
     logits_M = np.select([seen_M, here_M], [scene.logits_N[own_M], UNSEEN_LOGIT], -STORED_LOGIT * signs_M)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lookalike.models.overlap import areas, overlapping, paired_intersections
 from lookalike.models.rescoring.cues import sigmoid
-from lookalike.models.rescoring.traits import ASPECT, COLOUR, CONTRAST, SCALE, SKETCH, Looks
+from lookalike.models.rescoring.traits import ASPECT, COLOUR, CONTRAST, SCALE, SKETCH, Descriptors
 
 USUAL_GAPS = {
     "appearance": 0.3,
@@ -41,13 +41,13 @@ class Points(NamedTuple):
 
 
 class Scene:
-    def __init__(self, boxes_N4: np.ndarray, logits_N: np.ndarray, looks: Looks) -> None:
+    def __init__(self, boxes_N4: np.ndarray, logits_N: np.ndarray, descriptors: Descriptors) -> None:
         """Best first, and at least one. A logit of 0 is the default threshold."""
         self.boxes_N4, self.logits_N = boxes_N4, logits_N.astype(np.float32)
         self.sureness_N = sigmoid(2 * self.logits_N)
         self.overlaps_NS = overlaps(boxes_N4, boxes_N4, self.sureness_N, better_only=True)
 
-        references_RA = looks.appearance_NA[:REFERENCES].astype(np.float32)
+        references_RA = descriptors.appearance_NA[:REFERENCES].astype(np.float32)
         self._mean_A = references_RA.mean(0)
         centred_RA = references_RA - self._mean_A
         variances_R, vectors_RR = np.linalg.eigh(centred_RA @ centred_RA.T)
@@ -55,14 +55,15 @@ class Scene:
         self._axes_EA = (vectors_RR[:, -COMPONENTS:] / np.sqrt(variances_E)).T @ centred_RA
         self._damping_E = 1 - np.sqrt((floor := variances_R.mean() + 1e-4) / (variances_E + floor))
 
-        self.points = self.see(looks)
+        self.points = self.see(descriptors)
         peers = self.points.select(slice(PEERS))
         self._spread_G = np.median(_plain_gaps(peers, peers), (0, 1)) + LEAST_SPREAD
 
-    def see(self, looks: Looks) -> Points:
-        centred_NA = (appearance_NA := looks.appearance_NA.astype(np.float32)) - self._mean_A
+    def see(self, descriptors: Descriptors) -> Points:
+        centred_NA = (appearance_NA := descriptors.appearance_NA.astype(np.float32)) - self._mean_A
         detail_NA = centred_NA - (centred_NA @ self._axes_EA.T * self._damping_E) @ self._axes_EA
-        return Points(appearance_NA, detail_NA / np.linalg.norm(detail_NA, axis=1)[:, None].clip(1e-6), looks.traits_NR)
+        length_N1 = np.linalg.norm(detail_NA, axis=1)[:, None].clip(1e-6)
+        return Points(appearance_NA, detail_NA / length_N1, descriptors.traits_NR)
 
     def gaps(self, a: Points, b: Points) -> np.ndarray:
         """[N, M, G]"""

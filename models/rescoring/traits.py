@@ -22,8 +22,8 @@ CHANNEL_WEIGHTS = np.array([1, 3, 3]) / 255
 BLANK_CONTRAST = 0.15
 
 
-class Looks(NamedTuple):
-    """What is in each of some boxes, as far as the detector gives it for nothing."""
+class Descriptors(NamedTuple):
+    """What is in each of some boxes, as far as that is known without another pass of the network."""
 
     appearance_NA: np.ndarray
     traits_NR: np.ndarray
@@ -32,12 +32,13 @@ class Looks(NamedTuple):
     def size(self) -> int:
         return len(self.traits_NR)
 
-    def select(self, which: np.ndarray | slice) -> Looks:
-        return Looks(self.appearance_NA[which], self.traits_NR[which])
+    def select(self, which: np.ndarray | slice) -> Descriptors:
+        return Descriptors(self.appearance_NA[which], self.traits_NR[which])
 
     @staticmethod
-    def joined(parts: Sequence[Looks]) -> Looks:
-        return Looks(*map(np.concatenate, zip(*([part for part in parts if part.size] or parts[:1]), strict=True)))
+    def joined(parts: Sequence[Descriptors]) -> Descriptors:
+        parts = [part for part in parts if part.size] or parts[:1]
+        return Descriptors(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def is_blank(traits_R: np.ndarray) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from lookalike.models.corrections.scene import pixel_gaps, pixel_sum, twinship
 from lookalike.models.overlap import iou, overlapping
 from lookalike.models.rescoring.cues import sigmoid
-from lookalike.models.rescoring.traits import ASPECT, COLOUR, SCALE, SKETCH, Looks
+from lookalike.models.rescoring.traits import ASPECT, COLOUR, SCALE, SKETCH, Descriptors
 from lookalike.service.detection.classes import Target
 from lookalike.service.detection.config import Classifying
 from lookalike.service.detection.crops import CropDescriber
@@ -29,15 +29,15 @@ from lookalike.service.detection.specimens import BACKGROUND, Specimens
 
 
 def classify(detector: Detector, image: EncodedImage, scan: Scan, targets: Sequence[Target], prompts: Prompts) -> Scan:
-    if detector.crops is None or targets[0].is_named or not scan.looks.size:
+    if detector.crops is None or targets[0].is_named or not scan.descriptors.size:
         return scan
-    found, rules = scan.found.select(slice(scan.looks.size)), detector.config.classifying
+    found, rules = scan.described, detector.config.classifying
     specimens = _specimens(detector.crops, image, _foremost(targets, found, rules.max_classes), prompts, rules)
     labels_K, class_M = np.unique(specimens.labels_N, return_inverse=True)
     rows = np.flatnonzero((found.labels_N[:, None] == labels_K).any(1))
     if len(labels_K) < 2 or not len(rows):
         return scan
-    found, looks = found.select(rows), scan.looks.select(rows)
+    found, descriptors = found.select(rows), scan.descriptors.select(rows)
     # The background is that of the set's classes: a class that only the request knows may be part of it.
     in_set_N = (found.labels_N[:, None] == np.array([each.label for each in targets if each.stored], object)).any(1)
     own_NK = found.labels_N[:, None] == labels_K
@@ -46,16 +46,18 @@ def classify(detector: Detector, image: EncodedImage, scan: Scan, targets: Seque
 
     def leads(of_specimens_MV: np.ndarray, of_boxes_NV: np.ndarray, which: np.ndarray | slice) -> np.ndarray:
         """By how much each box's own class beats its best rival."""
-        ridge = _fitted(detector, _features(of_specimens_MV, specimens.looks, rules, one_image=one_image), class_M)
-        votes_NK = ridge.predict(_features(of_boxes_NV, looks.select(which), rules, one_image=one_image))
+        features_MF = _features(of_specimens_MV, specimens.descriptors, rules, one_image=one_image)
+        ridge = _fitted(detector, features_MF, class_M)
+        votes_NK = ridge.predict(_features(of_boxes_NV, descriptors.select(which), rules, one_image=one_image))
         return (votes_NK[own_NK[which]] - np.where(rival_NK[which], votes_NK, -1).max(1)).clip(-1, 1)
 
     def weighted(lead_N: np.ndarray) -> np.ndarray:
         return lead_N * np.where(lead_N < 0, rules.behind_weight, rules.ahead_weight)
 
     trust = specimens.size / (specimens.size + len(labels_K) * rules.specimens_for_half_trust)
-    logits_N = logit(found.scores_N) + weighted(_twin_leads(looks, specimens.looks, class_M, own_NK, rival_NK))
-    lead_N = leads(specimens.looks.appearance_NA, looks.appearance_NA, slice(None))
+    twin_lead_N = _twin_leads(descriptors, specimens.descriptors, class_M, own_NK, rival_NK)
+    logits_N = logit(found.scores_N) + weighted(twin_lead_N)
+    lead_N = leads(specimens.descriptors.appearance_NA, descriptors.appearance_NA, slice(None))
     if len(doubts := _in_doubt(found, logits_N + trust * weighted(lead_N) - logit(detector.default_threshold), rules)):
         fit_DN = iou(found.boxes_N4[doubts], found.boxes_N4)
         near = np.flatnonzero(fit_DN.max(0) > rules.same_crop_iou)
@@ -63,7 +65,7 @@ def classify(detector: Detector, image: EncodedImage, scan: Scan, targets: Seque
         lead_N[near] = (lead_N[near] + leads(specimens.crops_NV, crops_NV, near)) / 2
     scores_N = scan.found.scores_N.copy()
     scores_N[rows] = sigmoid(logits_N + trust * weighted(lead_N))
-    return scan._replace(found=scan.found._replace(scores_N=scores_N))
+    return scan.with_scores(scores_N)
 
 
 def _specimens(
@@ -75,15 +77,18 @@ def _specimens(
         parts.append(_stored_specimens(prompts, target.label, rules))
         if target.drawn:
             drawn = target.drawn.embeddings.select(spread(target.drawn.embeddings.size, rules.specimens_per_kind))
-            parts.append(Specimens.of(target.label, THIS_IMAGE, crops.describe(image, drawn.boxes_N4), drawn.looks))
+            crops_NV = crops.describe(image, drawn.boxes_N4)
+            parts.append(Specimens.of(target.label, THIS_IMAGE, crops_NV, drawn.descriptors))
     return Specimens.joined(parts)
 
 
 def _twin_leads(
-    looks: Looks, specimens: Looks, class_M: np.ndarray, own_NK: np.ndarray, rival_NK: np.ndarray
+    descriptors: Descriptors, specimens: Descriptors, class_M: np.ndarray, own_NK: np.ndarray, rival_NK: np.ndarray
 ) -> np.ndarray:
     """[N]: 1 for a box whose pixels are nearly those of its own class alone, and -1 for those of a rival."""
-    by_class = (pixel_gaps(looks.traits_NR, specimens.traits_NR[class_M == index]) for index in range(own_NK.shape[1]))
+    by_class = (
+        pixel_gaps(descriptors.traits_NR, specimens.traits_NR[class_M == index]) for index in range(own_NK.shape[1])
+    )
     gap_NK = np.stack([pixel_sum(gaps_NMG).min(1) for gaps_NMG in by_class], 1)
     own_N, rival_N = gap_NK[own_NK], gap_NK.min(1, initial=1e4, where=rival_NK)
     return twinship(own_N, rival_N) - twinship(rival_N, own_N)
@@ -110,12 +115,13 @@ def _background(prompts: Prompts, targets: Sequence[Target], rules: Classifying)
     return chosen._replace(labels_N=np.full(chosen.size, BACKGROUND, object))
 
 
-def _features(vectors_NV: np.ndarray, looks: Looks, rules: Classifying, *, one_image: bool) -> np.ndarray:
+def _features(vectors_NV: np.ndarray, descriptors: Descriptors, rules: Classifying, *, one_image: bool) -> np.ndarray:
     """Size says much among the objects of one image, and little between images."""
     scale_weight = rules.scale_weight_in_one_image if one_image else rules.scale_weight
     weights = [rules.colour_weight, rules.aspect_weight, rules.sketch_weight, scale_weight]
     traits = (
-        w**0.5 * looks.traits_NR[:, part] for w, part in zip(weights, (COLOUR, ASPECT, SKETCH, SCALE), strict=True)
+        w**0.5 * descriptors.traits_NR[:, part]
+        for w, part in zip(weights, (COLOUR, ASPECT, SKETCH, SCALE), strict=True)
     )
     return np.concatenate([vectors_NV, *traits], 1, dtype=np.float32)
 

@@ -24,16 +24,16 @@ from lookalike.service.detection.scans import Scan
 def correct(detector: Detector, image: EncodedImage, scan: Scan, targets: Sequence[Target], prompts: Prompts) -> Scan:
     if not prompts.corrections.size:
         return scan
-    found, origin = scan.found.select(slice(scan.looks.size)), logit(detector.default_threshold)
+    found, origin = scan.described, logit(detector.default_threshold)
     scores_N, labels = scan.found.scores_N.copy(), set(found.labels_N)
     for target in (target for target in targets if target.label in labels):
         rows = np.flatnonzero(found.labels_N == target.label)
         own = found.select(rows := rows[np.argsort(-found.scores_N[rows], stable=True)])
         if evidence := _evidence(detector, image, scan, own, target, prompts):
-            scene = Scene(own.boxes_N4, logit(own.scores_N) - origin, scan.looks.select(rows))
+            scene = Scene(own.boxes_N4, logit(own.scores_N) - origin, scan.descriptors.select(rows))
             logits_N = scene.logits_N + detector.corrector.shifts(scene, evidence)
             scores_N[rows] = sigmoid(without_new_duplicates(scene, logits_N, detector.config.correcting) + origin)
-    return scan._replace(found=scan.found._replace(scores_N=scores_N))
+    return scan.with_scores(scores_N)
 
 
 def _evidence(
@@ -56,7 +56,7 @@ def _evidence(
         if here and (scan.zoom.level or image.is_stretched) and examples.size:
             examples = embed_at_zoom(detector, image, scan.zoom, examples)
         flags = (np.full(examples.size, flag) for flag in (negative, here, corrects))
-        return Evidence(examples.looks, examples.boxes_N4, *flags)
+        return Evidence(examples.descriptors, examples.boxes_N4, *flags)
 
     parts = []
     for here, shown in ((True, target.drawn), (False, target.stored)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.models.rescoring.traits import COLOUR, Looks
+from lookalike.models.rescoring.traits import COLOUR, Descriptors
 
 EMBEDDING_FORMAT = 5
 """Raise this when a field, or the pixels that it comes from, changes: stored examples are then encoded again."""
@@ -37,8 +37,8 @@ class Embeddings(NamedTuple):
         return sum(array.nbytes for array in self)
 
     @property
-    def looks(self) -> Looks:
-        return Looks(unit(self.appearance_NA), self.traits_NR)
+    def descriptors(self) -> Descriptors:
+        return Descriptors(unit(self.appearance_NA), self.traits_NR)
 
     def select(self, which: np.ndarray | slice | list[int]) -> Embeddings:
         return Embeddings(*(array[which] for array in self))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.models.rescoring.cues import Cues, Exemplars, Queries, pair_cues
-from lookalike.models.rescoring.traits import Looks
+from lookalike.models.rescoring.traits import Descriptors
 from lookalike.service.detection import box_fit
 from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.detector import Detector
@@ -19,7 +19,7 @@ class TileDetections(NamedTuple):
     tile: Tile
     found: Detections
     """Best first."""
-    looks: Looks
+    descriptors: Descriptors
     """Of the first of `found`: those that reach `least_score`."""
     fits: dict[str, np.ndarray]
     """By label, [N, 4]: how the examples that were drawn in the tile differ from the boxes found on them."""
@@ -44,11 +44,11 @@ def rescore(detector: Detector, output: HeadOutput, threshold: float) -> TileDet
                 fits_M4, scores_M = box_fit.measure(drawn_M4, own.boxes_N4, own.scores_N)
                 fits[target.label] = fits_M4[scores_M > 0]
     kept = np.argsort(-found.scores_N, stable=True)[: (found.scores_N >= threshold).sum()]
-    looks = _looks(detector, output, output.query_P[kept[found.scores_N[kept] >= config.least_score]])
-    return TileDetections(tile, found.select(kept), looks, fits)
+    descriptors = _descriptors(detector, output, output.query_P[kept[found.scores_N[kept] >= config.least_score]])
+    return TileDetections(tile, found.select(kept), descriptors, fits)
 
 
-def _looks(detector: Detector, output: HeadOutput, query_N: np.ndarray) -> Looks:
+def _descriptors(detector: Detector, output: HeadOutput, query_N: np.ndarray) -> Descriptors:
     boxes_N4 = output.boxes_Q4[query_N]
     if output.appearance_QA is not None:
         appearance_NA = output.appearance_QA[query_N]
@@ -56,7 +56,7 @@ def _looks(detector: Detector, output: HeadOutput, query_N: np.ndarray) -> Looks
         embedded = embed_boxes(detector, output.features, output.features.tile.whole(output.boxes_Q4))
         appearance_NA = unit(embedded.appearance_NA[query_N])
     traits_NR = output.features.traits.measure(boxes_N4)
-    return Looks(appearance_NA.astype(np.float16), traits_NR)
+    return Descriptors(appearance_NA.astype(np.float16), traits_NR)
 
 
 def cues_of(output: HeadOutput, max_exemplars: int) -> Cues:

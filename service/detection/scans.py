@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.models.rescoring.traits import Looks
+from lookalike.models.rescoring.traits import Descriptors
 from lookalike.service.detection.classes import Target
 from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.detector import Detector
@@ -23,16 +23,24 @@ from lookalike.service.runtime.metrics import count_lookup
 
 class Scan(NamedTuple):
     found: Detections
-    """Best first."""
-    looks: Looks
+    """Best first, until a later stage moves the scores. Rows must keep their places, which `descriptors` go by."""
+    descriptors: Descriptors
     """Of the first of `found`: those that reach `least_score`."""
     zoom: Zoom
     crowded: bool
     tiles_spent: int
 
     @property
+    def described(self) -> Detections:
+        """Those of `found` that have descriptors."""
+        return self.found.select(slice(self.descriptors.size))
+
+    def with_scores(self, scores_N: np.ndarray) -> Scan:
+        return self._replace(found=self.found._replace(scores_N=scores_N))
+
+    @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (*self.found, *self.looks))
+        return sum(array.nbytes for array in (*self.found, *self.descriptors))
 
 
 def scan(
@@ -59,23 +67,24 @@ def _scan(
     region_4: np.ndarray,
     budget: TileBudget,
 ) -> Scan:
+    """Plan tiles, propose, rescore and merge."""
     config, tiles_left = detector.config, budget.left
     overview = run_head(detector, image.whole, targets)
     plan = TilePlan(config, image.pyramid, overview, region_4, budget)
     by_tile = [rescore(detector, output, threshold) for output in propose(detector, image, plan)]
     by_tile = sorted((each for each in by_tile if each.tile.level in (0, plan.zoom.level)), key=lambda each: each.tile)
     found = merge_tiles(by_tile, plan.zoom, threshold, config.suppression)
-    looks = _looks_of(found.boxes_N4[found.scores_N >= config.least_score], by_tile)
+    descriptors = _descriptors_of(found.boxes_N4[found.scores_N >= config.least_score], by_tile)
     found = fit_boxes(found, by_tile, plan.zoom, targets)
-    return Scan(found, looks, plan.zoom, plan.overfull, tiles_left - budget.left)
+    return Scan(found, descriptors, plan.zoom, plan.overfull, tiles_left - budget.left)
 
 
-def _looks_of(boxes_N4: np.ndarray, by_tile: Sequence[TileDetections]) -> Looks:
+def _descriptors_of(boxes_N4: np.ndarray, by_tile: Sequence[TileDetections]) -> Descriptors:
     """Each box is one that a tile gave, bit for bit."""
-    described_M4 = np.concatenate([each.found.boxes_N4[: each.looks.size] for each in by_tile])
+    described_M4 = np.concatenate([each.found.boxes_N4[: each.descriptors.size] for each in by_tile])
     row_of = {box_4.tobytes(): row for row, box_4 in enumerate(described_M4)}
     rows = np.array([row_of[box_4.tobytes()] for box_4 in boxes_N4], int)
-    return Looks.joined([each.looks for each in by_tile]).select(rows)
+    return Descriptors.joined([each.descriptors for each in by_tile]).select(rows)
 
 
 def _digest(targets: Sequence[Target]) -> bytes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.models.rescoring.traits import Looks
+from lookalike.models.rescoring.traits import Descriptors
 from lookalike.service.detection.config import Classifying
 from lookalike.service.detection.embeddings import NO_EMBEDDINGS, spread
 from lookalike.service.schema.messages import StoredExample
@@ -22,12 +22,12 @@ class Specimens(NamedTuple):
     labels_N: np.ndarray
     images_N: np.ndarray
     crops_NV: np.ndarray
-    looks: Looks
+    descriptors: Descriptors
 
     @staticmethod
-    def of(label: str, image: str, crops_NV: np.ndarray, looks: Looks) -> Specimens:
-        texts = (np.full(looks.size, text, object) for text in (label, image))
-        return Specimens(np.full(looks.size, label == BACKGROUND), *texts, crops_NV, looks)
+    def of(label: str, image: str, crops_NV: np.ndarray, descriptors: Descriptors) -> Specimens:
+        texts = (np.full(descriptors.size, text, object) for text in (label, image))
+        return Specimens(np.full(descriptors.size, label == BACKGROUND), *texts, crops_NV, descriptors)
 
     @property
     def size(self) -> int:
@@ -35,18 +35,18 @@ class Specimens(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (self.crops_NV, *self.looks))
+        return sum(array.nbytes for array in (self.crops_NV, *self.descriptors))
 
     def select(self, which: np.ndarray) -> Specimens:
-        return Specimens(*(array[which] for array in self[:-1]), self.looks.select(which))
+        return Specimens(*(array[which] for array in self[:-1]), self.descriptors.select(which))
 
     @staticmethod
     def joined(parts: Sequence[Specimens]) -> Specimens:
-        *columns, looks = zip(*([part for part in parts if part.size] or [NO_SPECIMENS]), strict=True)
-        return Specimens(*map(np.concatenate, columns), Looks.joined(looks))
+        *columns, descriptors = zip(*([part for part in parts if part.size] or [NO_SPECIMENS]), strict=True)
+        return Specimens(*map(np.concatenate, columns), Descriptors.joined(descriptors))
 
 
-NO_SPECIMENS = Specimens.of(BACKGROUND, "", np.zeros((0, 0), np.float32), NO_EMBEDDINGS.looks)
+NO_SPECIMENS = Specimens.of(BACKGROUND, "", np.zeros((0, 0), np.float32), NO_EMBEDDINGS.descriptors)
 
 
 def worth_describing(examples: Sequence[StoredExample], rules: Classifying) -> list[int]:

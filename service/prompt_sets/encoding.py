@@ -124,7 +124,7 @@ def _specimens_of(examples: Sequence[StoredExample], blobs: Mapping[str, bytes])
         np.array([each.label for each in described], object),
         np.array([each.image_sha256 for each in described], object),
         np.array([crops[each.id] for each in described], np.float32),
-        embeddings_of(described, blobs).looks,
+        embeddings_of(described, blobs).descriptors,
     )
 
 

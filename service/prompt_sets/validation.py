@@ -91,7 +91,7 @@ def _background(detector: Detector, image: EncodedImage, classes: ClassList, bud
         rows = rows[distinct(seen.found.boxes_N4[rows], HIT_IOU)][: rules.background_per_pass]
         if len(rows) and detector.crops:
             crops_NV = detector.crops.describe(image, seen.found.boxes_N4[rows])
-            parts.append(Specimens.of(BACKGROUND, image.sha256, crops_NV, seen.looks.select(rows)))
+            parts.append(Specimens.of(BACKGROUND, image.sha256, crops_NV, seen.descriptors.select(rows)))
     return Specimens.joined(parts)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.datasets.labels import LabelledImage, LabelledSet, shuffle_key
-from lookalike.models.rescoring.traits import Looks
+from lookalike.models.rescoring.traits import Descriptors
 from lookalike.service.detection.classes import NO_CLASSES, ClassList
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.geometry import EVERYWHERE, to_pixels
@@ -29,12 +29,12 @@ class Episode(NamedTuple):
 
     boxes_N4: np.ndarray
     scores_N: np.ndarray
-    looks: Looks
+    descriptors: Descriptors
     truth_M4: np.ndarray
-    true_looks: Looks
+    true_descriptors: Descriptors
     drawn: int | None
     """The object that was the example. None if the examples were `stored`, as all such episodes of a set share."""
-    stored: Looks
+    stored: Descriptors
 
 
 def episodes(detector: Detector, labelled: LabelledSet, photos: int) -> Iterator[Episode]:
@@ -79,8 +79,8 @@ def _episode(
 ) -> Episode:
     examples = [] if drawn is None else [truth[drawn]]
     prompts = gather_prompts(detector, ClassList.of(examples, embed(detector, image, examples)), stored)
-    found, looks, zoom, *_ = scan(detector, image, prompts.targets, 1, EVERYWHERE, budget)
+    found, descriptors, zoom, *_ = scan(detector, image, prompts.targets, 1, EVERYWHERE, budget)
     objects = embed(detector, image, truth, close_ups=())
     objects = embed_at_zoom(detector, image, zoom, objects) if zoom.level else objects
-    known = stored.marks.embeddings.looks
-    return Episode(found.boxes_N4, found.scores_N, looks, objects.boxes_N4, objects.looks, drawn, known)
+    known = stored.marks.embeddings.descriptors
+    return Episode(found.boxes_N4, found.scores_N, descriptors, objects.boxes_N4, objects.descriptors, drawn, known)

@@ -9,7 +9,7 @@ import numpy as np
 from lookalike.models.corrections.cues import Evidence
 from lookalike.models.corrections.scene import Scene
 from lookalike.models.overlap import areas, iou
-from lookalike.models.rescoring.traits import Looks
+from lookalike.models.rescoring.traits import Descriptors
 from lookalike.service.detection.config import DetectionConfig
 from lookalike.service.detection.corrections import without_new_duplicates
 from lookalike.service.detection.rescoring import logit
@@ -24,7 +24,7 @@ type Shifts = Callable[[Scene, Evidence], np.ndarray]
 class Task:
     def __init__(self, episode: Episode) -> None:
         self.episode, boxes_N4 = episode, episode.boxes_N4
-        self.scene = Scene(boxes_N4, logit(episode.scores_N) - logit(CONFIG.threshold), episode.looks)
+        self.scene = Scene(boxes_N4, logit(episode.scores_N) - logit(CONFIG.threshold), episode.descriptors)
         self.fit_NM = iou(boxes_N4, episode.truth_M4)
 
 
@@ -53,7 +53,7 @@ def answer(
     episode, scene, rules = task.episode, task.scene, CONFIG.pinning
     drawn, gone = np.array([*([] if episode.drawn is None else [episode.drawn]), *added], int), np.array(removed, int)
     here = Evidence(
-        Looks.joined([episode.true_looks.select(drawn), episode.looks.select(gone)]),
+        Descriptors.joined([episode.true_descriptors.select(drawn), episode.descriptors.select(gone)]),
         np.concatenate([episode.truth_M4[drawn], episode.boxes_N4[gone]]),
         np.arange(count := len(drawn) + len(gone)) >= len(drawn),
         np.ones(count, bool),

@@ -7,7 +7,7 @@ from discs import discs, put_images, scores_on
 from lookalike.models.corrections.cues import Evidence
 from lookalike.models.corrections.rule import Corrector
 from lookalike.models.corrections.scene import Scene
-from lookalike.models.rescoring.traits import TRAITS, Looks
+from lookalike.models.rescoring.traits import TRAITS, Descriptors
 from lookalike.service.detection.embeddings import unit
 
 SCENE, BOXES = discs("plain", "ringed")
@@ -26,15 +26,15 @@ def two_kinds(logits):
     appearance = unit(np.tile(rng.normal(size=(2, 64)), (6, 1)) + 0.2 * rng.normal(size=(12, 64)) + 1)
     boxes = np.array([[x, 0.4, x + 0.06, 0.5] for x in np.arange(12) / 12], np.float32)
     order = np.argsort(-np.tile(logits, 6), stable=True)
-    looks = Looks(appearance, np.zeros((12, TRAITS), np.float32))
-    return Scene(boxes[order], np.tile(logits, 6)[order], looks.select(order)), looks.select(order)
+    descriptors = Descriptors(appearance, np.zeros((12, TRAITS), np.float32))
+    return Scene(boxes[order], np.tile(logits, 6)[order], descriptors.select(order)), descriptors.select(order)
 
 
 @pytest.mark.parametrize(("negative", "logits"), [(True, [1.5, 1.0]), (False, [1.5, -1.0])])
 def test_a_correction_takes_its_kind_across_the_threshold_and_not_the_other(negative, logits):
-    scene, looks = two_kinds(logits)
+    scene, descriptors = two_kinds(logits)
     rows, second = np.array([0, 6]), np.array([False, True])
-    evidence = Evidence(looks.select(rows), scene.boxes_N4[rows], second & negative, np.ones(2, bool), second)
+    evidence = Evidence(descriptors.select(rows), scene.boxes_N4[rows], second & negative, np.ones(2, bool), second)
     shifts = Corrector.load().shifts(scene, evidence)
     assert (scene.logits_N + shifts > 0).tolist() == [True] * 6 + [not negative] * 6
     assert ((shifts <= 0) if negative else (shifts >= 0)).all()
