@@ -74,28 +74,29 @@ def read_interaction_header(path: Path) -> InteractionHeader:
 
 
 def holds_interactions(path: Path) -> bool:
-    return _fields(path).get("architecture") == "inp-cc"
+    return header_fields(path).get("architecture") == "inp-cc"
 
 
 def _read[H: (Header, InteractionHeader)](path: Path, kind: type[H], otherwise: str) -> H:
     if holds_interactions(path) != (kind is InteractionHeader):
         raise CheckpointError(f"{path} holds {otherwise}")
     try:
-        return kind.model_validate(_fields(path))
+        return kind.model_validate(header_fields(path))
     except ValidationError as error:
         raise CheckpointError(f"{path} is not a Lookalike checkpoint: {error!r}") from error
 
 
-def _fields(path: Path) -> dict[str, Any]:
+def header_fields(path: Path, kind: str = "checkpoint", newest: int = FORMAT_VERSION) -> dict[str, Any]:
+    """Of any safetensors file of a model folder. `newest` is the last format of that kind that can be read."""
     try:
         with safe_open(path, "numpy") as file:
             fields = json.loads((file.metadata() or {})[HEADER_KEY])
         version = fields["format_version"]
     except (SafetensorError, KeyError, json.JSONDecodeError) as error:
-        raise CheckpointError(f"{path} is not a Lookalike checkpoint: {error!r}") from error
-    if version > FORMAT_VERSION:
+        raise CheckpointError(f"{path} is not a Lookalike {kind}: {error!r}") from error
+    if version > newest:
         raise CheckpointError(
-            f"{path} has checkpoint format {version}, and this release reads up to {FORMAT_VERSION}: upgrade Lookalike"
+            f"{path} has {kind} format {version}, and this release reads up to {newest}: upgrade Lookalike"
         )
     return fields
 

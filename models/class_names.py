@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import save
+from safetensors.numpy import load_file, save
 
-from lookalike.models.checkpoint import HEADER_KEY, CheckpointError
+from lookalike.models.checkpoint import HEADER_KEY, header_fields
 
 FORMAT_VERSION = 1
 
@@ -23,11 +22,8 @@ class NamedPrompts(NamedTuple):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()[HEADER_KEY])
-            if header["format_version"] > FORMAT_VERSION:
-                raise CheckpointError(f"{path} has names in format {header['format_version']}: upgrade Lookalike")
-            return cls(header["names"], header["synonyms"], file.get_tensor("prompts"), file.get_tensor("words"))
+        header, tensors = header_fields(path, "name list", FORMAT_VERSION), load_file(path)
+        return cls(header["names"], header["synonyms"], tensors["prompts"], tensors["words"])
 
     def save(self, path: Path) -> None:
         header = {"format_version": FORMAT_VERSION, "names": self.names, "synonyms": self.synonyms}

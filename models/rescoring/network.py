@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-from safetensors import safe_open
 from safetensors.numpy import load_file, save
 
-from lookalike.models.checkpoint import HEADER_KEY, CheckpointError
+from lookalike.models.checkpoint import HEADER_KEY, header_fields
 from lookalike.models.rescoring.cues import Cues, sigmoid
 
 FORMAT_VERSION = 1
@@ -24,11 +23,7 @@ class Rescorer(NamedTuple):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with safe_open(path, "numpy") as file:
-            header = json.loads(file.metadata()[HEADER_KEY])
-        if header["format_version"] > FORMAT_VERSION:
-            raise CheckpointError(f"{path} has rescorer format {header['format_version']}: upgrade Lookalike")
-        return cls(header["cues"], load_file(path))
+        return cls(header_fields(path, "rescorer", FORMAT_VERSION)["cues"], load_file(path))
 
     def save(self, path: Path) -> None:
         header = {"format_version": FORMAT_VERSION, "cues": self.names}

@@ -8,8 +8,10 @@ from networks import pixels, tiny_network
 from safetensors.numpy import load_file, save_file
 
 from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, CheckpointError, read_header
+from lookalike.models.class_names import NamedPrompts
 from lookalike.models.detr_vip.config import PRESETS
 from lookalike.models.detr_vip.storage import load_detector, save_detector
+from lookalike.models.rescoring.network import Rescorer
 from lookalike.models.towers.source import TowerError
 
 DATA = Path(__file__).parents[1] / "data"
@@ -37,10 +39,11 @@ def test_the_shipped_head_is_the_small_preset_in_under_25_mb():
     assert read_header(SHIPPED).config == PRESETS["small"] and SHIPPED.stat().st_size < 25e6
 
 
-def test_a_later_format_is_refused_by_name(tmp_path):
+@pytest.mark.parametrize("load", [load_detector, Rescorer.load, NamedPrompts.load])
+def test_a_later_format_is_refused_by_name(tmp_path, load):
     save_file({}, tmp_path / "a", {"lookalike": json.dumps({"format_version": 99})})
     with pytest.raises(CheckpointError, match="format 99"):
-        load_detector(tmp_path / "a")
+        load(tmp_path / "a")
 
 
 def test_other_files_are_refused(tmp_path):
