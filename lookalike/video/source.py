@@ -32,7 +32,10 @@ TO_UPRIGHT = {
 
 
 class VideoError(OSError):
-    pass
+    def __init__(self, reason: str, video: str = "") -> None:
+        super().__init__(f"{video} {reason}" if video else reason)
+        self.reason = reason
+        """The message without the video's name."""
 
 
 class Frame(NamedTuple):
@@ -80,10 +83,10 @@ class Video:
         try:
             self._container = av.open(self._source, format=self._format, options=self._options, timeout=TIMEOUT_S)
         except av.FFmpegError as error:
-            raise VideoError(f"{self.name} cannot be opened as a video: {_cause(error)}") from None
+            raise VideoError(f"cannot be opened as a video: {_cause(error)}", self.name) from None
         if not self._container.streams.video:
             self._container.close()
-            raise VideoError(f"{self.name} holds no video")
+            raise VideoError("holds no video", self.name)
         self.is_recording = self.is_file or self._container.duration is not None
 
     def frames(self, *, live: bool) -> Iterator[Frame]:
@@ -104,9 +107,9 @@ class Video:
                         yield Frame(number, time_s, picture)
                         number += 1
             except av.FFmpegError as error:
-                raise VideoError(f"{self.name} broke off after {number} frames: {_cause(error)}") from None
+                raise VideoError(f"broke off after {number} frames: {_cause(error)}", self.name) from None
             if not number:
-                raise VideoError(f"{self.name} has no frame that can be decoded")
+                raise VideoError("has no frame that can be decoded", self.name)
             if end_s and end_s + END_TOLERANCE_S < (declared_s := _declared_s(container, stream)):
                 self.problems.add(f"it is cut short, at {end_s:.1f} s of {declared_s:.1f} s")
 

@@ -98,7 +98,7 @@ def _recorded(video: Video, client: Client, job: WatchJob) -> Generator[Line]:
                 if len(pending) == job.concurrency:
                     yield pending.popleft().result()
         except VideoError as error:
-            video.problems.add(str(error).removeprefix(f"{video.name} "))
+            video.problems.add(error.reason)
         while pending:
             yield pending.popleft().result()
 
@@ -170,7 +170,7 @@ class _NewestFrame:
                         self._video.open()
                     self._read_to_end()
                     if self._video.can_reopen:
-                        raise VideoError(f"{self._video.name} has ended")
+                        raise VideoError("has ended", self._video.name)
                 except VideoError as error:
                     self._put(error)
                 reopening = True
