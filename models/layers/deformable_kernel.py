@@ -1,4 +1,7 @@
-"""Compiles and launches the fused kernel, for PyTorch and for the TensorRT plugin alike. It has no backward pass."""
+"""Compiles and launches the fused kernel, for PyTorch and for the TensorRT plugin alike.
+
+It has no backward pass, so training uses `grid_sample`.
+"""
 
 import ctypes
 from collections.abc import Sequence
