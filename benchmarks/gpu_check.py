@@ -81,7 +81,7 @@ def check_backend(given: argparse.Namespace, settings: Settings) -> None:
     print(f"  ok: both models started, and agreed with ONNX Runtime, in {time.perf_counter() - start:.0f} s")
     reply = detect(detector, DetectRequest(image=saved(picture("coins")), examples=[COIN]))
     hits = coins_hit(reply.model_dump()["detections"]).count(1)
-    require(hits >= 22, f"one box finds {hits} of 24 coins")
+    require(hits == 24, f"one box finds {hits} of 24 coins")
 
     def pixels(name: str, size_wh: tuple[int, int] = (640, 480)) -> np.ndarray:
         return np.asarray(picture(name).convert("RGB").resize(input_size_wh(*size_wh, detector.network)))

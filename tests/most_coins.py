@@ -1,4 +1,5 @@
-"""For tests of what carries results. How the model scores the faintest coin is not their concern."""
+"""For tests of what carries results. They record a weakness: the few faintest coins score near the default threshold,
+and drop out once the photo has been compressed, resized or mirrored. test_detect.py holds the true count."""
 
 import pytest
 from harness import coins_hit

@@ -118,7 +118,7 @@ def test_every_command_works_on_a_plain_install_or_names_its_extra(installed, ca
         at, box = f"--server {server.http.base_url}", f"--box {LABEL}=131,28,179,74"
         for address in (server.http.base_url, f"grpc://{server.grpc_address}"):
             found = lookalike(f"detect photos/a.png {box} --class pony --draw found.jpg --server {address}")
-            assert json.loads(found)["counts"][LABEL] >= 22
+            assert json.loads(found)["counts"][LABEL] == 24
         assert json.loads(lookalike(f"interactions person.png --query wear --query hold {at}"))["width"] == 512
         lookalike(f"prompts create coins photos/a.png {box} {at}")
         lookalike(f"prompts export coins --output coins.json {at}")

@@ -6,9 +6,18 @@ A model folder may hold other values in `detection.json`. Pixels are those that 
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 
-from lookalike.models.checkpoint import DETECTION_FILE
+from lookalike.models.checkpoint import DETECTION_FILE, CheckpointError
 
 Score = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -195,7 +204,10 @@ class DetectionConfig(Rules):
     @classmethod
     def load(cls, folder: Path) -> Self:
         file = folder / DETECTION_FILE
-        return cls.model_validate_json(file.read_bytes()) if file.exists() else cls()
+        try:
+            return cls.model_validate_json(file.read_bytes()) if file.exists() else cls()
+        except ValidationError as error:
+            raise CheckpointError(f"{file} is damaged, or is of a later release: {error}") from error
 
     def save(self, folder: Path) -> None:
         (folder / DETECTION_FILE).write_text(self.model_dump_json(indent=1), "utf-8")

@@ -75,7 +75,7 @@ def test_the_detector_counts_the_coins_on_pytorch(engine, monkeypatch):
     monkeypatch.setattr("lookalike.service.detection.detector.open_engine", lambda *_: engine)
     request = DetectRequest(image=saved(picture("coins")), examples=[COIN])
     reply = detect(Detector(Settings()), request)
-    assert coins_hit(reply.model_dump()["detections"]).count(1) >= 22
+    assert coins_hit(reply.model_dump()["detections"]) == [1] * 24
 
 
 def test_a_result_does_not_depend_on_its_batch_neighbours(engine):

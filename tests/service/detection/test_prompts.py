@@ -27,7 +27,7 @@ def overlap(a, b):
 def test_a_click_does_what_drawing_its_box_does(server):
     clicked = server.detect(COINS, clicks=[{"label": "coin", "point": [150, 55]}])
     (box,) = clicked["click_boxes"]
-    assert overlap(box, COIN["box"]) > 0.7 and coins_hit(clicked["detections"]).count(1) >= 22
+    assert overlap(box, COIN["box"]) > 0.7 and coins_hit(clicked["detections"]) == [1] * 24
     assert clicked | {"click_boxes": []} == server.detect(COINS, examples=[{"label": "coin", "box": box}])
 
 
