@@ -8,9 +8,7 @@ COPY . .
 RUN python -m venv /opt/venv && pip install --no-cache-dir .
 WORKDIR /
 # Fetches the towers, so that a container needs no network. The graphs are tuned later, on the CPU that runs them.
-RUN python -c "from lookalike.models.detr_vip.config import PRESETS; \
-from lookalike.models.towers.source import MINILM_GRAPH, MINILM_TOKENS, hub_file, tower_weights; \
-tower_weights(PRESETS['small'].tower); hub_file(MINILM_GRAPH); hub_file(MINILM_TOKENS)"
+RUN lookalike download
 
 FROM build AS build-gpu
 ARG GPU_EXTRAS=gpu,training

@@ -1,6 +1,7 @@
 """Tuning a graph for ONNX Runtime on this CPU: fused operators, and int8 where it is safe. Imports no torch."""
 
 import logging
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -23,12 +24,14 @@ FLOAT_LAYERS = re.compile(
 """Linear layers whose weight's name matches this stay in float32."""
 
 
-def tune_for_cpu(graph: onnx.ModelProto, path: Path, weight_bits: int | None) -> None:
+def tune_for_cpu(
+    graph: onnx.ModelProto, path: Path, weight_bits: int | None, float_layers: re.Pattern[str] = FLOAT_LAYERS
+) -> None:
     """Save `graph` at `path`, with its linear layers on 7- or 8-bit weights unless `weight_bits` is None."""
     model = onnx_ir.from_proto(graph)
     model.opset_imports["com.microsoft"] = 1
-    rewriter.rewrite(model, [_FuseGelu.rule(), _FuseAttention.rule()])
-    linear_layers = [node.name for node in model.graph if _is_quantisable(node)]
+    rewriter.rewrite(model, [_FuseGelu.rule(), _FuseTanhGelu.rule(), _FuseAttention.rule()])
+    linear_layers = [node.name for node in model.graph if _is_quantisable(node, float_layers)]
 
     # The basic level folds the weights' transposes, which the quantiser needs, and is the same on every CPU.
     options = onnxruntime.SessionOptions()
@@ -54,11 +57,11 @@ def tune_for_cpu(graph: onnx.ModelProto, path: Path, weight_bits: int | None) ->
             logging.disable(logging.NOTSET)
 
 
-def _is_quantisable(node: onnx_ir.Node) -> bool:
+def _is_quantisable(node: onnx_ir.Node, float_layers: re.Pattern[str]) -> bool:
     """A linear layer is exported as MatMul(x, Transpose(weight))."""
     transpose = node.inputs[1].producer() if node.op_type == "MatMul" and node.inputs[1] else None
     weight = transpose.inputs[0] if transpose and transpose.op_type == "Transpose" else None
-    return weight is not None and weight.is_initializer() and not FLOAT_LAYERS.search(weight.name or "")
+    return weight is not None and weight.is_initializer() and not float_layers.search(weight.name or "")
 
 
 class _FuseGelu(rewriter.RewriteRuleClassBase):
@@ -69,6 +72,15 @@ class _FuseGelu(rewriter.RewriteRuleClassBase):
 
     def rewrite(self, op: Any, x: Any) -> Any:
         return op.Gelu(x, _domain="com.microsoft")
+
+
+class _FuseTanhGelu(rewriter.RewriteRuleClassBase):
+    def pattern(self, op: Any, x: Any) -> Any:
+        inner = op.Mul(math.sqrt(2 / math.pi), x + op.Mul(0.044715, op.Pow(x, 3)))
+        return x * (0.5 * (op.Tanh(inner) + 1.0))
+
+    def rewrite(self, op: Any, x: Any) -> Any:
+        return op.FastGelu(x, _domain="com.microsoft")
 
 
 class _FuseAttention(rewriter.RewriteRuleClassBase):

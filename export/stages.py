@@ -23,6 +23,9 @@ CROP_GRAPH = SHIPPED_DETECTOR.with_name("crops.onnx")
 """Shared by all detectors, and saved without weights. It takes one square `rgb` with sides of `CROP_PIXELS`."""
 CROP_PIXELS = 112
 
+SIGLIP_GRAPHS = {side: SHIPPED_DETECTOR.with_name(f"siglip-{side}.onnx") for side in ("vision", "text")}
+"""Saved without weights. Each takes one picture, or one text's tokens, as `input`."""
+
 
 def graph_path(folder: Path, stage: str) -> Path:
     return folder / f"{stage}.onnx"

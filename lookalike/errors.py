@@ -6,6 +6,8 @@ from lookalike.service.schema.errors import (
     Fault,
     Forbidden,
     InvalidRequest,
+    ModelLoading,
+    ModelUnavailable,
     NotFound,
     Overloaded,
     ServiceError,
@@ -21,7 +23,7 @@ from lookalike.service.schema.errors import (
 )
 
 __all__ = [
-    "AlreadyExists", "Fault", "Forbidden", "InvalidRequest", "NotFound", "Overloaded", "ServiceError", "ShuttingDown",
-    "StoreFull", "StoreReadOnly", "StoreUnavailable", "TimedOut", "TooLarge", "TooSlow", "Unauthenticated",
-    "Unreachable", "UnsupportedMedia", "VersionMismatch",
+    "AlreadyExists", "Fault", "Forbidden", "InvalidRequest", "ModelLoading", "ModelUnavailable", "NotFound",
+    "Overloaded", "ServiceError", "ShuttingDown", "StoreFull", "StoreReadOnly", "StoreUnavailable", "TimedOut",
+    "TooLarge", "TooSlow", "Unauthenticated", "Unreachable", "UnsupportedMedia", "VersionMismatch",
 ]  # fmt: skip

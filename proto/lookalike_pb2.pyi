@@ -74,7 +74,7 @@ class Detection(_message.Message):
     def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class DetectResponse(_message.Message):
-    __slots__ = ("width", "height", "detections", "counts", "truncated", "warnings", "model", "prompt_set_version", "threshold", "thresholds", "click_boxes", "typed_click_boxes")
+    __slots__ = ("width", "height", "detections", "counts", "truncated", "warnings", "model", "prompt_set_version", "threshold", "thresholds", "click_boxes", "typed_click_boxes", "open_classes")
     class CountsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -101,6 +101,7 @@ class DetectResponse(_message.Message):
     THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
     CLICK_BOXES_FIELD_NUMBER: _ClassVar[int]
     TYPED_CLICK_BOXES_FIELD_NUMBER: _ClassVar[int]
+    OPEN_CLASSES_FIELD_NUMBER: _ClassVar[int]
     width: int
     height: int
     detections: _containers.RepeatedCompositeFieldContainer[Detection]
@@ -113,7 +114,8 @@ class DetectResponse(_message.Message):
     thresholds: _containers.ScalarMap[str, float]
     click_boxes: _struct_pb2.ListValue
     typed_click_boxes: BoxList
-    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., detections: _Optional[_Iterable[_Union[Detection, _Mapping]]] = ..., counts: _Optional[_Mapping[str, int]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., prompt_set_version: _Optional[int] = ..., threshold: _Optional[float] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., click_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., typed_click_boxes: _Optional[_Union[BoxList, _Mapping]] = ...) -> None: ...
+    open_classes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., detections: _Optional[_Iterable[_Union[Detection, _Mapping]]] = ..., counts: _Optional[_Mapping[str, int]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., prompt_set_version: _Optional[int] = ..., threshold: _Optional[float] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., click_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., typed_click_boxes: _Optional[_Union[BoxList, _Mapping]] = ..., open_classes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ("frame_id", "request")

@@ -34,8 +34,8 @@ from lookalike.service.settings import Settings
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
-        """Slow on the first start, which downloads and prepares the model."""
+    def __init__(self, settings: Settings, *, waits: bool = True) -> None:
+        """Slow on the first start, which downloads and prepares the model. `waits` is the detector's."""
         self.settings = settings = settings.model_copy(update={"threads": settings.threads or cpu_limit()})
         threadpool_limits(1)  # NumPy's products are small, and its idle threads would spin while the network runs
         self.queue = Budget("queued_requests", settings.max_queued_requests)
@@ -44,7 +44,7 @@ class Service:
         self.drain = Drain(settings.drain_s)
 
         store = _open_store(settings)
-        self.detector = Detector(settings)
+        self.detector = Detector(settings, waits=waits)
         self.recogniser = Recogniser(settings, self.detector)
         self.detector.words.prepare()
         self._worker = Worker(settings.max_queued_requests)

@@ -26,7 +26,7 @@ def serve(settings: Settings) -> None:
     return_large_blocks()
     # A container's first process ignores a signal that has no handler.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    asyncio.run(_serve(Service(settings), settings))
+    asyncio.run(_serve(Service(settings, waits=False), settings))
 
 
 class _RestAndGrpc(uvicorn.Server):

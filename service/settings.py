@@ -61,7 +61,7 @@ class Options(BaseModel):
     interaction_model: Folder | None = None
     """A folder that `lookalike export` wrote from an INP-CC checkpoint, in place of the shipped interaction model."""
     backbone_dir: Folder | None = None
-    """To start offline: a folder with DINOv2's model.safetensors, and MiniLM's model.onnx and tokenizer.json."""
+    """To start offline: a folder with the published towers, as `lookalike download --output` writes it."""
     device: Literal["cpu", "cuda"] = "cpu"
     """cuda is the first visible NVIDIA GPU. Without one, the service does not start."""
     backend: Literal["auto", "onnx", "torch", "tensorrt"] = "auto"

@@ -2,7 +2,7 @@ import os
 import sys
 
 import pytest
-from harness import FROM_SOURCE, running_server
+from harness import FROM_SOURCE, picture, running_server
 from hypothesis import settings
 from redis_server import RedisServer
 
@@ -39,6 +39,12 @@ def server(tmp_path_factory, cache_dir):
 def rest(server):
     with Client(str(server.http.base_url)) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def tower(rest):
+    """Waits until `server` has the tower for open words, which all workers prepare once between them."""
+    rest.detect(picture("coins"), classes=["coin"])
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from harness import COIN, coins_hit, picture, running_server
 from uv import find_uv_bin
 
 from lookalike.models.detr_vip.config import PRESETS
-from lookalike.models.towers.source import tower_weights
+from lookalike.models.towers.source import SERVED_FILES, tower_weights
 
 ROOT = Path(__file__).parents[1]
 UV = find_uv_bin()
@@ -132,6 +132,7 @@ def test_every_command_works_on_a_plain_install_or_names_its_extra(installed, ca
         assert "uv run --extra video lookalike" in lookalike(f"watch person.png --prompt-set copy {at}", code=1)
     assert_clean(server.log.read_text("cp1252"))
     assert json.loads(lookalike(f"detect photos/a.png {box} --cache-dir {cache_dir} --data-dir data"))["counts"][LABEL]
+    assert "siglip" in lookalike("download")
 
     for line in (
         "export a b",
@@ -147,8 +148,9 @@ def test_every_command_works_on_a_plain_install_or_names_its_extra(installed, ca
 
 
 def test_the_dockerfile_fetches_the_towers_with_a_plain_install(installed, tmp_path):
-    fetch = re.search(r'RUN python -c "(.*?)"', (ROOT / "Dockerfile").read_text("utf-8"), re.DOTALL)[1]
-    run(installed / "python", "-c", fetch.replace("\\\n", ""), cwd=tmp_path)
+    fetch = re.search(r"RUN lookalike (.*)", (ROOT / "Dockerfile").read_text("utf-8"))[1]
+    fetched = run(installed / "lookalike", *fetch.split(), cwd=tmp_path).splitlines()
+    assert [Path(path).name for path in fetched] == [file.name for file in SERVED_FILES.values()]
 
 
 def test_an_install_from_a_git_url_starts_offline_from_a_folder(repository, tmp_path):

@@ -44,7 +44,7 @@ spec:
             - {name: grpc, containerPort: 50051}
           resources:
             requests: {cpu: "2", memory: 1536Mi}
-            limits: {cpu: "2", memory: 3Gi} # the number of inference threads follows the CPU limit
+            limits: {cpu: "2", memory: 4Gi} # the number of inference threads follows the CPU limit
           startupProbe: # a new pod first tunes the model for its CPU
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2
@@ -71,7 +71,7 @@ spec:
             - {name: tmp, mountPath: /tmp}
       volumes:
         - name: cache
-          emptyDir: {sizeLimit: 1Gi}
+          emptyDir: {sizeLimit: 2Gi}
         - name: tmp
           emptyDir: {sizeLimit: 1Gi}
 ---

@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, CliApp, CliSettingsSource, CliSubCommand, SettingsConfigDict
 
+from lookalike.cli.download import Download
 from lookalike.cli.evaluation import Eval
 from lookalike.cli.export import Export
 from lookalike.cli.label import Label
@@ -64,6 +65,7 @@ class Lookalike(BaseSettings):
     prompts: CliSubCommand[Prompts]
     label: CliSubCommand[Label]
     watch: CliSubCommand[Watch]
+    download: CliSubCommand[Download]
     export: CliSubCommand[Export]
     train: CliSubCommand[Train]
     eval: CliSubCommand[Eval]

@@ -1,6 +1,7 @@
 """From a failed attempt to the error that the caller gets, and whether to try again first."""
 
 import asyncio
+import logging
 import random
 import time
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from lookalike.client.transport import Transport
 from lookalike.service.schema import errors
 from lookalike.service.schema.errors import (
     Fault,
+    ModelLoading,
     Overloaded,
     ServiceError,
     ShuttingDown,
@@ -22,6 +24,10 @@ from lookalike.service.schema.errors import (
 from lookalike.service.schema.operations import Fields, Operation
 
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.1, 2.0
+MODEL_WAIT_S = 3600
+"""For a server that says that it is fetching a model."""
+
+log = logging.getLogger(__name__)
 
 
 class Unreachable(ServiceError, ConnectionError):
@@ -32,7 +38,7 @@ class TimedOut(ServiceError, TimeoutError):
     """The answer did not come within the client's `timeout_s`."""
 
 
-PASSING = (Overloaded, StoreUnavailable, ShuttingDown, Unreachable)
+PASSING = (Overloaded, StoreUnavailable, ShuttingDown, ModelLoading, Unreachable)
 """The same call may succeed later."""
 LASTING = (StoreFull, StoreReadOnly)
 """But not these kinds, until someone sees to the store."""
@@ -72,13 +78,16 @@ class Retrying:
         self._has_answered = False
 
     async def send(self, operation: Operation, request: Fields) -> Fields:
-        deadline, backoff_s = None, FIRST_WAIT_S
+        deadline, backoff_s, is_loading = None, FIRST_WAIT_S, False
         # A second attempt would take the first one's change for someone else's.
         repeatable = operation.repeatable and request.get("if_version") is None
         while True:
             try:
                 reply = await self._transport.send(operation, request)
             except Failure as failure:
+                if isinstance(failure.error, ModelLoading) and self._retry_s and not is_loading:
+                    log.warning("Waiting for the server, which is fetching the tower for open words")
+                    deadline, is_loading = time.monotonic() + max(self._retry_s, MODEL_WAIT_S), True
                 deadline = deadline or time.monotonic() + self._retry_s
                 # The random part keeps callers who were refused together from coming back together.
                 wait_s = max(failure.retry_after_s, 0) + random.uniform(backoff_s / 2, backoff_s)

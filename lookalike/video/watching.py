@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 from lookalike.client.blocking import Client
 from lookalike.client.notices import require_counts, require_queries, warn
-from lookalike.service.schema.errors import Overloaded, ServiceError
+from lookalike.service.schema.errors import ModelLoading, Overloaded, ServiceError
 from lookalike.video.source import Frame, Video, VideoError
 
 log = logging.getLogger(__name__)
@@ -115,7 +115,7 @@ def _live(video: Video, client: Client, job: WatchJob) -> Generator[Line]:
                 frame, arrived = item
                 line = _answer(frame, client, job)
             except (ServiceError, VideoError) as error:
-                if not has_answered and not isinstance(error, Overloaded):
+                if not has_answered and not isinstance(error, (Overloaded, ModelLoading)):
                     raise
                 if type(error) is not failing:
                     failing = type(error)

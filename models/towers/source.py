@@ -29,9 +29,31 @@ _MINILM = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 MINILM_GRAPH = HubFile(*_MINILM, "onnx/model.onnx", "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e")
 MINILM_TOKENS = HubFile(*_MINILM, "tokenizer.json", "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0")
 
+_SIGLIP = "google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+SIGLIP_WEIGHTS = HubFile(*_SIGLIP, WEIGHTS_FILE, "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8")
+SIGLIP_TOKENS = HubFile(*_SIGLIP, "tokenizer.json", "c6e405cb7c670d56636a9402c81023a55bc6c3c53d89cf02b92f5c5005bfe920")
+SIGLIP_FOLDER = "siglip"
+"""Inside a user's folder of towers, since its files have the same names as the others'."""
+
+
+def _weights_of(tower: Dinov2Tower) -> HubFile:
+    return HubFile(tower.repository, tower.revision, WEIGHTS_FILE, tower.sha256)
+
+
+SERVED_FILES = {file.name: file for file in (_weights_of(Dinov2Tower()), MINILM_GRAPH, MINILM_TOKENS)} | {
+    f"{SIGLIP_FOLDER}/{file.name}": file for file in (SIGLIP_WEIGHTS, SIGLIP_TOKENS)
+}
+"""All that the shipped models can need, by its place in a user's folder of towers."""
+
 
 def tower_weights(tower: Dinov2Tower, folder: Path | None = None) -> Path:
-    return hub_file(HubFile(tower.repository, tower.revision, WEIGHTS_FILE, tower.sha256), folder)
+    return hub_file(_weights_of(tower), folder)
+
+
+def siglip_files(folder: Path | None = None) -> tuple[Path, Path]:
+    """Its weights and its tokenizer."""
+    own = folder and folder / SIGLIP_FOLDER
+    return hub_file(SIGLIP_WEIGHTS, own), hub_file(SIGLIP_TOKENS, own)
 
 
 def hub_file(file: HubFile, folder: Path | None = None) -> Path:
@@ -59,6 +81,6 @@ def _download(file: HubFile) -> Path:
         return Path(hf_hub_download(file.repository, file.path, revision=file.revision))
     except Exception as error:  # a broken transfer raises what its transport does, which is no OSError
         raise TowerError(
-            f"cannot download {file.repository} ({error}). Try again, or to work offline, put its {file.name} in a "
-            "folder and name that folder with --backbone-dir"
+            f"cannot download {file.repository} ({error}). Try again, or to work offline, run `lookalike download "
+            "--output FOLDER` where there is a network, and name that folder with --backbone-dir"
         ) from error

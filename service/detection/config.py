@@ -175,6 +175,34 @@ class Checking(Rules):
     """An example should have `least_likeness` to one of its class, and be no more like another class by this."""
 
 
+class Naming(Rules):
+    """For names that the detector does not know."""
+
+    candidates: PositiveInt = 8
+    """So many boxes of an image are shown to the tower."""
+    area_power: NonNegativeFloat = 0.1
+    novelty_power: NonNegativeFloat = 0.5
+    """A box is worth its score, times these powers of its area and of how unlike the earlier ones it is."""
+    same_object_iou: Share = 0.5
+    same_box_iou: Share = 0.6
+    same_meaning: Cosine = 0.93
+    """An everyday thing that is so like the name is no rival of it."""
+    logit_weight: float = 0.35
+    lead_weight: float = 0.22
+    box_weight: float = 0.87
+    bias: float = 2.1
+    """A candidate's logit: from the tower's, its lead over everyday things, and the log of the box's own score."""
+    examples: PositiveInt = 2
+    example_share: Share = 0.5
+    """So many candidates prompt the detector, of those with this share of the surest one's probability."""
+    least_probability: Score = 0.05
+    """Unless a candidate reaches it, the detector is not prompted."""
+    score_power: PositiveFloat = 0.75
+    """A box that the detector finds scores the surest candidate's probability, times this power of its own score."""
+    detector_share: Share = 0.6
+    """The weight of that in a candidate's score. The rest is its own probability."""
+
+
 class DetectionConfig(Rules):
     format_version: Literal[1] = 1
     threshold: Score = 0.3
@@ -200,6 +228,7 @@ class DetectionConfig(Rules):
     pinning: Pinning = Pinning()
     clicking: Clicking = Clicking()
     checking: Checking = Checking()
+    naming: Naming = Naming()
 
     @classmethod
     def load(cls, folder: Path) -> Self:

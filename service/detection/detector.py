@@ -8,18 +8,20 @@ from lookalike.models.detr_vip.config import SIZE_WIDTH, Dinov2Tower
 from lookalike.models.rescoring.network import Rescorer
 from lookalike.service.backends.engine import open_engine
 from lookalike.service.detection.config import DetectionConfig
-from lookalike.service.detection.crops import CropDescriber
+from lookalike.service.detection.crops import CropDescriber, TowerCrops
 from lookalike.service.detection.embeddings import EMBEDDING_FORMAT, Embeddings
 from lookalike.service.detection.images import ImageEncoder
 from lookalike.service.runtime.model_cache import digest, read_model
 from lookalike.service.runtime.sized_cache import SizedCache
 from lookalike.service.settings import Settings
 from lookalike.service.text.class_names import ClassNames
+from lookalike.service.text.tower import Tower
 from lookalike.service.text.words import Words
 
 
 class Detector:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, waits: bool = True) -> None:
+        """`waits` says whether a call waits for a model that is being fetched, or is refused."""
         model = read_model(settings.model or SHIPPED_DETECTOR)
         self.name, self.network = model.header.name, model.header.config
         self.config = DetectionConfig.load(model.source)
@@ -31,6 +33,8 @@ class Detector:
         is_small = isinstance(tower := self.network.tower, Dinov2Tower) and tower.sha256 == Dinov2Tower().sha256
         self.crops = CropDescriber(settings, self.results) if is_small else None
         self.words = Words(settings)
+        self.tower = Tower(settings, waits=waits)
+        self.tower_crops = TowerCrops(settings, self.results, self.tower)
         self.class_names = ClassNames(model.source, self.words)
 
         rescorer_file = model.source / RESCORER_FILE

@@ -16,9 +16,10 @@ from lookalike.service.detection.grouping import group_classes
 from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.knowledge import NOTHING_KNOWN, SetKnowledge
 from lookalike.service.detection.merging import join_passes
+from lookalike.service.detection.naming import scan_sighting, sight_names
 from lookalike.service.detection.pins import pin
 from lookalike.service.detection.planning import TileBudget
-from lookalike.service.detection.prompts import Prompts, embed, gather_prompts, name_prompts, prompting
+from lookalike.service.detection.prompts import Prompts, embed, gather_prompts, prompting, read_names
 from lookalike.service.detection.replies import Thresholds, build_reply
 from lookalike.service.detection.rivals import settle_rivals
 from lookalike.service.detection.scans import scan
@@ -41,8 +42,8 @@ def detect(detector: Detector, request: DetectRequest, stored: SetKnowledge = NO
     examples = [*(request.examples or []), *clicked]
     embeddings = embed(detector, image, examples, close_ups=prompting(examples, stored.classes))
     drawn = ClassList.of(examples, embeddings)
-    named, name_warnings = name_prompts(detector, request.classes or [], drawn, stored.classes)
-    prompts = gather_prompts(detector, drawn, stored.classes, named, image.sha256)
+    names = read_names(detector, request.classes or [], drawn, stored.classes)
+    prompts = gather_prompts(detector, drawn, stored.classes, names, image.sha256)
 
     usual = Thresholds(detector.default_threshold, {**stored.learnt_thresholds, **stored.thresholds})
     thresholds = usual.for_request(request)
@@ -53,7 +54,7 @@ def detect(detector: Detector, request: DetectRequest, stored: SetKnowledge = NO
     reply = build_reply(detector, request, image, prompts, answer, crowded, thresholds)
     reply.click_boxes = [example.box for example in clicked]
     example_warnings = check_drawn(detector, examples, len(clicked), embeddings, found, region_4, stored.classes)
-    reply.warnings[:0] = capped(click_warnings + name_warnings + example_warnings)
+    reply.warnings[:0] = capped(click_warnings + names.warnings + example_warnings)
     return reply
 
 
@@ -72,6 +73,10 @@ def search(
         seen = scan(detector, view, targets, threshold, region_4, budget)
         seen = classify(detector, view, seen, targets, prompts)
         parts.append(correct(detector, view, seen, targets, prompts).found)
+        crowded |= seen.crowded
+    for sighting in sight_names(detector, image, prompts.open_names, region_4):
+        seen = scan_sighting(detector, image, sighting, threshold, region_4, budget)
+        parts.append(correct(detector, image, seen, [sighting.target._replace(drawn=None)], prompts).found)
         crowded |= seen.crowded
     found = join_passes(parts, detector.config.suppression).within(region_4)
     return Found(found.select(found.scores_N >= threshold), crowded)

@@ -1,7 +1,7 @@
 """Encode the prompts: from example boxes and names to the classes to look for."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from lookalike.service.detection.pins import Pins, overruled
 from lookalike.service.detection.specimens import Specimens
 from lookalike.service.detection.tiles import Zoom, centres_inside
 from lookalike.service.schema.messages import MAX_LABELS_PER_DETECTION, Example, StoredExample
+from lookalike.service.text.class_names import NO_NAMES, ReadNames
 
 MAX_FIT_PASSES = 16
 """For one tile. Each label has its own pass of the head, unless there are more labels than this."""
@@ -36,28 +37,31 @@ class Prompts(NamedTuple):
     """The labels that have a name or examples of scope `class`. The corrections of any other are its examples."""
     specimens: Specimens
     """Of the set's other images."""
+    open_names: Sequence[str] = ()
+    """Those that only the tower can find."""
 
 
-def name_prompts(
-    detector: Detector, asked: Sequence[str], drawn: ClassList, stored: ClassList
-) -> tuple[dict[str, np.ndarray], list[str]]:
-    """And warnings. A label that has examples needs none, whether or not the model knows it as a name."""
+def read_names(detector: Detector, asked: Sequence[str], drawn: ClassList, stored: ClassList) -> ReadNames:
+    """A label that has examples gets no warning. If they define its class, it does not need the tower."""
     names, shown = [*asked, *stored.names], {*drawn.positives, *stored.positives}
-    prompts, warnings = detector.class_names.prompts(name for name in names if name not in shown)
-    for name in shown.intersection(names):
-        prompts |= detector.class_names.prompts([name])[0]
-    return prompts, warnings
+    read = detector.class_names.read(name for name in names if name not in shown)
+    for name in sorted(shown.intersection(names)):
+        own = detector.class_names.read([name])
+        read.prompts.update(own.prompts)
+        read.open.extend([] if name in drawn.defined or name in stored.defined else own.open)
+    return read
 
 
 def gather_prompts(
     detector: Detector,
     drawn: ClassList,
     stored: ClassList,
-    named: Mapping[str, np.ndarray] = {},
+    names: ReadNames = NO_NAMES,
     sha256: str | None = None,
 ) -> Prompts:
-    """`named` has a prompt for each name. Stored examples of the image with this `sha256` count as drawn on it."""
-    config, labels = detector.config, {*drawn.positives, *stored.positives, *named}
+    """Stored examples of the image with this `sha256` count as drawn on it."""
+    config, named = detector.config, names.prompts
+    labels = {*drawn.positives, *stored.positives, *named, *names.open}
     looked_for = labels.union(*(each.marks.labels_N[~each.marks.negative_N] for each in (drawn, stored)))
     complete = looked_for.intersection(stored.labels) if sha256 in stored.complete else set()
     here, others, own_N = drawn.marks, stored, stored.marks.images_N == sha256
@@ -68,7 +72,7 @@ def gather_prompts(
         if len(set(here.labels_N)) <= MAX_LABELS_PER_DETECTION:  # each drawn class may cost a pass of the head
             drawn, stored = ClassList.from_marks(here), others
 
-    targets, defined = [], drawn.defined.union(stored.defined, named)
+    targets, defined = [], drawn.defined.union(stored.defined, named, names.open)
     for label in sorted(labels):
         # Corrections keep out of the prompt, so that they leave the network's boxes where they are.
         on_image, in_set = (
@@ -81,7 +85,9 @@ def gather_prompts(
             no_traits = np.zeros((1, TRAITS), np.float32)
             targets.append(Target(label, detector.from_prompts(named[label][None], no_traits, np.zeros((1, 4)))))
     corrections = here.corrections.joined(others.marks.corrections)
-    return Prompts(targets, Pins(here, looked_for, complete), corrections, defined, others.specimens)
+    return Prompts(
+        targets, Pins(here, looked_for, complete), corrections, defined, others.specimens, sorted(names.open)
+    )
 
 
 def prompting(examples: Sequence[Example], stored: ClassList) -> set[int]:

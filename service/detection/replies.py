@@ -53,15 +53,17 @@ def build_reply(
         )
     boxes_N4, scores_N, labels_N = found.select(slice(limit))
     rows = zip(labels_N, scores_N.tolist(), to_pixels(boxes_N4, image.width, image.height), strict=True)
+    looked_for = [*(target.label for target in prompts.targets), *prompts.open_names]
     return DetectResponse(
         width=image.width,
         height=image.height,
         detections=[Detection(label=label, score=score, box=box) for label, score, box in rows],
-        counts={target.label: 0 for target in prompts.targets} | Counter(labels_N),
+        counts=dict.fromkeys(looked_for, 0) | Counter(labels_N),
         truncated=bool(warnings),
         warnings=warnings + image.warnings,
         model=detector.name,
         threshold=thresholds.common,
         thresholds=dict(thresholds.by_label),
         prompt_set_version=None,
+        open_classes=list(prompts.open_names),
     )

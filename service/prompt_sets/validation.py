@@ -21,7 +21,7 @@ from lookalike.service.detection.knowledge import SetKnowledge
 from lookalike.service.detection.merging import distinct
 from lookalike.service.detection.pipeline import search
 from lookalike.service.detection.planning import TileBudget
-from lookalike.service.detection.prompts import Prompts, gather_prompts, name_prompts
+from lookalike.service.detection.prompts import Prompts, gather_prompts, read_names
 from lookalike.service.detection.rescoring import logit
 from lookalike.service.detection.rivals import settle_rivals
 from lookalike.service.detection.scans import scan
@@ -74,7 +74,7 @@ def choose_threshold(mistakes_IT: np.ndarray, default: float, rules: Validation)
 def _left_out(detector: Detector, image: EncodedImage, classes: ClassList) -> tuple[Prompts, Detections]:
     """The prompts of the other images, and what is on this one."""
     others, marks = classes.without(image.sha256), classes.marks
-    named, _ = name_prompts(detector, [], NO_CLASSES, others)
+    named = read_names(detector, [], NO_CLASSES, others)._replace(open=[])  # a write never waits for the tower
     own = marks.select((marks.images_N == image.sha256) & ~marks.negative_N)
     return gather_prompts(detector, NO_CLASSES, others, named), Detections(
         own.boxes_N4, np.ones(own.size), own.labels_N

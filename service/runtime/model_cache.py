@@ -39,10 +39,10 @@ def digest(*parts: str | Path) -> str:
 
 def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
     """`folder`, which `fill` writes if it is missing or damaged. It appears whole, and only if `fill` returns."""
-    if not _is_whole(folder):  # checked before locking, so that a filled cache may be read-only
+    if not is_whole(folder):  # checked before locking, so that a filled cache may be read-only
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.parent / "prepare.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            if not _is_whole(folder):
+            if not is_whole(folder):
                 partial = Path(scratch) / folder.name
                 partial.mkdir()
                 fill(partial)
@@ -52,7 +52,7 @@ def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _is_whole(folder: Path) -> bool:
+def is_whole(folder: Path) -> bool:
     """Cache cleaners remove single files, and a power cut can leave one short."""
     return (folder / SIZES_FILE).is_file() and (folder / SIZES_FILE).read_text("utf-8") == _sizes(folder)
 

@@ -55,6 +55,14 @@ def before_network_call(stage: str, rows: int) -> None:
         metrics.BATCH_SIZE.labels(stage).observe(rows)
 
 
+def wait_for(event: threading.Event) -> None:
+    """While other jobs have the turn."""
+    job = _current_job.get()
+    if job and not event.is_set():
+        job.wait_for(event)
+    event.wait()
+
+
 def aside[T](executor: Executor, stage: str, work: Callable[[], T]) -> T:
     """Do `work`, which must not touch the model or its caches, while other jobs have the turn."""
     job = _current_job.get()
@@ -138,6 +146,12 @@ class _Job:
             return executor.submit(timed).result()
         finally:
             self._take_turn()  # with the same ticket, so that nobody queues twice
+
+    def wait_for(self, event: threading.Event) -> None:
+        self._end_turn()
+        while not event.wait(0.1):
+            self._stop_if_abandoned()
+        self._take_turn()
 
     @contextmanager
     def holding_pixels(self, count: int) -> Iterator[None]:

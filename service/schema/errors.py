@@ -91,6 +91,19 @@ class ShuttingDown(ServiceError):
     headers: ClassVar = {"retry-after": "1"}
 
 
+class ModelLoading(ServiceError):
+    """A model that only some requests need is being fetched."""
+
+    http_status, grpc_status = 503, "UNAVAILABLE"
+    headers: ClassVar = {"retry-after": "5"}
+
+
+class ModelUnavailable(ServiceError):
+    """It could not be fetched."""
+
+    http_status, grpc_status = 503, "UNAVAILABLE"
+
+
 class CallerLeft(ServiceError):
     """Only logs and metrics see this one."""
 

@@ -112,7 +112,7 @@ class DetectRequest(Message):
     clicks: Clicks | None = None
     """Points on objects in this image. Each becomes an example."""
     classes: Annotated[list[Label], Field(max_length=MAX_LABELS_PER_DETECTION, fail_fast=True)] | None = None
-    """Names of everyday things to look for without an example."""
+    """Any names to look for without an example."""
     prompt_set: SetName | None = None
     """The name of a stored set of examples."""
     region: Box | None = None
@@ -166,6 +166,8 @@ class DetectResponse(Message):
     prompt_set_version: int | None
     click_boxes: list[list[float]] = []
     """The example box that each of `clicks` became, in order."""
+    open_classes: list[str] = []
+    """The names that the detector does not know, and that the vision-language tower looked for."""
 
 
 class Query(Message):

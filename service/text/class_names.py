@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,29 +13,45 @@ from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.text.vocabulary import Names
 from lookalike.service.text.words import Words
 
-ADVICE = ". It was not looked for: give an example of it"
+MAX_OPEN_NAMES = 2_000
+"""Of a request and its set. Each costs a pass of the text tower when it is first met."""
+
+
+class ReadNames(NamedTuple):
+    prompts: dict[str, np.ndarray]
+    """By label, for those that the detector knows."""
+    open: list[str]
+    """The others, which need the tower."""
+    warnings: list[str]
+
+
+NO_NAMES = ReadNames({}, [], [])
 
 
 class ClassNames:
     def __init__(self, model_folder: Path, words: Words) -> None:
         self._names: Names | None = None
+        self.all_prompts_KE = np.zeros((0, 0), np.float32)
         if (file := model_folder / NAMES_FILE).exists():
             known = NamedPrompts.load(file)
             self._names = Names("object", known.names, known.synonyms, words.vector, known.words_KF)
-            self._prompts = dict(zip(known.names, known.prompts_KE, strict=True))
+            self._prompts, self.all_prompts_KE = dict(zip(known.names, known.prompts_KE, strict=True)), known.prompts_KE
 
-    def prompts(self, labels: Iterable[str]) -> tuple[dict[str, np.ndarray], list[str]]:
-        """By label, for those that are known, and warnings."""
-        prompts, warnings, label_of = {}, [], dict[str, str]()
+    def read(self, labels: Iterable[str]) -> ReadNames:
+        read, label_of = ReadNames({}, [], []), dict[str, str]()
         for label in dict.fromkeys(labels):
             if self._names is None:
-                warnings.append(f"this detector knows no names, and so not {quoted(label)}{ADVICE}")
+                advice = "It was not looked for: give an example of it"
+                read.warnings.append(f"this detector knows no names, and so not {quoted(label)}. {advice}")
                 continue
             name, known, warning = self._names.look_up(label)
-            if known and (other := label_of.setdefault(name, label)) != label:  # they would split its count
+            if not known:
+                read.open.append(label)
+                if len(read.open) > MAX_OPEN_NAMES:
+                    raise InvalidRequest(f"more names need the tower than the limit of {MAX_OPEN_NAMES:,}", "classes")
+                continue
+            if (other := label_of.setdefault(name, label)) != label:  # they would split its count
                 raise InvalidRequest(f"{quoted(other)} and {quoted(label)} both mean {name!r}; use one", "classes")
-            if known:
-                prompts[label] = self._prompts[name]
-            if warning:
-                warnings.append(warning if known else warning + ADVICE)
-        return prompts, warnings
+            read.prompts[label] = self._prompts[name]
+            read.warnings.extend([warning] if warning else [])
+        return read

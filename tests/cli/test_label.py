@@ -276,10 +276,10 @@ def test_a_trial_on_a_sample_is_drawn_and_counts_towards_the_whole_run(label):
     assert label()[1] == 1 and counts() == {"a.png": MOST_COINS, "b.png": 0}
 
 
-def test_a_name_that_the_model_does_not_know_labels_nothing(lookalike):
-    write({"photos/a.png": COINS})
-    assert "zorblax" in lookalike("label", "photos", "--class", "zorblax", "--output", "out", code=1).log
-    assert not Path("out/annotations.json").exists()
+def test_any_name_labels_a_folder(lookalike):
+    write({"photos/a.png": COINS, "photos/b.png": BLANK})
+    lookalike("label", "photos", "--class", "coin", "--output", "out")
+    assert counts() == {"a.png": MOST_COINS, "b.png": 0}
 
 
 def test_nobodys_work_is_overwritten_unasked(label):

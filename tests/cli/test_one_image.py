@@ -98,7 +98,6 @@ def test_interactions(lookalike):
         (["--box", "1,2,3"], "--box: expected X1,Y1,X2,Y2, not '1,2,3'"),
         (["--box", "131,28,48,46"], "not [x, y, w, h]"),
         (["--class-list", "gone.txt"], "lookalike: gone.txt: No such file"),
-        (["--class", "traffic cone"], "nothing to look for; the model does not know"),
         (["--prompt-set", "cions"], "no prompt set named 'cions'"),
         (["--box", BOX, "--draw", "out.pdf"], "must end in .jpg"),
         (["--box", BOX, "--model", "mine"], "has its own settings"),

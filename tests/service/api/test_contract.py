@@ -159,11 +159,11 @@ def test_an_addition_that_is_repeated_changes_nothing(api, name):
     assert once == again == api.get(name) and once["version"] == 2
 
 
-def test_class_names_are_looked_for_beside_a_set_and_an_unknown_one_is_named(api, name):
+def test_class_names_are_looked_for_beside_a_set_and_an_open_one_is_named(api, name, tower):
     api.put(name, ONE_COIN)
     reply = api.detect(CHELSEA, prompt_set=name, classes=["Cats", "sprocket"])
-    assert reply["counts"].keys() == {"Cats", "coin"} and reply["detections"][0]["label"] == "Cats"
-    assert ["'sprocket'" in warning for warning in reply["warnings"]] == [True]
+    assert reply["counts"].keys() == {"Cats", "coin", "sprocket"} and reply["detections"][0]["label"] == "Cats"
+    assert reply["open_classes"] == ["sprocket"] and reply["counts"]["sprocket"] == 0 and not reply["warnings"]
 
 
 def test_a_set_with_its_last_example_removed_says_so(api, name):

@@ -135,12 +135,9 @@ def test_an_interaction_taught_on_one_photo_is_found_in_another(api):
     api.delete("cradling")
 
 
-def test_detection_takes_class_names_and_does_not_guess_at_unknown_ones(api):
-    reply = api.detect(CHELSEA, classes=["Cats", "people", "lynx"])
-    assert reply["counts"] == {"Cats": 1, "people": 0}
-    (warning,) = reply["warnings"]
-    assert "not know the object 'lynx', and the nearest that it knows is" in warning
-    assert api.detect(CHELSEA, classes=["lynx", "woman"], threshold=0)["detections"] == []
+def test_detection_takes_class_names_in_any_form(api):
+    reply = api.detect(CHELSEA, classes=["Cats", "people"])
+    assert reply["counts"] == {"Cats": 1, "people": 0} and not reply["warnings"]
     with pytest.raises(Refused, match="'person' and 'people' both mean 'person'"):
         api.detect(CHELSEA, classes=["person", "people"])
 
@@ -150,11 +147,11 @@ def test_names_come_with_the_model_folder_and_only_new_words_need_the_text_tower
     words.prepare()
     assert "holds no model.onnx" in caplog.text
     names = ClassNames(SHIPPED_DETECTOR, words)
-    assert list(names.prompts(["Knives"])[0]) == ["Knives"]
+    assert list(names.read(["Knives"]).prompts) == ["Knives"]
     with pytest.raises(InvalidRequest, match="text tower"):
-        names.prompts(["lynx"])
-    prompts, (warning,) = ClassNames(tmp_path, words).prompts(["cat"])
-    assert not prompts and "this detector knows no names" in warning
+        names.read(["lynx"])
+    prompts, open_names, (warning,) = ClassNames(tmp_path, words).read(["cat"])
+    assert not prompts and not open_names and "this detector knows no names" in warning
 
 
 @pytest.mark.parametrize(

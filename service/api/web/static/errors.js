@@ -10,6 +10,7 @@ const TEXTS = {
   NotFound: "That prompt set, or that part of it, has been deleted.",
   TooSlow: "The upload was too slow. Check the connection, and try again.",
   Overloaded: "The service is busy. Try again in a moment.",
+  ModelLoading: "The model that reads new words is being fetched, which happens once. Boxed examples work meanwhile.",
   ShuttingDown: "The service is stopping. Try again when it is back.",
 };
 

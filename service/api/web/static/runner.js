@@ -11,6 +11,7 @@ import { ALL_RESULTS, floorThreshold, isAwaited } from "./results.js";
 import { fetchSet, followSet, takeLearnt } from "./set-in-use.js";
 import { onUpdate, state, update } from "./state.js";
 
+const MODEL_POLL_MS = 5000;
 const THUMBNAIL_SIDE = 160;
 const SMALLEST_LEVEL_SIDE = 1024;
 const MAX_COPIED_BYTES = 2 ** 29; // beyond this, a photo is copied only once it is shown
@@ -107,7 +108,9 @@ function findJob(photo) {
       // In place, so that a click stays the same mark for an undo, or for a save that is in progress.
       reply.click_boxes?.forEach((box, index) => update({ box, point: null }, sent.clicks[index]));
       store({ reply, sent, shapes: (detections ?? interactions).map((found) => ({ ...found, kind })) });
-      const unknown = fields.classes?.filter((label) => !Object.hasOwn(reply.counts, label));
+      const unknown = fields.classes?.filter(
+        (label) => !Object.hasOwn(reply.counts, label) || reply.open_classes.includes(label),
+      );
       update({ unknownNames: state.unknownNames.union(new Set(unknown)) });
       if (learnt) takeLearnt(learnt);
       // Every photo is then looked at again, this one included.
@@ -117,6 +120,7 @@ function findJob(photo) {
 
   /** A click that is refused would block every later call, so it goes. */
   function fail(error) {
+    if (error.kind === "ModelLoading") setTimeout(retry, MODEL_POLL_MS);
     const mark = markAt(error.field, sent);
     if (!mark?.point) return store({ error: wordsFor(error) });
     notify("warning", "Your click found no object. Drag a box round it instead.");

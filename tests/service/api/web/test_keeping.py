@@ -20,7 +20,7 @@ def browser_keeps(user, marks, files):
     wait_until(lambda: user.page.evaluate(KEPT_MARKS) == [marks, files])
 
 
-def test_a_reload_keeps_the_boxes_the_classes_the_thresholds_and_the_set(user, sets):
+def test_a_reload_keeps_the_boxes_the_classes_the_thresholds_and_the_set(user, sets, tower):
     sets.put("resumed", COIN)
     user.open()
     user.use_set("resumed")

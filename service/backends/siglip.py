@@ -1,0 +1,62 @@
+"""Runs the published SigLIP's two towers, on the CPU whatever runs the detector."""
+
+import logging
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from lookalike import export
+from lookalike.export.sessions import cpu_session
+from lookalike.export.stages import SIGLIP_GRAPHS
+from lookalike.models.towers.source import SIGLIP_TOKENS, TowerError, siglip_files
+from lookalike.models.towers.tokens import read_tokenizer, siglip_ids
+from lookalike.service.backends.cpu import safe_weight_bits
+from lookalike.service.runtime.model_cache import cached_folder, digest, is_whole
+from lookalike.service.runtime.worker import before_network_call
+from lookalike.service.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def siglip_folder(settings: Settings) -> Path:
+    code = [Path(export.__file__).with_name(name) for name in ("cpu.py", "siglip_tuning.py")]
+    fingerprint = digest(*SIGLIP_GRAPHS.values(), f"{safe_weight_bits()}", *code)
+    return settings.cache_dir / f"siglip-{fingerprint}-onnxruntime-{onnxruntime.__version__}"
+
+
+class SiglipEngine:
+    def __init__(self, settings: Settings) -> None:
+        """Slow the first time, when it downloads the weights and prepares the graphs for this machine."""
+        if not is_whole(folder := siglip_folder(settings)):
+            log.info("Fetching and preparing the tower for open words, which is 813 MB. This happens once.")
+            weights, tokens = siglip_files(settings.backbone_dir)  # first, so that the cache is not locked meanwhile
+            cached_folder(folder, lambda partial: _prepare(weights, tokens, partial))
+        self._tokenize = read_tokenizer(folder / SIGLIP_TOKENS.name)
+        self._vision, self._text = (
+            cpu_session(folder / each.name, settings.threads) for each in SIGLIP_GRAPHS.values()
+        )
+
+    def see(self, rgb_HW3: np.ndarray) -> np.ndarray:
+        """[D], of unit length. One picture at a time, since a batch would share its int8 scales."""
+        before_network_call("siglip-vision", 1)
+        return self._vision.run(None, {"input": rgb_HW3[None]})[0][0]
+
+    def read(self, text: str) -> np.ndarray:
+        """[D], of unit length."""
+        before_network_call("siglip-text", 1)
+        return self._text.run(None, {"input": siglip_ids(self._tokenize, text)})[0][0]
+
+
+def _prepare(weights: Path, tokens: Path, folder: Path) -> None:
+    """In a process of its own, or it would hold up other requests, and keep its memory afterwards."""
+    arguments = f"{weights}", f"{folder}", f"{safe_weight_bits()}"
+    command = [sys.executable, "-P", "-m", "lookalike.export.siglip_tuning", *arguments]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2] or "it was stopped, perhaps for want of memory"
+        raise TowerError(f"cannot prepare {weights}: {cause}")
+    shutil.copyfile(tokens, folder / SIGLIP_TOKENS.name)

@@ -1,0 +1,36 @@
+"""A few boxes, of things that differ from each other, for the tower to name. They do not depend on the names."""
+
+import numpy as np
+
+from lookalike.models.overlap import areas, iou
+from lookalike.models.rescoring.cues import sigmoid
+from lookalike.service.detection.config import Naming
+from lookalike.service.detection.detections import Detections
+from lookalike.service.detection.detector import Detector
+from lookalike.service.detection.embeddings import unit
+from lookalike.service.detection.images import EncodedImage
+from lookalike.service.detection.prompts import embed_boxes
+from lookalike.service.detection.tiles import centres_inside
+
+
+def find_candidates(detector: Detector, image: EncodedImage, region_4: np.ndarray) -> Detections:
+    """Of the boxes for all the names that the detector knows, which also fall on things that it has no name for."""
+    prompts_KE = detector.class_names.all_prompts_KE
+    logits_QK, boxes_Q4, looks_QA = detector.engine.detect(image.maps, prompts_KE, np.zeros(len(prompts_KE), bool))
+    boxes_Q4 = boxes_Q4.clip(0, 1)
+    if looks_QA is None:
+        looks_QA = embed_boxes(detector, image.whole, boxes_Q4).appearance_NA
+    usable_Q = centres_inside(boxes_Q4, region_4[None])[:, 0] & (areas(boxes_Q4) > 1e-6)
+    found = Detections(boxes_Q4, sigmoid(logits_QK.max(1)) * usable_Q, np.full(len(boxes_Q4), "", object))
+    return found.select(varied(found, unit(looks_QA), detector.config.naming))
+
+
+def varied(found: Detections, looks_NA: np.ndarray, rules: Naming) -> np.ndarray:
+    """The rows of good boxes, each of which counts for less if it looks like one that was taken before it."""
+    worth_N = found.scores_N * areas(found.boxes_N4) ** rules.area_power
+    likeness_N, rows = np.zeros(len(worth_N)), list[int]()
+    while len(rows) < rules.candidates and worth_N.any():
+        rows.append(row := int((worth_N * (1.01 - likeness_N) ** rules.novelty_power).argmax()))
+        worth_N = worth_N * (iou(found.boxes_N4[[row]], found.boxes_N4)[0] < rules.same_object_iou)
+        likeness_N = np.maximum(likeness_N, looks_NA @ looks_NA[row])
+    return np.array(rows, int)
