@@ -20,6 +20,7 @@ from lookalike.models.inp_cc.scene import gaps
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.geometry import to_pixels
+from lookalike.service.interactions.inquiry import Inquiry
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
 from lookalike.service.schema.messages import StoredInteraction
@@ -75,7 +76,10 @@ class Bench:
             shares = [(self.train.counts[each] + 1) / (totals[each[1]] + 1) for each in classes]
             return np.tile(shares, (len(pairs.boxes_P24), 1))
 
-        with patch.object(recogniser.network, "probabilities", frequencies):
+        with (
+            patch.object(recogniser.network, "probabilities", frequencies),
+            patch.object(Inquiry, "rescore_open_verbs"),
+        ):
             yield
 
     @contextmanager

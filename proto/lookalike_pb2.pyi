@@ -148,15 +148,17 @@ class FrameError(_message.Message):
     def __init__(self, code: _Optional[str] = ..., detail: _Optional[str] = ..., field: _Optional[str] = ...) -> None: ...
 
 class Query(_message.Message):
-    __slots__ = ("verb", "object")
+    __slots__ = ("verb", "object", "absent")
     VERB_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
+    ABSENT_FIELD_NUMBER: _ClassVar[int]
     verb: str
     object: str
-    def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ...) -> None: ...
+    absent: bool
+    def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ..., absent: _Optional[bool] = ...) -> None: ...
 
 class InteractionRequest(_message.Message):
-    __slots__ = ("image", "queries", "person_boxes", "object_boxes", "examples", "prompt_set", "threshold", "max_detections", "typed_person_boxes", "typed_object_boxes")
+    __slots__ = ("image", "queries", "person_boxes", "object_boxes", "examples", "prompt_set", "threshold", "max_detections", "typed_person_boxes", "typed_object_boxes", "actions")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     QUERIES_FIELD_NUMBER: _ClassVar[int]
     PERSON_BOXES_FIELD_NUMBER: _ClassVar[int]
@@ -167,6 +169,7 @@ class InteractionRequest(_message.Message):
     MAX_DETECTIONS_FIELD_NUMBER: _ClassVar[int]
     TYPED_PERSON_BOXES_FIELD_NUMBER: _ClassVar[int]
     TYPED_OBJECT_BOXES_FIELD_NUMBER: _ClassVar[int]
+    ACTIONS_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     queries: _containers.RepeatedCompositeFieldContainer[Query]
     person_boxes: _struct_pb2.ListValue
@@ -177,21 +180,24 @@ class InteractionRequest(_message.Message):
     max_detections: int
     typed_person_boxes: BoxList
     typed_object_boxes: BoxList
-    def __init__(self, image: _Optional[bytes] = ..., queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ..., person_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., object_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ..., typed_person_boxes: _Optional[_Union[BoxList, _Mapping]] = ..., typed_object_boxes: _Optional[_Union[BoxList, _Mapping]] = ...) -> None: ...
+    actions: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, image: _Optional[bytes] = ..., queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ..., person_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., object_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ..., typed_person_boxes: _Optional[_Union[BoxList, _Mapping]] = ..., typed_object_boxes: _Optional[_Union[BoxList, _Mapping]] = ..., actions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Interaction(_message.Message):
-    __slots__ = ("verb", "object", "score", "person_box", "object_box")
+    __slots__ = ("verb", "object", "score", "person_box", "object_box", "absent")
     VERB_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     PERSON_BOX_FIELD_NUMBER: _ClassVar[int]
     OBJECT_BOX_FIELD_NUMBER: _ClassVar[int]
+    ABSENT_FIELD_NUMBER: _ClassVar[int]
     verb: str
     object: str
     score: float
     person_box: _containers.RepeatedScalarFieldContainer[float]
     object_box: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ..., score: _Optional[float] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ...) -> None: ...
+    absent: bool
+    def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ..., score: _Optional[float] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ..., absent: _Optional[bool] = ...) -> None: ...
 
 class InteractionResponse(_message.Message):
     __slots__ = ("width", "height", "interactions", "truncated", "warnings", "model", "threshold", "prompt_set_version", "skipped_queries")

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveInt
 from pydantic_settings import CliPositionalArg
 
-from lookalike.cli.options import SOME_FAILED, Command, Search, UserPath
+from lookalike.cli.options import SOME_FAILED, Command, SearchOrQueries, UserPath
 
 
-class Label(Command, Search):
+class Label(Command, SearchOrQueries):
     """Label every image in a folder, for CVAT, Label Studio or training. Run it again to resume."""
 
     folder: CliPositionalArg[UserPath]
@@ -32,8 +32,10 @@ class Label(Command, Search):
     """Replace label files that Lookalike did not write, or that were edited since."""
 
     def cli_cmd(self) -> None:
-        if not (self.prompt_set or self.class_ or self.class_list):
-            raise ValueError("nothing to look for: give --prompt-set, made with `lookalike prompts create`, or --class")
+        if not (self.prompt_set or self.class_ or self.class_list or self.wants_interactions):
+            raise ValueError(
+                "nothing to look for: give --prompt-set, made with `lookalike prompts create`, or --class or --query"
+            )
         if not self.folder.is_dir():
             raise NotADirectoryError(f"{self.folder} is not a folder")
         folder, output = self.folder.resolve(), self.output.resolve()
@@ -47,6 +49,7 @@ class Label(Command, Search):
         job = LabelJob(
             connection=self.connection(),
             search=self.search(),
+            wants_interactions=self.wants_interactions,
             formats=self.format,
             copy_images=self.images,
             **self.model_dump(include={"folder", "output", "sample", "draw", "image_url", "concurrency", "overwrite"}),

@@ -90,12 +90,12 @@ class Interactions(Command, Scoring, Boxes, Queries, OneImage):
         with lookalike.Client(**self.connection()) as client:
             result = client.interactions(
                 image,
-                queries=self.queries(),
                 person_boxes=[numbers("--person-box", text, BOX) for text in self.person_box] or None,
                 object_boxes=[numbers("--object-box", text, BOX) for text in self.object_box] or None,
                 examples=self.examples(),
+                **self.questions(),
                 **self.scoring(),
             )
-        require_queries(result, self.queries())
+        require_queries(result, self.questions())
         self.show(result, image)
         print(result.model_dump_json(ensure_ascii=True))

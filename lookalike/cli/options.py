@@ -114,10 +114,38 @@ class Marks(Boxes):
 class Queries(Options):
     query: list[str] = Field(default=[])
     """VERB=OBJECT, such as ride=horse, or VERB alone for any object. May be repeated."""
+    absent: list[str] = Field(default=[])
+    """The same for the people who are not doing it, such as wear=helmet."""
+    action: list[str] = Field(default=[])
+    """What a person may be doing, with no object to box, such as smoking. May be repeated."""
 
-    def queries(self) -> list[Any] | None:
-        pairs = (text.partition("=") for text in self.query)
-        return [{"verb": verb, "object": thing if equals else None} for verb, equals, thing in pairs] or None
+    @property
+    def has_questions(self) -> bool:
+        return bool(self.query or self.absent or self.action)
+
+    def questions(self) -> dict[str, Any]:
+        """Those fields of a request for interactions."""
+        queries = [
+            {"verb": verb, "object": thing if equals else None, "absent": absent}
+            for absent, texts in ((False, self.query), (True, self.absent))
+            for verb, equals, thing in (text.partition("=") for text in texts)
+        ]
+        return {"queries": queries or None, "actions": self.action or None}
+
+
+class SearchOrQueries(Queries, Search):
+    """For a command that looks either for objects or for interactions."""
+
+    @property
+    def wants_interactions(self) -> bool:
+        return self.has_questions
+
+    def search(self) -> dict[str, Any]:
+        if not self.wants_interactions:
+            return super().search()
+        if self.class_ or self.class_list or self.region:
+            raise ValueError("--class, --class-list and --region are for objects, not interactions")
+        return self.scoring() | self.questions()
 
 
 def _marks(flag: str, texts: list[str], field: str, shape: str) -> list[Any]:

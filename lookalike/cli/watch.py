@@ -1,21 +1,21 @@
 """The options of `lookalike watch`."""
 
 import sys
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 from pydantic_settings import CliPositionalArg
 
-from lookalike.cli.options import SOME_FAILED, Command, Queries, Search
+from lookalike.cli.options import SOME_FAILED, Command, SearchOrQueries
 
 
-class Watch(Command, Queries, Search):
+class Watch(Command, SearchOrQueries):
     """Watch a video file, a camera or a stream, and print a line of JSON for each frame."""
 
     source: CliPositionalArg[str]
     """A file, a camera's number, a URL such as rtsp://camera/stream, or - for standard input."""
     interactions: bool = False
-    """Look for interactions, not objects. --query implies it."""
+    """Look for interactions, not objects. --query, --absent and --action imply it."""
     when: Literal["always", "found", "changed"] = "always"
     """Print every frame, those in which something is found, or those whose counts differ from the last."""
     stride: PositiveInt = 1
@@ -33,14 +33,9 @@ class Watch(Command, Queries, Search):
 
     @property
     def wants_interactions(self) -> bool:
-        return self.interactions or bool(self.query)
-
-    def search(self) -> dict[str, Any]:
-        return self.scoring() | {"queries": self.queries()} if self.wants_interactions else super().search()
+        return self.interactions or self.has_questions
 
     def cli_cmd(self) -> None:
-        if self.wants_interactions and (self.class_ or self.class_list or self.region):
-            raise ValueError("--class, --class-list and --region are for objects, not interactions")
         if not (self.wants_interactions or self.prompt_set or self.class_ or self.class_list):
             raise ValueError("nothing to look for: give --prompt-set, --class, --query or --interactions")
         from lookalike.service.runtime.allocator import return_large_blocks

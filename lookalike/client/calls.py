@@ -141,6 +141,7 @@ class AsyncClient(Connection):
         image: ImageLike,
         *,
         queries: Sequence[Query | QueryFields] | None = None,
+        actions: Sequence[str] | None = None,
         person_boxes: Sequence[Numbers] | Numbers | None = None,
         object_boxes: Sequence[Numbers] | Numbers | None = None,
         examples: Sequence[Example | ExampleFields] | None = None,
@@ -148,11 +149,12 @@ class AsyncClient(Connection):
         threshold: float | None = None,
         max_detections: int | None = None,
     ) -> InteractionResult:
-        """Find people who do things with objects."""
+        """Find people who do things with objects, or do `actions`, or do not."""
         request = await self._checked(
             InteractionRequest,
             image=image,
             queries=queries,
+            actions=actions,
             person_boxes=person_boxes,
             object_boxes=object_boxes,
             examples=examples,

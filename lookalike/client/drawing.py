@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw
 
+from lookalike.client.doings import label_of
 from lookalike.client.fonts import draw_text, text_width
 from lookalike.models.images.decoding import decode_image
 from lookalike.service.schema.messages import DetectResponse, InteractionResponse
@@ -37,13 +38,14 @@ def draw_interactions(file: bytes, result: InteractionResponse) -> Image.Image:
     canvas = _Canvas(file, result.width, result.height)
     captions = defaultdict(list)
     for each in result.interactions:
-        captions[tuple(each.person_box), tuple(each.object_box)].append(f"{each.verb} {each.object} {each.score:.2f}")
+        boxes = tuple(tuple(box) for box in (each.person_box, each.object_box) if box)
+        captions[boxes].append(f"{label_of(each)} {each.score:.2f}")
     for index, pair in reversed(list(enumerate(captions))):
         colour, centres = class_colour(index), [((x1 + x2) / 2, (y1 + y2) / 2) for x1, y1, x2, y2 in pair]
         for box in pair:
             canvas.box(box, colour)
         canvas.pen.line(centres, colour, canvas.stroke)
-    for index, ((person_box, _), lines) in enumerate(captions.items()):
+    for index, ((person_box, *_), lines) in enumerate(captions.items()):
         for text in lines:
             canvas.caption(person_box[0], person_box[1] - canvas.line_height, text, class_colour(index))
     return canvas.image

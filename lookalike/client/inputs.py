@@ -37,6 +37,7 @@ class ClickFields(TypedDict):
 class QueryFields(TypedDict):
     verb: str
     object: NotRequired[str | None]
+    absent: NotRequired[bool]
 
 
 class InteractionFields(TypedDict):

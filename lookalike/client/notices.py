@@ -1,8 +1,8 @@
 """What a command tells its user about a reply, so that a word that the model does not know never passes for absence."""
 
 import logging
-from collections.abc import Iterable, Sized
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lookalike.service.schema.messages import DetectResponse, InteractionResponse
@@ -20,8 +20,8 @@ def require_counts(result: DetectResponse) -> None:
         raise NothingToLookFor(result.warnings)
 
 
-def require_queries(result: InteractionResponse, queries: Sized | None) -> None:
-    if queries and len(result.skipped_queries) == len(queries):
+def require_queries(result: InteractionResponse, request: Mapping[str, Any]) -> None:
+    if not request["actions"] and len(result.skipped_queries) == len(request["queries"] or []) > 0:
         raise NothingToLookFor(result.warnings)
 
 

@@ -11,7 +11,8 @@ class LabelJob:
     connection: dict[str, Any]
     """The client's arguments."""
     search: dict[str, Any]
-    """The fields of each detection request, but for its image."""
+    """The fields of each request, but for its image."""
+    wants_interactions: bool
     folder: Path
     output: Path
     formats: Collection[str]

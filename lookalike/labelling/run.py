@@ -17,6 +17,7 @@ from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from lookalike.client.calls import AsyncClient
+from lookalike.client.doings import people_doing
 from lookalike.client.drawing import draw_detections
 from lookalike.client.failures import TimedOut
 from lookalike.client.notices import require_counts
@@ -26,7 +27,7 @@ from lookalike.labelling.job import LabelJob
 from lookalike.labelling.output_folder import OutputFolder
 from lookalike.labelling.photos import UNWRITABLE, copy_names, find_images, upright_copy
 from lookalike.service.schema.errors import Fault, InvalidRequest, TooLarge
-from lookalike.service.schema.messages import DetectRequest, DetectResponse
+from lookalike.service.schema.messages import DetectRequest, DetectResponse, InteractionRequest
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class _BadFile(Exception):
 
 async def label_folder(job: LabelJob) -> int:
     """Returns the number of files that failed."""
-    DetectRequest.parse({"image": b"", **job.search})
+    (InteractionRequest if job.wants_interactions else DetectRequest).parse({"image": b"", **job.search})
     sources, errors = find_images(job.folder)
     if not sources:
         raise ValueError(f"{job.folder} holds no images")
@@ -162,7 +163,7 @@ class _Run:
 
     async def _detect(self, data: bytes) -> DetectResponse:
         try:
-            result = await self._client.detect(data, **self._job.search)
+            result = await self._ask(data)
         except (InvalidRequest, Fault) as error:
             if isinstance(error, Fault | TooLarge) or error.field in ("image", "region"):
                 raise _BadFile(error.reason if error.field == "image" else str(error)) from error
@@ -173,6 +174,11 @@ class _Run:
         if result.prompt_set_version != self._set_version:
             raise ValueError(f"the prompt set {self._job.prompt_set!r} changed during the run; start it again")
         return result
+
+    async def _ask(self, data: bytes) -> DetectResponse:
+        if self._job.wants_interactions:
+            return people_doing(await self._client.interactions(data, **self._job.search), self._job.search)
+        return await self._client.detect(data, **self._job.search)
 
     def _own_names(self, sources: list[str]) -> dict[str, str]:
         """Where labels refer to the user's files themselves."""

@@ -4,7 +4,7 @@ import json
 import logging
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
@@ -14,7 +14,8 @@ from itertools import islice
 from typing import Any, Literal
 
 from lookalike.client.blocking import Client
-from lookalike.client.notices import require_counts, require_queries, warn
+from lookalike.client.doings import count_doings
+from lookalike.client.notices import require_counts, warn
 from lookalike.service.schema.errors import ModelLoading, Overloaded, ServiceError
 from lookalike.video.source import Frame, Video, VideoError
 
@@ -64,15 +65,7 @@ def _answer(frame: Frame, client: Client, job: WatchJob) -> Line:
         require_counts(detected)
         return line | detected.model_dump()
     result = client.interactions(frame.jpeg(), **job.search)
-    require_queries(result, job.search["queries"])
-    skipped = [query.model_dump() for query in result.skipped_queries]
-    asked = [
-        f"{each['verb']} {each['object']}"
-        for each in job.search["queries"] or []
-        if each["object"] and each not in skipped
-    ]
-    found = Counter(f"{each.verb} {each.object}" for each in result.interactions)
-    return line | result.model_dump() | {"counts": dict.fromkeys(asked, 0) | found}
+    return line | result.model_dump() | {"counts": count_doings(result, job.search)}
 
 
 def _worth_printing(lines: Iterator[Line], when: str) -> Iterator[Line]:

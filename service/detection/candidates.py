@@ -13,14 +13,23 @@ from lookalike.service.detection.prompts import embed_boxes
 from lookalike.service.detection.tiles import centres_inside
 
 
-def find_candidates(detector: Detector, image: EncodedImage, region_4: np.ndarray) -> Detections:
-    """Of the boxes for all the names that the detector knows, which also fall on things that it has no name for."""
-    prompts_KE = detector.class_names.all_prompts_KE
+def find_candidates(
+    detector: Detector, image: EncodedImage, region_4: np.ndarray, people_N4: np.ndarray | None = None
+) -> Detections:
+    """Of the boxes for all the names that the detector knows, which also fall on things that it has no name for.
+
+    With `people_N4`, only boxes that touch one of them, and are not one of them.
+    """
+    if not len(prompts_KE := detector.class_names.all_prompts_KE):
+        return Detections.merge([])
     logits_QK, boxes_Q4, looks_QA = detector.engine.detect(image.maps, prompts_KE, np.zeros(len(prompts_KE), bool))
     boxes_Q4 = boxes_Q4.clip(0, 1)
     if looks_QA is None:
         looks_QA = embed_boxes(detector, image.whole, boxes_Q4).appearance_NA
     usable_Q = centres_inside(boxes_Q4, region_4[None])[:, 0] & (areas(boxes_Q4) > 1e-6)
+    if people_N4 is not None:
+        overlap_Q = iou(boxes_Q4, people_N4).max(1)
+        usable_Q &= (overlap_Q > 0) & (overlap_Q < detector.config.naming.same_object_iou)
     found = Detections(boxes_Q4, sigmoid(logits_QK.max(1)) * usable_Q, np.full(len(boxes_Q4), "", object))
     return found.select(varied(found, unit(looks_QA), detector.config.naming))
 

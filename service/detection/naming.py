@@ -35,13 +35,14 @@ class Sighting(NamedTuple):
 
 
 def sight_names(detector: Detector, image: EncodedImage, labels: Sequence[str], region_4: np.ndarray) -> list[Sighting]:
-    if not labels:
-        return []
-    rules, tower = detector.config.naming, detector.tower
-    sentences_KD = tower.read([thing_sentence(plain(label)) for label in labels])
-    boxes_N4, scores_N, _ = find_candidates(detector, image, region_4)
+    return name_boxes(detector, image, labels, find_candidates(detector, image, region_4)) if labels else []
+
+
+def name_boxes(detector: Detector, image: EncodedImage, labels: Sequence[str], boxes: Detections) -> list[Sighting]:
+    rules, tower, (boxes_N4, scores_N, _) = detector.config.naming, detector.tower, boxes
     if not len(boxes_N4):
         return []
+    sentences_KD = tower.read([thing_sentence(plain(label)) for label in labels])
     pictures_ND = detector.tower_crops.describe(image, boxes_N4)
     fit = Fit.of(pictures_ND, sentences_KD, tower.everyday["things"], rules.same_meaning)
     bias_N1 = rules.bias + rules.box_weight * np.log(scores_N)[:, None]

@@ -30,7 +30,7 @@ MAX_NEW_CLASSES = 200
 
 
 class ClipNetwork:
-    finds_any_object = True
+    reads_any_word = True
 
     def __init__(self, folder: ModelFolder, settings: Settings, words: Words) -> None:
         design, vocabulary = folder.config.design, folder.config.vocabulary

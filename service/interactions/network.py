@@ -47,8 +47,8 @@ class Pairs(NamedTuple):
 class Network(Protocol):
     verbs: Names
     objects: Names
-    finds_any_object: bool
-    """Whether it can look for an object by a name that it does not know."""
+    reads_any_word: bool
+    """Whether it has a vision-language tower of its own. If not, words that it does not know go to the detector's."""
 
     def pairs(self, image: EncodedImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
         """Of the given people and objects, or else of those that it finds. None if there is no pair."""

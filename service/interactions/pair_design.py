@@ -30,7 +30,7 @@ Features = Callable[[EncodedImage], tuple[Engine, FeatureMaps]]
 
 
 class PairNetwork:
-    finds_any_object = False
+    reads_any_word = False
 
     def __init__(self, folder: ModelFolder, settings: Settings, features: Features, words: Words) -> None:
         """`features` are those of the detector that the model was trained on."""

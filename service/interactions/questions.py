@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.models.inp_cc.config import Vocabulary
+from lookalike.service.interactions.answers import Spelt
 from lookalike.service.interactions.network import Network
 from lookalike.service.interactions.taught import Taught
 from lookalike.service.schema.errors import InvalidRequest
@@ -17,6 +18,10 @@ MAX_WORDS = 2_000
 """Different verbs and objects in one request. Each new one costs a pass of the text tower."""
 MAX_QUESTIONS = 16_000
 """After each query without an object has become one for every object."""
+MAX_OPEN_VERBS = 200
+"""Each costs a pass of the text tower for each kind of object that it is first met with."""
+MAX_OPEN_OBJECTS = 100
+"""Queries whose object only the tower knows. Each may cost a detection."""
 
 
 class Verb(NamedTuple):
@@ -24,6 +29,8 @@ class Verb(NamedTuple):
     """For the model. None if it is known only by example."""
     sure: bool
     examples_V: np.ndarray | None = None
+    is_open: bool = False
+    """Whether the tower scores it."""
 
 
 class Thing(NamedTuple):
@@ -32,6 +39,8 @@ class Thing(NamedTuple):
     sure: bool
     label: str | None = None
     """Of its examples."""
+    is_open: bool = False
+    """Whether the tower scores it. Its `text` is then None too."""
 
 
 class Question(NamedTuple):
@@ -39,6 +48,8 @@ class Question(NamedTuple):
     """The verb and the object, for the reply."""
     verb: Verb
     thing: Thing
+    absent_as: Spelt | None = None
+    """The query that asks who does not do this, which may leave out the object."""
 
     @property
     def sure(self) -> bool:
@@ -55,25 +66,35 @@ class Questions:
         self.warnings: dict[str, None] = {}
 
     def of(self, queries: Sequence[Query] | None) -> list[Question]:
-        questions = []
-        for verb, thing in self._expanded(queries) if queries else self._defaults():
-            if (found := self._thing(thing)) is not None:
-                questions.append(Question((verb, thing), self._read_verb(verb, thing), found))
+        """None stands for the default ones."""
+        asked = [(*each, None) for each in self._defaults()] if queries is None else self._expanded(queries)
+        questions = [
+            Question((verb, thing), self._read_verb(verb, thing), self._thing(thing), absent_as)
+            for verb, thing, absent_as in asked
+        ]
+        if (count := sum(each.thing.is_open for each in questions)) > MAX_OPEN_OBJECTS:
+            raise InvalidRequest(f"{count:,} have an open object; the limit is {MAX_OPEN_OBJECTS}", "queries")
+        if (count := len({each.spelt[0] for each in questions if each.verb.is_open})) > MAX_OPEN_VERBS:
+            raise InvalidRequest(f"{count:,} open verbs; the limit is {MAX_OPEN_VERBS}", "queries")
         return questions
+
+    def is_action(self, query: Query) -> bool:
+        """Whether it asks who does not do something that has no object, and that only the tower knows."""
+        return query.absent and query.object is None and self._read_verb(query.verb, "").is_open
 
     def _defaults(self) -> list[tuple[str, str]]:
         by_example = [(verb, label) for label in self._labels for verb in self._vocabulary.verbs]
         named = [each for each in self._vocabulary.classes if not self._labels or root(each[1]) not in self._by_root]
         return _limited(self._taught.classes or [*named, *by_example])
 
-    def _expanded(self, queries: Sequence[Query]) -> list[tuple[str, str]]:
-        asked = dict.fromkeys((query.verb, query.object) for query in queries)
-        if (count := len({word for each in asked for word in each if word})) > MAX_WORDS:
+    def _expanded(self, queries: Sequence[Query]) -> list[tuple[str, str, Spelt | None]]:
+        asked = dict.fromkeys(((query.verb, query.object), query.absent) for query in queries)
+        if (count := len({word for each, _ in asked for word in each if word})) > MAX_WORDS:
             raise InvalidRequest(f"{count:,} different verbs and objects; the limit is {MAX_WORDS:,}", "queries")
-        classes: list[tuple[str, str]] = []
-        for verb, thing in asked:
-            classes = _limited(classes)
-            classes += [(verb, each) for each in ([thing] if thing else self._any_object(verb))]
+        classes: list[tuple[str, str, Spelt | None]] = []
+        for (verb, thing), absent in asked:
+            classes, absent_as = _limited(classes), (verb, thing) if absent else None
+            classes += [(verb, each, absent_as) for each in ([thing] if thing else self._any_object(verb))]
         return _limited(list(dict.fromkeys(classes)))
 
     def _any_object(self, verb: str) -> list[str]:
@@ -88,10 +109,12 @@ class Questions:
         if (examples_V := self._taught.mean_traits(verb, thing)) is not None:
             return Verb(self._network.verbs.exactly(verb), True, examples_V)
         name, known, warning = self._verb_meaning(verb)
+        if not known and not self._network.reads_any_word:
+            return Verb(self._network.verbs.base_form(verb), True, is_open=True)
         self._warn(warning, "" if known else ". Its scores are guesses, kept under the default threshold")
         return Verb(name if known else self._network.verbs.base_form(verb), known)
 
-    def _read_object(self, thing: str) -> Thing | None:
+    def _read_object(self, thing: str) -> Thing:
         objects = self._network.objects
         if self._labels and (label := thing if thing in self._labels else self._by_root.get(root(thing))):
             return Thing(None, True, label)
@@ -101,11 +124,10 @@ class Questions:
         if known:
             self._warn(warning, "")
             return Thing(name, True)
-        if self._network.finds_any_object:
+        if self._network.reads_any_word:
             self._warn(warning, ". Its scores are guesses, kept under the default threshold")
             return Thing(objects.base_form(thing), False)
-        self._warn(warning, ". It was not looked for: give `examples` with that label, or a prompt set that has it")
-        return None
+        return Thing(None, True, is_open=True)
 
     def _warn(self, warning: str, consequence: str) -> None:
         if warning:
@@ -118,7 +140,7 @@ def skipped(queries: Sequence[Query], answerable: Sequence[Question]) -> list[Qu
     return [query for query in queries if (query.verb, query.object) not in covered]
 
 
-def _limited(classes: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def _limited[T](classes: list[T]) -> list[T]:
     if len(classes) > MAX_QUESTIONS:
         raise InvalidRequest(
             f"more than {MAX_QUESTIONS:,} combinations of a verb and an object, which is the limit. "

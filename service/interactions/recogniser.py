@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from lookalike.models.towers.source import file_sha256
 from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.example_checks import capped
-from lookalike.service.detection.geometry import to_fractions, to_pixels
+from lookalike.service.detection.geometry import to_fractions
 from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.pins import pin
 from lookalike.service.detection.pipeline import search
@@ -22,7 +21,9 @@ from lookalike.service.detection.planning import TileBudget
 from lookalike.service.detection.prompts import embed, gather_prompts
 from lookalike.service.detection.replies import DEFAULT_MAX_DETECTIONS
 from lookalike.service.interactions import taught
+from lookalike.service.interactions.answers import Answer
 from lookalike.service.interactions.clip_design import ClipNetwork
+from lookalike.service.interactions.inquiry import CROWDED, Inquiry
 from lookalike.service.interactions.network import Given, ModelFolder, Network, Pairs
 from lookalike.service.interactions.pair_design import PairNetwork
 from lookalike.service.interactions.questions import Question, Questions, skipped
@@ -31,7 +32,6 @@ from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.messages import (
     MAX_GIVEN_BOXES,
     MAX_LABELS_PER_DETECTION,
-    Interaction,
     InteractionRequest,
     InteractionResponse,
     StoredInteraction,
@@ -45,13 +45,6 @@ MAX_SCORES = 20_000_000
 LEAST_OBJECT_SCORE = 0.05
 GUESS_SHARE = 0.9
 """A guess scores at most this share of the default threshold."""
-CROWDED = "the image has more people or objects than the model weighs at a time; ask about the rest by their boxes"
-
-
-class Answer(NamedTuple):
-    score: float
-    spelt: tuple[str, str]
-    boxes_24: np.ndarray
 
 
 class Recogniser:
@@ -94,68 +87,78 @@ class Recogniser:
         )
         drawn = ClassList.of(examples, embed(self._detector, image, examples))
         reader = Questions(self.network, self._config.vocabulary, shown, [*(drawn.positives | stored.positives)])
-        by_label = defaultdict[str | None, list[Question]](list)
-        for question in (asked := reader.of(request.queries)):
-            by_label[question.thing.label].append(question)
-        if (count := len(by_label.keys() - {None})) > MAX_LABELS_PER_DETECTION:
-            limit = MAX_LABELS_PER_DETECTION
-            raise InvalidRequest(f"{count:,} objects would be found by example; the limit is {limit}", "queries")
+        queries = [query for query in request.queries or [] if not reader.is_action(query)]
+        actions = [(action, False) for action in request.actions or []]
+        actions += [(query.verb, True) for query in request.queries or [] if reader.is_action(query)]
+        asked = reader.of(queries if queries or actions else None)
+        by_label = _by_label([each for each in asked if not each.thing.is_open])
 
         threshold = self.default_threshold if request.threshold is None else request.threshold
-        limit, answers, warnings = request.max_detections or DEFAULT_MAX_DETECTIONS, list[Answer](), list[str]()
-        nothing_given = any(boxes is not None and not len(boxes) for boxes in (people_N4, objects_N4))
-        budget = TileBudget.of(self._detector.config)
-        for label, questions in {} if nothing_given else by_label.items():
-            objects = None if objects_N4 is None else Given(objects_N4, np.ones(len(objects_N4)))
-            if label is not None:
-                sources = drawn, (stored if label in drawn.positives or label in stored.positives else shown.objects)
-                objects = self._by_example(image, label, sources, objects_N4, warnings, budget)
-            pairs = self.network.pairs(image, people_N4, objects) if objects is None or len(objects[0]) else None
-            if pairs is not None:
-                exact = people_N4 is not None and objects_N4 is not None
-                answers += self._best(pairs, questions, threshold, limit + 1, exact=exact)
-                warnings += [CROWDED] * pairs.crowded
-        answers.sort(key=lambda answer: (-answer.score, answer.spelt))
+        limit, budget = request.max_detections or DEFAULT_MAX_DETECTIONS, TileBudget.of(self._detector.config)
+        inquiry = Inquiry(self._detector, image, people_N4, objects_N4, threshold, self.default_threshold, budget)
+        answers = list[Answer]()
+        if all(boxes is None or len(boxes) for boxes in (people_N4, objects_N4)):
+            for label, questions in by_label.items():
+                objects = None if objects_N4 is None else Given(objects_N4, np.ones(len(objects_N4)))
+                if label is not None:
+                    is_own = label in drawn.positives or label in stored.positives
+                    objects = self._by_example(inquiry, label, (drawn, stored if is_own else shown.objects))
+                answers += self._pair_answers(inquiry, objects, questions, limit + 1)
+            answers += inquiry.open_object_answers([each for each in asked if each.thing.is_open])
+            answers += inquiry.action_answers(list(dict.fromkeys(actions)))
+            answers += inquiry.absent_answers(each.absent_as for each in asked if each.absent_as and each.sure)
+        answers.sort(key=lambda answer: answer.rank)
+
+        caps = list(inquiry.caps)
         if len(answers) > limit:
-            warnings.append(f"more interactions were found, and max_detections keeps the best {limit}")
-        truncated, warnings = bool(warnings), list(dict.fromkeys(warnings)) + capped(list(reader.warnings))
+            caps.append(f"more interactions were found, and max_detections keeps the best {limit}")
+        warnings = caps + capped(list(reader.warnings))
         if drawn.marks.negative_N.any() and by_label.keys() <= {None}:
             warnings.append("the negative examples were not used: they apply only to objects that are found by example")
         guesses_pass = threshold < GUESS_SHARE * self.default_threshold
         return InteractionResponse(
             width=image.width,
             height=image.height,
-            interactions=[_interaction(answer, image) for answer in answers[:limit]],
-            truncated=truncated,
+            interactions=[answer.in_pixels(image) for answer in answers[:limit]],
+            truncated=bool(caps),
             warnings=warnings + image.warnings,
             model=self.name,
             threshold=threshold,
             prompt_set_version=None,
-            skipped_queries=skipped(request.queries or [], [each for each in asked if each.sure or guesses_pass]),
+            skipped_queries=skipped(queries, [x for x in asked if x.sure or (guesses_pass and not x.absent_as)]),
         )
 
-    def _by_example(
-        self,
-        image: EncodedImage,
-        label: str,
-        sources: Sequence[ClassList],
-        given_N4: np.ndarray | None,
-        caps: list[str],
-        budget: TileBudget,
-    ) -> Given:
+    def _pair_answers(
+        self, inquiry: Inquiry, objects: Given | None, questions: Sequence[Question], count: int
+    ) -> list[Answer]:
+        """The inquiry is told of the scores that its `absent` queries need."""
+        has_objects = objects is None or len(objects.scores_N)
+        if not has_objects or (pairs := self.network.pairs(inquiry.image, inquiry.people_N4, objects)) is None:
+            return []
+        if pairs.crowded:
+            inquiry.caps[CROWDED] = None
+        scores_PC = self._scores(inquiry, pairs, questions).astype(float)
+        for column, question in enumerate(questions):
+            if question.absent_as:
+                inquiry.note_doing(question.absent_as, pairs.boxes_P24[:, 0], scores_PC[:, column])
+                scores_PC[:, column] = -1
+        return self._best(pairs, scores_PC, questions, inquiry.threshold, count, exact=inquiry.is_exact)
+
+    def _by_example(self, inquiry: Inquiry, label: str, sources: Sequence[ClassList]) -> Given:
         """Each label is looked for alone, so that its scores do not depend on what else is asked."""
+        image, given_N4 = inquiry.image, inquiry.objects_N4
         others = {name for classes in sources for name in classes.positives} - {label}
         drawn, stored = (classes.only(label, others) for classes in sources)
         prompts = gather_prompts(self._detector, drawn, stored, sha256=image.sha256)
-        found, crowded = search(self._detector, image, prompts, LEAST_OBJECT_SCORE, budget=budget)
+        found, crowded = search(self._detector, image, prompts, LEAST_OBJECT_SCORE, budget=inquiry.budget)
         boxes_N4, scores_N, _ = pin(found, prompts.pins, self._detector.config.pinning)
         if given_N4 is not None:
             return Given(given_N4, ((iou(given_N4, boxes_N4) > DUPLICATE_IOU) * scores_N).max(1, initial=0))
         if crowded or (scores_N[MAX_GIVEN_BOXES:] >= self._detector.default_threshold).any():
-            caps.append(f"there are too many of {label!r} to weigh them all; the limit is {MAX_GIVEN_BOXES}")
+            inquiry.caps[f"there are too many of {label!r} to weigh them all; the limit is {MAX_GIVEN_BOXES}"] = None
         return Given(boxes_N4[:MAX_GIVEN_BOXES], scores_N[:MAX_GIVEN_BOXES])
 
-    def _scores(self, pairs: Pairs, questions: Sequence[Question]) -> np.ndarray:
+    def _scores(self, inquiry: Inquiry, pairs: Pairs, questions: Sequence[Question]) -> np.ndarray:
         """[P, C]: that the pair interacts, that this is its object, and that this is what it does."""
         if (count := len(pairs.boxes_P24)) * len(questions) > MAX_SCORES:
             raise InvalidRequest(
@@ -172,16 +175,25 @@ class Recogniser:
             scores_PC[:, shown] = np.where(np.isin(shown, named), (scores_PC[:, shown] + like_PC) / 2, like_PC)
         index = {thing: at for at, thing in enumerate(self._config.vocabulary.objects)}
         objects_PK = np.pad(pairs.objects_PK, ((0, 0), (0, 1)), constant_values=1)
-        scores_PC *= objects_PK[:, [index.get(each.thing.text or "", -1) for each in questions]]
+        involved_PC = objects_PK[:, [index.get(each.thing.text or "", -1) for each in questions]]
+        involved_PC *= pairs.confidence_P[:, None]
         share_C = [1 if each.sure else GUESS_SHARE * self.default_threshold for each in questions]
-        return scores_PC * pairs.confidence_P[:, None] * np.array(share_C, np.float32)
+        scores_PC *= involved_PC * np.array(share_C, np.float32)
+        inquiry.rescore_open_verbs(pairs.boxes_P24, involved_PC, questions, scores_PC)
+        return scores_PC
 
     def _best(
-        self, pairs: Pairs, questions: Sequence[Question], threshold: float, count: int, *, exact: bool
+        self,
+        pairs: Pairs,
+        scores_PC: np.ndarray,
+        questions: Sequence[Question],
+        threshold: float,
+        count: int,
+        *,
+        exact: bool,
     ) -> list[Answer]:
         """At least `count`, if there are so many. With `exact`, boxes that overlap are still different ones."""
-        scores_PC, tried = self._scores(pairs, questions).astype(float), 2 * count
-        passing_N = np.flatnonzero(scores_PC >= threshold)
+        passing_N, tried = np.flatnonzero(scores_PC >= threshold), 2 * count
         while True:  # suppression only looks upwards, so it need only see the best
             best_N = passing_N
             if tried < len(passing_N):
@@ -208,6 +220,12 @@ def _fractions(boxes: Sequence[Sequence[float]], image: EncodedImage, field: str
         raise InvalidRequest(error.reason, error.field and error.field.removesuffix(".box") + part) from None
 
 
-def _interaction(answer: Answer, image: EncodedImage) -> Interaction:
-    (verb, thing), (person_box, object_box) = answer.spelt, to_pixels(answer.boxes_24, image.width, image.height)
-    return Interaction(verb=verb, object=thing, score=answer.score, person_box=person_box, object_box=object_box)
+def _by_label(questions: Sequence[Question]) -> dict[str | None, list[Question]]:
+    """By the label of the examples that find their objects, if any do."""
+    by_label = defaultdict[str | None, list[Question]](list)
+    for question in questions:
+        by_label[question.thing.label].append(question)
+    if (count := len(by_label.keys() - {None})) > MAX_LABELS_PER_DETECTION:
+        limit = MAX_LABELS_PER_DETECTION
+        raise InvalidRequest(f"{count:,} objects would be found by example; the limit is {limit}", "queries")
+    return by_label

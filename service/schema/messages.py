@@ -21,6 +21,7 @@ MAX_INTERACTIONS_PER_SET = 10_000
 MAX_COMPLETE_IMAGES_PER_SET = 10_000
 MAX_IMAGES_PER_REQUEST = 256
 MAX_QUERIES = 10_000
+MAX_ACTIONS = 500
 MAX_GIVEN_BOXES = 200
 """Of `person_boxes`, and of `object_boxes`."""
 MAX_VALUES = 1_000_000
@@ -174,12 +175,17 @@ class Query(Message):
     verb: Label
     object: Label | None = None
     """Left out, it stands for any object."""
+    absent: StrictBool = False
+    """Ask for the people who are not doing this."""
 
 
 class InteractionRequest(Message):
     image: ImageFile
     queries: Annotated[list[Query], Field(max_length=MAX_QUERIES, fail_fast=True)] | None = None
-    """By default, the interactions that the prompt set teaches, or else the model's vocabulary."""
+    """By default, the interactions that the prompt set teaches, or else the model's vocabulary.
+    With `actions`, none."""
+    actions: Annotated[list[Label], Field(max_length=MAX_ACTIONS, fail_fast=True)] | None = None
+    """What a person may be doing, with no object to box, such as "smoking"."""
     person_boxes: GivenBoxes | None = None
     """Ask about these people only. An empty list gives no interaction."""
     object_boxes: GivenBoxes | None = None
@@ -200,11 +206,14 @@ class InteractionRequest(Message):
 
 class Interaction(Message):
     verb: str
-    object: str
-    """Like `verb`, as the caller spelt it."""
+    object: str | None = None
+    """Like `verb`, as the caller spelt it. An action has none."""
     score: float
     person_box: list[float]
-    object_box: list[float]
+    object_box: list[float] | None = None
+    """An action has none, nor has an answer to an `absent` query."""
+    absent: bool = False
+    """True if the person is not doing this."""
 
 
 class InteractionResponse(Message):

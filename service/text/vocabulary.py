@@ -30,10 +30,20 @@ def infinitive(text: str) -> str:
     return " ".join(_stem(word) if word.endswith("ing") else word for word in _lemmas(text))
 
 
-def _lemmas(text: str) -> list[str]:
+def lemma(word: str) -> str:
     import simplemma  # slow to load, and exact names do without
 
-    return [simplemma.lemmatize(word, "en").casefold() for word in plain(text).split()]
+    return simplemma.lemmatize(word, "en").casefold()
+
+
+def is_word(word: str) -> bool:
+    import simplemma
+
+    return simplemma.is_known(word, "en")
+
+
+def _lemmas(text: str) -> list[str]:
+    return [lemma(word) for word in plain(text).split()]
 
 
 def _stem(word: str) -> str:

@@ -282,6 +282,16 @@ def test_any_name_labels_a_folder(lookalike):
     assert counts() == {"a.png": MOST_COINS, "b.png": 0}
 
 
+def test_people_are_labelled_by_what_they_do(lookalike):
+    write({"photos/a.png": saved(picture("astronaut"))})
+    asked = ["--absent", "ride=horse", "--query", "ride=horse", "--query", "kick"]
+    lookalike("label", "photos", *asked, "--output", "out", "--draw")
+    coco = json.loads(Path("out/annotations.json").read_text())
+    names = {each["id"]: each["name"] for each in coco["categories"]}
+    assert set(names.values()) == {"kick", "ride horse", "not ride horse"}
+    assert [names[each["category_id"]] for each in coco["annotations"]] == ["not ride horse"]
+
+
 def test_nobodys_work_is_overwritten_unasked(label):
     write({"photos/a.png": COINS, "out/labels/a.txt": b"mine"})
     log, sent = label("--format", "yolo", code=1)

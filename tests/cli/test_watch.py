@@ -66,15 +66,13 @@ def test_interactions_in_a_recording(lookalike):
     assert sum(line["counts"].values()) == len(line["interactions"])
 
 
-@pytest.mark.parametrize("query", ["hold=zorblax", "zorblax=cup", "zorblax"])
-def test_what_was_not_looked_for_is_not_counted_as_0(lookalike, query):
-    record("a.mp4", [BLANK])
-    BLANK.save("a.png")
-    outcome = lookalike("watch", "a.mp4", "--query", query, "--query", "ride=horse")
-    assert json.loads(outcome.out)["counts"] == {"ride horse": 0} and "zorblax" in outcome.log
-    for command in ("watch a.mp4", "watch a.mp4 --frames newest", "interactions a.png"):
-        outcome = lookalike(*command.split(), "--query", query, code=1)
-        assert "nothing to look for" in outcome.log and "zorblax" in outcome.log and not outcome.out
+def test_open_words_are_counted_under_their_own_names(lookalike):
+    record("a.mp4", [picture("astronaut"), BLANK.resize((512, 512))])
+    asked = ["--query", "wear=space suit", "--absent", "wear=sombrero", "--query", "ride=horse"]
+    asked += ["--action", "working as an astronaut"]
+    lines = [json.loads(line)["counts"] for line in lookalike("watch", "a.mp4", *asked).out.splitlines()]
+    found = {"wear space suit": 1, "ride horse": 0, "not wear sombrero": 1, "working as an astronaut": 1}
+    assert lines == [found, dict.fromkeys(found, 0)]
 
 
 def test_mistakes_are_named_and_passwords_are_not(lookalike, coin_set, monkeypatch):

@@ -33,7 +33,7 @@ def recognise_all(
         pixels_N24 = np.array([[one.person_box, one.object_box] for one in reply.interactions]).reshape(-1, 2, 4)
         scores_N = np.array([one.score for one in reply.interactions])
         boxes_N24 = pixels_N24 / ([reply.width, reply.height] * 2)
-        found.append(Found(boxes_N24, scores_N, [(one.verb, one.object) for one in reply.interactions]))
+        found.append(Found(boxes_N24, scores_N, [(one.verb, one.object or "") for one in reply.interactions]))
     return found
 
 

@@ -15,6 +15,8 @@ VARINT, DELIMITED = 0, 2
 FIXED_BYTES = {1: 8, 5: 4}
 """By wire type."""
 
+OPTIONAL_BOXES = {"lookalike.v1.DetectRequest.region", "lookalike.v1.Interaction.object_box"}
+
 _ANY: TypeAdapter[Any] = TypeAdapter(Any)
 
 
@@ -59,7 +61,7 @@ def fields_of(message: Message) -> dict[str, Any]:
         if field.message_type and field.message_type.GetOptions().map_entry:
             fields[field.name] = dict(value)
         elif field.is_repeated:
-            if value or field.name != "region":  # the one box that may be left out
+            if value or field.full_name not in OPTIONAL_BOXES:
                 fields[field.name] = [_plain(item) for item in value]
         elif not field.has_presence or message.HasField(field.name):
             fields[field.name] = _plain(value)

@@ -84,30 +84,6 @@ def test_a_cap_keeps_the_best_and_says_so(api):
         )
 
 
-def test_far_words_get_a_warning_and_never_a_confident_answer(api):
-    examples = [{"label": "helmet", "box": HELMET}]
-    reply = api.interactions(
-        ASTRONAUT,
-        queries=queries("Hugging=helmets", "hug=helmets", "ride=donkey"),
-        examples=examples,
-        threshold=0,
-        **BOTH,
-    )
-    first, second = reply["interactions"]
-    assert first["score"] == second["score"] < api.model()["interaction_threshold"] and first["object"] == "helmets"
-    assert "not know the verb 'Hugging'" in reply["warnings"][0]
-    assert "not know the object 'donkey', and the nearest that it knows is 'horse'" in reply["warnings"][2]
-
-
-def test_a_query_that_can_give_no_result_is_named(api):
-    def skipped(**fields):
-        reply = api.interactions(ASTRONAUT, queries=queries("ride=horse", "ride=donkey", "hug=cat"), **fields)
-        return [query["object"] for query in reply["skipped_queries"]]
-
-    assert skipped() == ["donkey", "cat"]
-    assert skipped(threshold=0.1) == ["donkey"], "a guess may reach a low threshold"
-
-
 def test_an_object_is_found_by_its_example(api):
     reply = api.interactions(
         ASTRONAUT, queries=queries("hold=helmet"), examples=[{"label": "helmet", "box": HELMET}], threshold=0

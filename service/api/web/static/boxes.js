@@ -49,7 +49,7 @@ export function around(...points) {
 export const within = (values, { width, height }) =>
   values.map((value, index) => Math.round(10 * clamp(value, 0, index % 2 ? height : width)) / 10);
 
-/** An interaction has two boxes, and a click has none yet. */
+/** An interaction has one or two boxes, and a click has none yet. */
 export const boxesOf = (shape) =>
-  shape.person_box ? [shape.person_box, shape.object_box] : shape.box ? [shape.box] : [];
+  shape.person_box ? [shape.person_box, shape.object_box].filter(Boolean) : shape.box ? [shape.box] : [];
 export const extentOf = (shape) => (shape.point ? around(shape.point) : around(...boxesOf(shape).flatMap(corners)));

@@ -71,8 +71,8 @@ function record(photo) {
 
 const stem = (photo) => photo.file.name.replace(/\.[^.]*$/, "");
 const named = (suffix) => `${state.photos.length === 1 ? stem(state.photo) : "lookalike"}-${suffix}`;
-const boxRow = ({ label, verb, object, score, box, person_box, object_box }) =>
-  box ? [label, score, ...box] : [verb, object, score, ...person_box, ...object_box];
+const boxRow = ({ label, verb, object, absent, score, box, person_box, object_box }) =>
+  box ? [label, score, ...box] : [absent ? `not ${verb}` : verb, object, score, ...person_box, ...(object_box ?? Array(4).fill(null))];
 
 const FILES = {
   counts: () => [

@@ -12,7 +12,7 @@ const MAX_ROWS = 200;
 
 /** The selected result, or else the one person and one object that are boxed. */
 function pairToTeach() {
-  if (selection()?.kind === "interaction") return selection();
+  if (selection()?.kind === "interaction" && selection().object_box) return selection();
   const [people, objects] = ["person", "object"].map((kind) => marksOf(state.photo, kind));
   return people.length === 1 && objects.length === 1 ? { person_box: people[0].box, object_box: objects[0].box } : null;
 }
@@ -61,8 +61,10 @@ onUpdate(() => {
 byId("teach").onclick = teach;
 byId("add-query").onsubmit = (event) => {
   event.preventDefault();
-  const [verb, object] = [...new FormData(event.target).values()].map((text) => text.trim());
-  const isNew = !state.queries.some((query) => query.verb === verb && (query.object ?? "") === object);
-  if (verb && isNew) update({ queries: [...state.queries, { verb, ...(object && { object }) }] });
+  const [typed, object] = [...new FormData(event.target).values()].map((text) => text.trim());
+  const verb = typed.replace(/^not\s+/i, "");
+  const query = { verb, ...(object && { object }), ...(verb !== typed && { absent: true }) };
+  const isNew = !state.queries.some((other) => nameOf(other) === nameOf(query));
+  if (verb && isNew) update({ queries: [...state.queries, query] });
   event.target.reset();
 };

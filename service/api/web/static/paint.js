@@ -120,6 +120,7 @@ function drawMark(context, box, { kind, label }, isDefining) {
 
 function drawPair(context, boxes, colour) {
   for (const box of boxes) outline(context, box, colour, 2);
+  if (boxes.length < 2) return;
   const [from, to] = boxes.map(centre);
   stroke(context, new Path2D(`M${from}L${to}`), colour, 2);
   drawDot(context, from, "#fff", 4);

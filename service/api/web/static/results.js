@@ -86,7 +86,7 @@ export const totalOf = (photo) =>
     : `${foundIn(photo).length.toLocaleString("en")}${resultOf(photo).reply.truncated ? "+" : ""}`;
 
 export const nameOf = (shape) =>
-  shape.verb ? `${shape.verb} ${shape.object ?? "anything"}` : (shape.label ?? shape.kind);
+  shape.verb ? `${shape.absent ? "not " : ""}${shape.verb} ${shape.object ?? "anything"}` : (shape.label ?? shape.kind);
 
 export const allLabels = derived(() => [
   ...new Set([...(state.set?.labels ?? []), ...state.labels, ...exampleCounts().keys()]),

@@ -139,6 +139,15 @@ def test_a_question_that_was_skipped_is_never_shown_as_0(user):
     assert rows == [("hold cup", "0", ""), ("wear zorblax", "", "not looked for")]
 
 
+def test_a_verb_after_not_asks_who_does_not_do_it(user):
+    user.open({"astronaut.jpg": saved(picture("astronaut"), "JPEG")})
+    user.press("Interactions")
+    user.ask("not ride", "horse")
+    user.sees("not ride horse", "#interactions")
+    assert user.count() == 1
+    assert [(row["label"], row["count"]) for row in user.rows("counts")] == [("not ride horse", "1")]
+
+
 def test_the_main_threshold_leaves_a_class_its_own(user):
     user.open()
     user.drag(COIN["box"])

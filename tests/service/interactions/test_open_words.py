@@ -1,0 +1,96 @@
+"""Actions, absence, and verbs and objects that only the vision-language tower knows."""
+
+import json
+
+import numpy as np
+import pytest
+from harness import picture, saved
+from transports import Refused, Rest
+
+from lookalike import Client
+from lookalike.models.overlap import iou
+from lookalike.service.text.phrases import action_phrase, pair_phrase
+
+ASTRONAUT, CAMERA, COFFEE = (saved(picture(name), "JPEG") for name in ("astronaut", "camera", "coffee"))
+SHE, HELMET = [20, 15, 365, 512], [278, 343, 505, 512]
+
+
+@pytest.fixture
+def api(server, tower):
+    return Rest(server)
+
+
+def said(reply):
+    return [(each["verb"], each["object"], each["absent"]) for each in reply["interactions"]]
+
+
+def test_an_action_has_no_object_and_is_the_same_on_each_transport(api, server):
+    actions = ["swimming", "take a photo", "riding a bicycle", "smoking"]
+    reply = api.interactions(CAMERA, actions=actions)
+    assert said(reply) == [("take a photo", None, False)] and reply["interactions"][0]["object_box"] is None
+    with Client(f"grpc://{server.grpc_address}") as client:
+        result = client.interactions(CAMERA, actions=actions)
+    assert result.model_dump() == reply and result.draw(CAMERA).size == (512, 512)
+    form = server.http.post("/v1/interactions", files={"image": CAMERA}, data={"actions": json.dumps(actions[1:2])})
+    assert form.json()["interactions"][0]["score"] == pytest.approx(reply["interactions"][0]["score"], rel=1e-4)
+
+
+def test_a_person_either_does_a_thing_or_is_absent_from_it(api):
+    things = [("wear", "space suit"), ("wear", "sombrero"), ("ride", "horse")]
+    queries = [{"verb": verb, "object": thing, "absent": absent} for verb, thing in things for absent in (False, True)]
+    reply = api.interactions(ASTRONAUT, queries=[*queries, {"verb": "swim", "absent": True}])
+    expected = [
+        ("wear", "space suit", False),
+        ("wear", "sombrero", True),
+        ("ride", "horse", True),
+        ("swim", None, True),
+    ]
+    assert sorted(said(reply), key=str) == sorted(expected, key=str)
+    assert not reply["warnings"] and not reply["skipped_queries"]
+    for each in reply["interactions"]:
+        assert (each["object_box"] is None) == each["absent"]
+        assert iou(np.array([each["person_box"]]), np.array([SHE])) > 0.5
+
+
+def test_no_one_is_absent_from_a_photo_without_people(api):
+    asked = {"queries": [{"verb": "wear", "object": "helmet", "absent": True}], "actions": ["smoking"]}
+    assert api.interactions(COFFEE, **asked)["interactions"] == []
+
+
+def test_an_open_object_gets_its_box(api):
+    reply = api.interactions(ASTRONAUT, queries=[{"verb": "hold", "object": "space helmet"}], threshold=0)
+    assert iou(np.array([reply["interactions"][0]["object_box"]]), np.array([HELMET])) > 0.5
+    given = {"person_boxes": [SHE], "object_boxes": [[0, 0, 100, 300], HELMET], "threshold": 0}
+    best, other = api.interactions(ASTRONAUT, queries=[{"verb": "hold", "object": "space helmet"}], **given)[
+        "interactions"
+    ]
+    assert best["object_box"] == HELMET and other["score"] < best["score"] / 2
+
+
+def test_the_tower_ranks_open_verbs_whatever_their_form(api):
+    verbs = ["Posing with", "pose with", "wash", "paint"]
+    reply = api.interactions(
+        ASTRONAUT,
+        queries=[{"verb": verb, "object": "helmet"} for verb in verbs],
+        examples=[{"label": "helmet", "box": HELMET}],
+        person_boxes=[SHE],
+        object_boxes=[HELMET],
+        threshold=0,
+    )
+    first, second, *others = reply["interactions"]
+    assert {first["verb"], second["verb"]} == set(verbs[:2]) and first["score"] == pytest.approx(second["score"])
+    assert len(others) == 2 and not reply["warnings"]
+
+
+def test_open_words_have_limits(api):
+    with pytest.raises(Refused, match="101 have an open object; the limit is 100"):
+        api.interactions(COFFEE, queries=[{"verb": "hold" + " " * count, "object": "anvil"} for count in range(101)])
+    with pytest.raises(Refused, match=r"actions.*500"):
+        api.interactions(COFFEE, actions=["smoking"] * 501)
+
+
+def test_words_become_english():
+    actions = ["smoke", "Sat_down", "swing", "lie on", "saw wood", "pushing a cart", "asleep"]
+    expected = ["smoking", "sitting down", "swinging", "lying on", "sawing wood", "pushing a cart", "asleep"]
+    assert list(map(action_phrase, actions)) == expected
+    assert [pair_phrase("wears", each) for each in ("gloves", "the apron")] == ["wearing gloves", "wearing an apron"]
