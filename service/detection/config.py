@@ -185,12 +185,14 @@ class Naming(Rules):
     """A box is worth its score, times these powers of its area and of how unlike the earlier ones it is."""
     same_object_iou: Share = 0.5
     same_box_iou: Share = 0.6
+    widening: PositiveFloat = 1.5
+    """The most by which a crop is widened towards a square. More would credit a thin box with what is beside it."""
     same_meaning: Cosine = 0.93
     """An everyday thing that is so like the name is no rival of it."""
-    logit_weight: float = 0.35
-    lead_weight: float = 0.22
+    logit_weight: float = 0.41
+    lead_weight: float = 0.2
     box_weight: float = 0.87
-    bias: float = 2.1
+    bias: float = 2.3
     """A candidate's logit: from the tower's, its lead over everyday things, and the log of the box's own score."""
     examples: PositiveInt = 2
     example_share: Share = 0.5

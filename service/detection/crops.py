@@ -29,7 +29,7 @@ class Crops(ABC):
 
     def describe(self, image: EncodedImage, boxes_N4: np.ndarray) -> np.ndarray:
         """[N, V], of unit length. There must be a box."""
-        keys = [(type(self), image.sha256, box_4.tobytes()) for box_4 in boxes_N4]
+        keys = [(self, image.sha256, box_4.tobytes()) for box_4 in boxes_N4]
         rows = [self._cache.get(key) for key in keys]
         missing = [index for index, row in enumerate(rows) if row is None]
         decode = partial(decode_aside, image.file, self._max_pixels, partial(self._decode, image.file))
@@ -60,19 +60,20 @@ class CropDescriber(Crops):
 
 
 class TowerCrops(Crops):
-    """By the vision-language tower, to compare boxes with words. It sees the square round each."""
+    """By the vision-language tower, to compare boxes with words."""
 
-    def __init__(self, settings: Settings, cache: SizedCache, tower: Tower) -> None:
+    def __init__(self, settings: Settings, cache: SizedCache, tower: Tower, widening: float = math.inf) -> None:
+        """A box's shorter side is multiplied by at most `widening` to make a square, and stretched for the rest."""
         super().__init__(settings, cache)
-        self._tower = tower
+        self._tower, self._widening = tower, widening
 
     def describe(self, image: EncodedImage, boxes_N4: np.ndarray) -> np.ndarray:
         self._tower.engine()  # any wait comes before the pixels are held
         return super().describe(image, boxes_N4)
 
     def _describe(self, pixels: Image.Image, box_4: np.ndarray) -> np.ndarray:
-        centre_2, side = (box_4[:2] + box_4[2:]) / 2, ((box_4[2:] - box_4[:2]) * pixels.size).max()
-        reach_2 = (0.5 + MARGIN) * side / np.array(pixels.size)
+        centre_2, sides_2 = (box_4[:2] + box_4[2:]) / 2, (box_4[2:] - box_4[:2]) * pixels.size
+        reach_2 = (0.5 + MARGIN) * np.fmin(self._widening * sides_2, sides_2.max()) / pixels.size
         return self._tower.engine().see(_cut(pixels, np.concatenate([centre_2 - reach_2, centre_2 + reach_2]), PIXELS))
 
 

@@ -34,7 +34,8 @@ class Detector:
         self.crops = CropDescriber(settings, self.results) if is_small else None
         self.words = Words(settings)
         self.tower = Tower(settings, waits=waits)
-        self.tower_crops = TowerCrops(settings, self.results, self.tower)
+        self.thing_crops = TowerCrops(settings, self.results, self.tower, self.config.naming.widening)
+        self.people_crops = TowerCrops(settings, self.results, self.tower)
         self.class_names = ClassNames(model.source, self.words)
 
         rescorer_file = model.source / RESCORER_FILE

@@ -43,7 +43,7 @@ def name_boxes(detector: Detector, image: EncodedImage, labels: Sequence[str], b
     if not len(boxes_N4):
         return []
     sentences_KD = tower.read([thing_sentence(plain(label)) for label in labels])
-    pictures_ND = detector.tower_crops.describe(image, boxes_N4)
+    pictures_ND = detector.thing_crops.describe(image, boxes_N4)
     fit = Fit.of(pictures_ND, sentences_KD, tower.everyday["things"], rules.same_meaning)
     bias_N1 = rules.bias + rules.box_weight * np.log(scores_N)[:, None]
     behind_NK = fit.logits_NK - fit.logits_NK.max(1, keepdims=True)

@@ -36,5 +36,7 @@ PAIR_POWER = 0.5
 UNSEEN_SHARE = 0.05
 """Of the network's own guess, for the pairs that the tower is not shown."""
 
+GIVEN_BOX_SCORE = 0.3
+"""What a caller's box counts as when the tower names it: a usual candidate, since it need not hold the thing."""
 REACH = 0.25
 """An object's claim to be a person's falls by a factor of e with a gap of this share of their size."""

@@ -11,7 +11,7 @@ from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.naming import name_boxes, scan_sighting
 from lookalike.service.detection.planning import TileBudget
 from lookalike.service.interactions.answers import Answer
-from lookalike.service.interactions.config import REACH
+from lookalike.service.interactions.config import GIVEN_BOX_SCORE, REACH
 from lookalike.service.interactions.people import People
 
 
@@ -33,11 +33,10 @@ def with_found_objects(
 def with_given_objects(
     detector: Detector, image: EncodedImage, people: People, given_M4: np.ndarray, thing: str, answers: list[Answer]
 ) -> list[Answer]:
-    """Each with every box. Its score falls if the box is far off, or would not be detected under that name."""
-    given = Detections(given_M4, np.ones(len(given_M4)), np.full(len(given_M4), thing, object))
+    """Each with every box. Its score falls if the box is far off, or does not look like that name."""
+    given = Detections(given_M4, np.full(len(given_M4), GIVEN_BOX_SCORE), np.full(len(given_M4), thing, object))
     (sighting,) = name_boxes(detector, image, [thing], given)
-    named_M = (sighting.probabilities_N / detector.default_threshold).clip(max=1)
-    shares_NM = _nearness(answers, given_M4, people) * named_M
+    shares_NM = _nearness(answers, given_M4, people) * sighting.probabilities_N
     return [
         answer._replace(score=answer.score * share, boxes_N4=np.stack([answer.boxes_N4[0], box_4]))
         for answer, shares_M in zip(answers, shares_NM.tolist(), strict=True)

@@ -29,6 +29,9 @@ def verb_scores(
 ) -> np.ndarray:
     """[P, V]. There must be a pair."""
     unions_P4 = np.concatenate([boxes_P24[:, :, :2].min(1), boxes_P24[:, :, 2:].max(1)], 1)
-    pictures_PD, phrases = detector.tower_crops.describe(image, unions_P4), [pair_phrase(verb, thing) for verb in verbs]
+    pictures_PD, phrases = (
+        detector.people_crops.describe(image, unions_P4),
+        [pair_phrase(verb, thing) for verb in verbs],
+    )
     how_PV = doing_probabilities(detector.tower, pictures_PD, phrases, config.OPEN_VERB, f"and {noun_phrase(thing)}")
     return how_PV * scores_P[:, None] ** config.PAIR_POWER

@@ -56,14 +56,14 @@ def find_people(detector: Detector, image: EncodedImage, given_N4: np.ndarray | 
 
 def action_probabilities(detector: Detector, image: EncodedImage, people: People, actions: Sequence[str]) -> np.ndarray:
     """[N, K]. There must be a person."""
-    pictures_ND = detector.tower_crops.describe(image, people.boxes_N4)
+    pictures_ND = detector.people_crops.describe(image, people.boxes_N4)
     return doing_probabilities(detector.tower, pictures_ND, [*map(action_phrase, actions)], config.ACTION)
 
 
 def dealing_probabilities(detector: Detector, image: EncodedImage, people: People, verb: str, thing: str) -> np.ndarray:
     """[N]: that each does `verb` with a `thing`, as seen whole or from the shoulders up. There must be a person."""
     views_M4 = np.concatenate([people.boxes_N4, _heads(people.boxes_N4, image)])
-    pictures_MD, phrases = detector.tower_crops.describe(image, views_M4), [pair_phrase(verb, thing)]
+    pictures_MD, phrases = detector.people_crops.describe(image, views_M4), [pair_phrase(verb, thing)]
     contrast = f"without {noun_phrase(thing)}"
     return doing_probabilities(detector.tower, pictures_MD, phrases, config.OPEN_OBJECT, contrast).reshape(2, -1).max(0)
 
