@@ -21,8 +21,8 @@ OPEN_OBJECT = Weights(0, 0.6, 0.5, -0.7)
 SAME_MEANING = 0.95
 """An everyday doing whose cosine to a sentence reaches this is no rival of it."""
 
-LEAST_PERSON_SCORE, SURE_PERSON_SCORE = 0.2, 0.35
-"""Of the detector. Between them, a person's results are scaled down."""
+LEAST_PERSON_SCORE, SURE_PERSON_SCORE = 0.3, 0.5
+"""Of the detector. From the first to the second, the weight of a person's results rises from 0 to 1."""
 SAME_PERSON_IOU = 0.5
 MAX_PEOPLE = 32
 HEAD_SHARES = 0.3, 0.6

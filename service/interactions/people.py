@@ -49,7 +49,7 @@ def find_people(detector: Detector, image: EncodedImage, given_N4: np.ndarray | 
     prompts = gather_prompts(detector, NO_CLASSES, NO_CLASSES, names)
     found, crowded = search(detector, image, prompts, config.LEAST_PERSON_SCORE, budget=budget)
     boxes_N4, scores_N, _ = found.select(distinct(found.boxes_N4, config.SAME_PERSON_IOU))
-    sureness_N = (scores_N / config.SURE_PERSON_SCORE).clip(max=1) ** 2
+    sureness_N = np.interp(scores_N, [config.LEAST_PERSON_SCORE, config.SURE_PERSON_SCORE], [0, 1])
     crowded |= bool((scores_N[config.MAX_PEOPLE :] >= detector.default_threshold).any())
     return People(boxes_N4[: config.MAX_PEOPLE], sureness_N[: config.MAX_PEOPLE], crowded)
 
