@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 def write_labels(client: Client, name: str, folder: Path) -> Path:
     """Returns the label file. Other images are left out: their unboxed objects would be learned as background."""
-    prompt_set, boxes = client.get_prompt_set(name), defaultdict(list)
+    prompt_set, boxes = client.get_prompt_set(name), defaultdict[str, list](list)
     complete = sorted({each.image_sha256 for each in prompt_set.complete_images})
     for example in prompt_set.examples:
         boxes[example.image_sha256] += [] if example.negative else [(example.label, example.box)]

@@ -84,8 +84,8 @@ class ClassList(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        parts = [self.marks.embeddings, self.specimens, *(each.prototype for each in self.positives.values())]
-        return sum(part.nbytes for part in parts)
+        parts = [self.marks.embeddings, *(each.prototype for each in self.positives.values())]
+        return self.specimens.nbytes + sum(part.nbytes for part in parts)
 
 
 NO_CLASSES = ClassList.from_marks(NO_MARKS)

@@ -26,8 +26,9 @@ class Marks(NamedTuple):
     def of(examples: Sequence[Example | StoredExample], embeddings: Embeddings) -> Marks:
         images = [each.image_sha256 if isinstance(each, StoredExample) else THIS_IMAGE for each in examples]
         labels, scopes = [each.label for each in examples], [each.scope for each in examples]
-        texts = (np.array(column, object) for column in (labels, scopes, images))
-        return Marks(np.array([each.negative for each in examples], bool), *texts, embeddings)._sorted()
+        columns = [np.array([each.negative for each in examples], bool)]
+        columns += [np.array(column, object) for column in (labels, scopes, images)]
+        return Marks._make([*columns, embeddings])._sorted()
 
     @property
     def size(self) -> int:
@@ -42,13 +43,13 @@ class Marks(NamedTuple):
         return self.select((self.scopes_N == "similar") | (self.negative_N & (self.scopes_N == "class")))
 
     def select(self, which: np.ndarray | slice) -> Marks:
-        return Marks(*(array[which] for array in self[:-1]), self.embeddings.select(which))
+        return Marks._make([*(array[which] for array in self[:-1]), self.embeddings.select(which)])
 
     def joined(self, other: Marks) -> Marks:
         if not (self.size and other.size):
             return self if self.size else other
         columns = map(np.concatenate, zip(self[:-1], other[:-1], strict=True))
-        return Marks(*columns, Embeddings.joined([self.embeddings, other.embeddings]))._sorted()
+        return Marks._make([*columns, Embeddings.joined([self.embeddings, other.embeddings])])._sorted()
 
     def on_this_image(self) -> Marks:
         return self._replace(images_N=np.full(self.size, THIS_IMAGE, object))

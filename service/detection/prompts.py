@@ -111,7 +111,7 @@ def embed(
     `field` goes before the name of a box that is refused.
     """
     boxes_N4 = to_fractions([example.box for example in examples], image.width, image.height, f"{field}examples")
-    by_zoom, order, parts = defaultdict(list), [], []
+    by_zoom, order, parts = defaultdict(list), [], list[Embeddings]()
     for index in sorted(range(len(examples)), key=lambda index: examples[index].box):
         sides_2 = boxes_N4[index, 2:] - boxes_N4[index, :2]
         by_zoom[image.pyramid.zoom_for(sides_2) if close_ups is None or index in close_ups else Zoom()].append(index)

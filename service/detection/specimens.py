@@ -26,8 +26,8 @@ class Specimens(NamedTuple):
 
     @staticmethod
     def of(label: str, image: str, crops_NV: np.ndarray, descriptors: Descriptors) -> Specimens:
-        texts = (np.full(descriptors.size, text, object) for text in (label, image))
-        return Specimens(np.full(descriptors.size, label == BACKGROUND), *texts, crops_NV, descriptors)
+        labels_N, images_N = (np.full(descriptors.size, text, object) for text in (label, image))
+        return Specimens(np.full(descriptors.size, label == BACKGROUND), labels_N, images_N, crops_NV, descriptors)
 
     @property
     def size(self) -> int:
@@ -38,12 +38,12 @@ class Specimens(NamedTuple):
         return sum(array.nbytes for array in (self.crops_NV, *self.descriptors))
 
     def select(self, which: np.ndarray) -> Specimens:
-        return Specimens(*(array[which] for array in self[:-1]), self.descriptors.select(which))
+        return Specimens._make([*(array[which] for array in self[:-1]), self.descriptors.select(which)])
 
     @staticmethod
     def joined(parts: Sequence[Specimens]) -> Specimens:
         *columns, descriptors = zip(*([part for part in parts if part.size] or [NO_SPECIMENS]), strict=True)
-        return Specimens(*map(np.concatenate, columns), Descriptors.joined(descriptors))
+        return Specimens._make([*map(np.concatenate, columns), Descriptors.joined(descriptors)])
 
 
 NO_SPECIMENS = Specimens.of(BACKGROUND, "", np.zeros((0, 0), np.float32), NO_EMBEDDINGS.descriptors)

@@ -37,6 +37,10 @@ class ClassNames:
             self._names = Names("object", known.names, known.synonyms, words.vector, known.words_KF)
             self._prompts, self.all_prompts_KE = dict(zip(known.names, known.prompts_KE, strict=True)), known.prompts_KE
 
+    @property
+    def spellings(self) -> list[str]:
+        return self._names.spellings if self._names else []
+
     def read(self, labels: Iterable[str]) -> ReadNames:
         read, label_of = ReadNames({}, [], []), dict[str, str]()
         for label in dict.fromkeys(labels):

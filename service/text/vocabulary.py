@@ -74,6 +74,11 @@ class Names:
         spellings = {other: name for other, name in synonyms.items() if name in names} | {name: name for name in names}
         self._by_spelling = {plain(spelling): name for spelling, name in spellings.items()}
 
+    @property
+    def spellings(self) -> list[str]:
+        """The names and their synonyms."""
+        return list(self._by_spelling)
+
     def exactly(self, text: str) -> str | None:
         """The name, if `text` is a form of it or of a synonym."""
         if text in self._names:

@@ -57,10 +57,10 @@ def main() -> None:
     fit_without(()).save(arguments.output)
 
     if len(sets) >= FOLDS:
-        rows = {}
+        rows: dict[str, np.ndarray] = {}
         for left_out in (list(sets)[fold::FOLDS] for fold in range(FOLDS)):
             rule = fit_without(left_out)
-            rows |= {source: figures(sets[source], rule.shifts) for source in left_out}
+            rows |= {source: np.array(figures(sets[source], rule.shifts)) for source in left_out}
         print(*Figures._fields, "set", sep="\t")
         for name, row in [*rows.items(), ("mean", np.mean(list(rows.values()), 0))]:
             print(*np.round(row, 1), name, sep="\t")

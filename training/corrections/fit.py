@@ -41,7 +41,7 @@ class Samples(NamedTuple):
     @staticmethod
     def joined(parts: Sequence[Samples]) -> Samples:
         *columns, cues = zip(*parts, strict=True)
-        return Samples(*map(np.concatenate, columns), [one for each in cues for one in each])
+        return Samples._make([*map(np.concatenate, columns), [one for each in cues for one in each]])
 
 
 def first_guess() -> Corrector:
@@ -97,8 +97,8 @@ def _samples_of(state: State, rng: np.random.Generator) -> Samples:
         return np.pad(array, [(0, end) for end in ends])
 
     among_1MMG, *of_marks = parts[0][3:]
-    cues = Cues(padded(gaps_NMG, 1), *of_boxes, padded(among_1MMG, 2), *(padded(each, 1) for each in of_marks))
-    return Samples(scene.logits_N[kept], state.wanted_N[kept], 1 / chance_N[kept], [cues])
+    columns = [padded(gaps_NMG, 1), *of_boxes, padded(among_1MMG, 2), *(padded(each, 1) for each in of_marks)]
+    return Samples(scene.logits_N[kept], state.wanted_N[kept], 1 / chance_N[kept], [Cues(*columns)])
 
 
 def fit(samples: Samples, recipe: Recipe) -> Corrector:

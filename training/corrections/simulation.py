@@ -129,4 +129,4 @@ def figures(tasks: Sequence[Task], shifts: Shifts) -> Figures:
         taught = answer(first.task, shifts, carried=carried_from(other[-1]))
         carried_3 += first.mistakes, taught.mistakes, len(first.task.episode.truth_M4)
     harmful = 100 * (steps > 0).sum() / max(len(steps), 1)
-    return Figures(*100 * ends_T3.sum(0) / objects, harmful, *100 * carried_3[:2] / max(carried_3[2], 1))
+    return Figures._make([*100 * ends_T3.sum(0) / objects, harmful, *100 * carried_3[:2] / max(carried_3[2], 1)])

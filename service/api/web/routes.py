@@ -64,6 +64,11 @@ def page_routes(service: Service) -> APIRouter:
         Target.parse({"name": name, "sha256": sha256})
         return await answer(await service.prompt_sets.get_image(name, sha256), size)
 
+    @routes.get("/web/class-names")
+    async def class_names() -> list[str]:
+        """Those that need no tower. The page looks for any other only when asked, since most are labels for boxes."""
+        return service.detector.class_names.spellings
+
     @routes.get("/web/learnt-thresholds/{name}")
     async def learnt_thresholds(name: str) -> dict[str, float]:
         """The page asks at a low threshold and filters for itself, so no reply tells it these."""

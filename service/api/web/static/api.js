@@ -80,6 +80,7 @@ export const storedPreview = (name, sha256) =>
 export const SAMPLE_PATH = "web/sample.jpg";
 export const getSample = async () => (await call("GET", SAMPLE_PATH)).blob();
 export const getModel = (signal) => json("GET", "v1/model", { signal });
+export const getClassNames = (signal) => json("GET", "web/class-names", { signal });
 export const listSets = async () => (await json("GET", "v1/prompt-sets")).prompt_sets;
 export const getSet = (name, signal) => json("GET", setPath(name), { signal });
 export const addExamples = (name, body) => json("POST", `${setPath(name)}/examples`, jsonBody(body));

@@ -22,6 +22,9 @@ export function tidied(text) {
   return allLabels().find((label) => plain(label) === plain(text)) ?? plain(text);
 }
 
+/** Any other name may fetch a large model, which someone who only draws boxes has no use for. */
+const isKnown = (label) => [label, label.replace(/s$/i, "")].some((form) => state.knownNames?.has(form.toLowerCase()));
+
 function changeMarks(label, change) {
   remember();
   const changed = (shapes) =>
@@ -41,7 +44,9 @@ function rename(from, label) {
       update({ classThresholds: new Map(state.classThresholds).set(label, ownThreshold(from)) });
   }
   const renamed = (labels) => [...new Set(labels.map((other) => (other === from ? label : other)))];
-  const names = renamed(exampleCounts().has(from) ? state.names : [...state.names, from]);
+  const others = state.names.filter((other) => other !== from);
+  const isNamed = !exampleCounts().has(from) || state.names.includes(from);
+  const names = renamed(isNamed && isKnown(label) ? [...others, from] : others);
   changeMarks(from, (mark) => ({ ...mark, label }));
   update({ label, labels: renamed(state.labels), names });
 }
@@ -68,7 +73,7 @@ function remove(label) {
 function add(label) {
   const isUnused = (other) => other === DEFAULT_LABEL && !exampleCounts().has(other);
   if (!label) return;
-  const names = allLabels().includes(label) ? state.names : [...state.names, label];
+  const names = allLabels().includes(label) || !isKnown(label) ? state.names : [...state.names, label];
   remember();
   if (state.labels.some(isUnused) && !allLabels().includes(label)) passColour(DEFAULT_LABEL, label);
   const labels = state.labels.filter((other) => !isUnused(other));
@@ -111,7 +116,9 @@ function fillRow(row, label) {
     onclick: reporting(() => (isStored ? removeStoredName(label) : remove(label))),
   });
 
-  part(".check").hidden = !(isActive && examples) || label === DEFAULT_LABEL || state.unknownNames.has(label);
+  // An open name gives way to examples, and a known one is all that a class without examples has.
+  const hasChoice = isKnown(label) ? examples : !examples;
+  part(".check").hidden = !(isActive && hasChoice) || label === DEFAULT_LABEL || state.unknownNames.has(label);
   byName.checked = Boolean(isNamed);
   byName.onchange = reporting(() => setNamed(label, byName.checked).finally(update));
 

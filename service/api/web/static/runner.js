@@ -51,12 +51,13 @@ function previewJob(photo, size) {
       (await api
         .getModel(signal)
         .then((model) => ({ objects: model.threshold, interactions: model.interaction_threshold })));
+    const knownNames = state.knownNames ?? new Set(await api.getClassNames(signal));
     const { bitmap, ...facts } = await api.preview(photo.file, size, signal);
     const levels = size === "full" ? await halvings(bitmap) : null;
     const thumbnail = await resized(levels?.at(-1) ?? bitmap, THUMBNAIL_SIDE);
     const file = await copyOf(photo, size === "full");
     return () => {
-      update({ defaults });
+      update({ defaults, knownNames });
       // Only one photo's pixels are kept, so that hundreds can be open.
       for (const other of levels ? new Set([...state.photos, ...state.history.flatMap((step) => step.photos)]) : []) {
         other.levels?.forEach((level) => level.close());
@@ -108,9 +109,7 @@ function findJob(photo) {
       // In place, so that a click stays the same mark for an undo, or for a save that is in progress.
       reply.click_boxes?.forEach((box, index) => update({ box, point: null }, sent.clicks[index]));
       store({ reply, sent, shapes: (detections ?? interactions).map((found) => ({ ...found, kind })) });
-      const unknown = fields.classes?.filter(
-        (label) => !Object.hasOwn(reply.counts, label) || reply.open_classes.includes(label),
-      );
+      const unknown = fields.classes?.filter((label) => !Object.hasOwn(reply.counts, label));
       update({ unknownNames: state.unknownNames.union(new Set(unknown)) });
       if (learnt) takeLearnt(learnt);
       // Every photo is then looked at again, this one included.

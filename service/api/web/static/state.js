@@ -17,6 +17,7 @@ export const state = {
   labels: [DEFAULT_LABEL], // the classes that the user named
   label: DEFAULT_LABEL, // of the next example
   names: [], // those of the labels that are looked for by name
+  knownNames: null, // that the detector finds without the tower for open words
   unknownNames: new Set(), // that the service did not look for
   queries: [],
   set: null, // the prompt set in use

@@ -87,6 +87,9 @@ class Visitor:
         self.page.get_by_label("New class").fill(label)
         self.keys("Enter")
 
+    def look_by_name(self):
+        self.page.locator("#classes [aria-current=true]").get_by_label("Look for it by its name").check()
+
     def ask(self, verb, object):
         self.page.locator("#add-query").get_by_label("Verb").fill(verb)
         self.page.get_by_label("Its object").fill(object)

@@ -115,11 +115,24 @@ def test_a_class_that_was_not_looked_for_is_never_shown_as_0(user):
     assert rows["cat.png", "object"] == ("", "not looked for") and rows["coins.png", "cat"][0].isdigit()
 
 
-def test_a_reply_that_looked_for_nothing_gives_no_count(user):
+def test_an_open_name_is_looked_for_only_when_asked_and_is_then_saved(user, sets, tower):
+    user.open()
+    user.drag(COIN["box"])
+    user.add_class("teapot")
+    assert "classes" not in user.fields()
+    user.look_by_name()
+    assert user.fields()["classes"] == ["teapot"] and user.results()[0]["counts"]["teapot"] == 0
+    user.save_as("open")
+    user.has_saved()
+    assert sets.get("open")["classes"] == ["teapot"]
+
+
+def test_a_reply_that_looked_for_nothing_gives_no_count(user, tower):
     nothing = {"counts": {}, "detections": [], "warnings": ["the model does not know the object 'zorblax'"]}
     user.page.route("**/v1/detect", lambda route: route.fulfill(json=route.fetch().json() | nothing))
     user.open()
     user.add_class("zorblax")
+    user.look_by_name()
     user.sees(f"{NO_COUNT} no count", ".total")
     user.sees("zorblax", "#warnings")
     assert user.page.inner_text(".badge") == NO_COUNT

@@ -20,12 +20,11 @@ def browser_keeps(user, marks, files):
     wait_until(lambda: user.page.evaluate(KEPT_MARKS) == [marks, files])
 
 
-def test_a_reload_keeps_the_boxes_the_classes_the_thresholds_and_the_set(user, sets, tower):
+def test_a_reload_keeps_the_boxes_the_classes_the_thresholds_and_the_set(user, sets):
     sets.put("resumed", COIN)
     user.open()
     user.use_set("resumed")
     user.add_class("large")
-    user.settle()  # by now the page knows that this is no name of the model's
     user.drag(LARGE["box"])
     user.set_class_threshold(0.7)
     before = user.fields(), user.results()
@@ -185,7 +184,7 @@ def test_a_class_given_by_name_is_saved_and_an_example_does_not_hide_it_elsewher
     before = user.results()[1]["counts"]
     user.drag([20, 15, 365, 505])
     assert user.results()[1]["counts"] == before and before["person"] >= 1
-    by_name = user.page.locator("#classes [aria-current=true]").get_by_label("Look for it by its name too")
+    by_name = user.page.locator("#classes [aria-current=true]").get_by_label("Look for it by its name")
     by_name.uncheck()
     assert "classes" not in user.fields()
     by_name.check()
