@@ -218,9 +218,10 @@ class Sets:
 
 @pytest.fixture
 def sets(server):
-    """Those that a test makes are deleted after it."""
+    """None at first: the page asks before it replaces a set, and other files' tests leave theirs on the server."""
     sets = Sets(server)
-    before = sets.names()
+    for name in sets.names():
+        sets.delete(name)
     yield sets
-    for name in sets.names() - before:
+    for name in sets.names():
         sets.delete(name)
