@@ -13,12 +13,12 @@ class Outcome(NamedTuple):
     log: str
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def client(rest):
     return rest
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def coin_set(client):
     examples = [COIN, {"label": "coin", "box": [315, 156, 380, 218]}]
     yield client.put_prompt_set("commands", [{"image": picture("coins"), "examples": examples}]).name
