@@ -22,24 +22,24 @@ def find_candidates(
     """
     if not len(prompts_KE := detector.class_names.all_prompts_KE):
         return Detections.merge([])
-    logits_QK, boxes_Q4, looks_QA = detector.engine.detect(image.maps, prompts_KE, np.zeros(len(prompts_KE), bool))
+    logits_QK, boxes_Q4, appearance_QA = detector.engine.detect(image.maps, prompts_KE, np.zeros(len(prompts_KE), bool))
     boxes_Q4 = boxes_Q4.clip(0, 1)
-    if looks_QA is None:
-        looks_QA = embed_boxes(detector, image.whole, boxes_Q4).appearance_NA
+    if appearance_QA is None:
+        appearance_QA = embed_boxes(detector, image.whole, boxes_Q4).appearance_NA
     usable_Q = centres_inside(boxes_Q4, region_4[None])[:, 0] & (areas(boxes_Q4) > 1e-6)
     if people_N4 is not None:
         overlap_Q = iou(boxes_Q4, people_N4).max(1)
         usable_Q &= (overlap_Q > 0) & (overlap_Q < detector.config.naming.same_object_iou)
     found = Detections(boxes_Q4, sigmoid(logits_QK.max(1)) * usable_Q, np.full(len(boxes_Q4), "", object))
-    return found.select(varied(found, unit(looks_QA), detector.config.naming))
+    return found.select(varied(found, unit(appearance_QA), detector.config.naming))
 
 
-def varied(found: Detections, looks_NA: np.ndarray, rules: Naming) -> np.ndarray:
+def varied(found: Detections, appearance_NA: np.ndarray, rules: Naming) -> np.ndarray:
     """The rows of good boxes, each of which counts for less if it looks like one that was taken before it."""
     worth_N = found.scores_N * areas(found.boxes_N4) ** rules.area_power
     likeness_N, rows = np.zeros(len(worth_N)), list[int]()
     while len(rows) < rules.candidates and worth_N.any():
         rows.append(row := int((worth_N * (1.01 - likeness_N) ** rules.novelty_power).argmax()))
         worth_N = worth_N * (iou(found.boxes_N4[[row]], found.boxes_N4)[0] < rules.same_object_iou)
-        likeness_N = np.maximum(likeness_N, looks_NA @ looks_NA[row])
+        likeness_N = np.maximum(likeness_N, appearance_NA @ appearance_NA[row])
     return np.array(rows, int)
