@@ -199,7 +199,7 @@ def test_the_engine_key_tells_apart_models_gpus_versions_and_arithmetic():
 
     changed = [key("other"), key(gpu="L4 (sm_89)"), key(version="11.5")]
     changed += [key(precision="float32"), key(backend="torch"), key(backend="onnx")]
-    assert len({key(), *changed}) == 1 + len(changed) and key(port=1, max_batch=2) == key()
+    assert len({key(), *changed}) == 7 and key(port=1, max_batch=2) == key()
 
 
 def test_asking_for_a_gpu_that_is_not_there_stops_the_service(tmp_path, monkeypatch):

@@ -108,8 +108,7 @@ def test_boxes_are_in_pixels_of_a_large_rotated_photo(server):
     exif = Image.Exif()
     exif[0x0112] = 6
     photo = saved(COINS.resize((3840, 3030)).transpose(Image.Transpose.ROTATE_90), "JPEG", exif=exif)
-    # Blurred so, the faintest coin scores about the default threshold, on one side or the other by the CPU.
-    reply = server.detect(photo, examples=[{"box": [10 * value for value in COIN["box"]]}], threshold=0.1)
+    reply = server.detect(photo, examples=[{"label": "coin", "box": [10 * value for value in COIN["box"]]}])
     assert (reply["width"], reply["height"]) == (3840, 3030)
     assert sum(coins_hit(reply["detections"], scale=10)) == len(reply["detections"]) == 24
 
