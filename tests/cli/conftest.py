@@ -13,7 +13,7 @@ class Outcome(NamedTuple):
     log: str
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def client(rest):
     return rest
 
