@@ -49,6 +49,8 @@ class Augmentation(Frozen):
     least_object_pixels: NonNegativeFloat = 0
     """A view whose median object would be smaller is a close-up instead."""
     brightness: Annotated[float, Field(ge=0, lt=1)] = 0
+    recolour: Fraction = 0
+    """The chance that a step's colour channels trade places, alike in all its images, so that examples still match."""
     views: PositiveInt | None = None
     """Draw only this many variants of each image, so that a frozen tower's outputs can be reused."""
 

@@ -18,6 +18,7 @@ augmentation:
   crop: 0.6
   smallest_crop: 0.4
   least_object_pixels: 14
+  recolour: 0.2
 prompting:
   same_image_share: 0.45
   drop_class: 0.15

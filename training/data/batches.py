@@ -86,6 +86,8 @@ class Batches(Dataset[Batch]):
         items = [self._item(indices[at], size_wh, step, at) for at in self.places]
         fills = {"boxes_BM4": PADDING_BOX, "examples_BGN4": PADDING_BOX, "example_valid_BGN": False}
         images = Images(**{name: _stack([item[name] for item in items], fills.get(name, -1)) for name in items[0]})
+        if rng.random() < self.config.augmentation.recolour:
+            images = images._replace(rgb_BHW3=images.rgb_BHW3[..., rng.permutation(3)])
         return Batch(images, text_mode, self.corpus.sets[self.corpus.set_of[indices[0]]].kind == "grounding")
 
     def generator(self, stream: Stream, *keys: int) -> np.random.Generator:
