@@ -44,7 +44,7 @@ class Click(_message.Message):
     def __init__(self, label: _Optional[str] = ..., point: _Optional[_Iterable[float]] = ..., negative: _Optional[bool] = ..., scope: _Optional[str] = ...) -> None: ...
 
 class DetectRequest(_message.Message):
-    __slots__ = ("image", "examples", "prompt_set", "threshold", "max_detections", "clicks", "classes", "region")
+    __slots__ = ("image", "examples", "prompt_set", "threshold", "max_detections", "clicks", "classes", "region", "masks")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     EXAMPLES_FIELD_NUMBER: _ClassVar[int]
     PROMPT_SET_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +53,7 @@ class DetectRequest(_message.Message):
     CLICKS_FIELD_NUMBER: _ClassVar[int]
     CLASSES_FIELD_NUMBER: _ClassVar[int]
     REGION_FIELD_NUMBER: _ClassVar[int]
+    MASKS_FIELD_NUMBER: _ClassVar[int]
     image: bytes
     examples: _containers.RepeatedCompositeFieldContainer[Example]
     prompt_set: str
@@ -61,17 +62,26 @@ class DetectRequest(_message.Message):
     clicks: _containers.RepeatedCompositeFieldContainer[Click]
     classes: _containers.RepeatedScalarFieldContainer[str]
     region: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, image: _Optional[bytes] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ..., clicks: _Optional[_Iterable[_Union[Click, _Mapping]]] = ..., classes: _Optional[_Iterable[str]] = ..., region: _Optional[_Iterable[float]] = ...) -> None: ...
+    masks: bool
+    def __init__(self, image: _Optional[bytes] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ..., clicks: _Optional[_Iterable[_Union[Click, _Mapping]]] = ..., classes: _Optional[_Iterable[str]] = ..., region: _Optional[_Iterable[float]] = ..., masks: _Optional[bool] = ...) -> None: ...
 
 class Detection(_message.Message):
-    __slots__ = ("label", "score", "box")
+    __slots__ = ("label", "score", "box", "mask", "area", "polygons", "rotated_box")
     LABEL_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     BOX_FIELD_NUMBER: _ClassVar[int]
+    MASK_FIELD_NUMBER: _ClassVar[int]
+    AREA_FIELD_NUMBER: _ClassVar[int]
+    POLYGONS_FIELD_NUMBER: _ClassVar[int]
+    ROTATED_BOX_FIELD_NUMBER: _ClassVar[int]
     label: str
     score: float
     box: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box: _Optional[_Iterable[float]] = ...) -> None: ...
+    mask: Rle
+    area: int
+    polygons: _struct_pb2.ListValue
+    rotated_box: _struct_pb2.ListValue
+    def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box: _Optional[_Iterable[float]] = ..., mask: _Optional[_Union[Rle, _Mapping]] = ..., area: _Optional[int] = ..., polygons: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., rotated_box: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ...) -> None: ...
 
 class DetectResponse(_message.Message):
     __slots__ = ("width", "height", "detections", "counts", "truncated", "warnings", "model", "prompt_set_version", "threshold", "thresholds", "click_boxes", "typed_click_boxes", "open_classes")
@@ -116,6 +126,48 @@ class DetectResponse(_message.Message):
     typed_click_boxes: BoxList
     open_classes: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., detections: _Optional[_Iterable[_Union[Detection, _Mapping]]] = ..., counts: _Optional[_Mapping[str, int]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., prompt_set_version: _Optional[int] = ..., threshold: _Optional[float] = ..., thresholds: _Optional[_Mapping[str, float]] = ..., click_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., typed_click_boxes: _Optional[_Union[BoxList, _Mapping]] = ..., open_classes: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Rle(_message.Message):
+    __slots__ = ("size", "counts")
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    COUNTS_FIELD_NUMBER: _ClassVar[int]
+    size: _containers.RepeatedScalarFieldContainer[int]
+    counts: str
+    def __init__(self, size: _Optional[_Iterable[int]] = ..., counts: _Optional[str] = ...) -> None: ...
+
+class Segment(_message.Message):
+    __slots__ = ("mask", "area", "polygons", "rotated_box")
+    MASK_FIELD_NUMBER: _ClassVar[int]
+    AREA_FIELD_NUMBER: _ClassVar[int]
+    POLYGONS_FIELD_NUMBER: _ClassVar[int]
+    ROTATED_BOX_FIELD_NUMBER: _ClassVar[int]
+    mask: Rle
+    area: int
+    polygons: _struct_pb2.ListValue
+    rotated_box: _struct_pb2.ListValue
+    def __init__(self, mask: _Optional[_Union[Rle, _Mapping]] = ..., area: _Optional[int] = ..., polygons: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., rotated_box: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ...) -> None: ...
+
+class SegmentRequest(_message.Message):
+    __slots__ = ("image", "boxes", "typed_boxes")
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    BOXES_FIELD_NUMBER: _ClassVar[int]
+    TYPED_BOXES_FIELD_NUMBER: _ClassVar[int]
+    image: bytes
+    boxes: _struct_pb2.ListValue
+    typed_boxes: BoxList
+    def __init__(self, image: _Optional[bytes] = ..., boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., typed_boxes: _Optional[_Union[BoxList, _Mapping]] = ...) -> None: ...
+
+class SegmentResponse(_message.Message):
+    __slots__ = ("width", "height", "segments", "warnings")
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    SEGMENTS_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    width: int
+    height: int
+    segments: _containers.RepeatedCompositeFieldContainer[Segment]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., segments: _Optional[_Iterable[_Union[Segment, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Frame(_message.Message):
     __slots__ = ("frame_id", "request")

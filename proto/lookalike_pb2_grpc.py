@@ -54,6 +54,11 @@ class LookalikeStub:
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrame.SerializeToString,
                 response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrameResult.FromString,
                 _registered_method=True)
+        self.Segment = channel.unary_unary(
+                '/lookalike.v1.Lookalike/Segment',
+                request_serializer=lookalike_dot_proto_dot_lookalike__pb2.SegmentRequest.SerializeToString,
+                response_deserializer=lookalike_dot_proto_dot_lookalike__pb2.SegmentResponse.FromString,
+                _registered_method=True)
         self.GetModel = channel.unary_unary(
                 '/lookalike.v1.Lookalike/GetModel',
                 request_serializer=lookalike_dot_proto_dot_lookalike__pb2.GetModelRequest.SerializeToString,
@@ -167,6 +172,13 @@ class LookalikeServicer:
 
     def DetectInteractionsStream(self, request_iterator, context):
         """Like DetectStream.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Segment(self, request, context):
+        """Outlines the object in each box.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -306,6 +318,11 @@ def add_LookalikeServicer_to_server(servicer, server):
                     servicer.DetectInteractionsStream,
                     request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrame.FromString,
                     response_serializer=lookalike_dot_proto_dot_lookalike__pb2.InteractionFrameResult.SerializeToString,
+            ),
+            'Segment': grpc.unary_unary_rpc_method_handler(
+                    servicer.Segment,
+                    request_deserializer=lookalike_dot_proto_dot_lookalike__pb2.SegmentRequest.FromString,
+                    response_serializer=lookalike_dot_proto_dot_lookalike__pb2.SegmentResponse.SerializeToString,
             ),
             'GetModel': grpc.unary_unary_rpc_method_handler(
                     servicer.GetModel,
@@ -501,6 +518,33 @@ class Lookalike:
             '/lookalike.v1.Lookalike/DetectInteractionsStream',
             lookalike_dot_proto_dot_lookalike__pb2.InteractionFrame.SerializeToString,
             lookalike_dot_proto_dot_lookalike__pb2.InteractionFrameResult.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Segment(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/lookalike.v1.Lookalike/Segment',
+            lookalike_dot_proto_dot_lookalike__pb2.SegmentRequest.SerializeToString,
+            lookalike_dot_proto_dot_lookalike__pb2.SegmentResponse.FromString,
             options,
             channel_credentials,
             insecure,

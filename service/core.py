@@ -28,14 +28,17 @@ from lookalike.service.schema.messages import (
     InteractionRequest,
     InteractionResponse,
     ModelInfo,
+    SegmentRequest,
+    SegmentResponse,
     check_distinct_labels,
 )
+from lookalike.service.segmentation.segmenter import Segmenter
 from lookalike.service.settings import Settings
 
 
 class Service:
     def __init__(self, settings: Settings, *, waits: bool = True) -> None:
-        """Slow on the first start, which downloads and prepares the model. `waits` is the detector's."""
+        """Slow on the first start, which downloads and prepares the model. `waits` is as in `OnDemand`."""
         self.settings = settings = settings.model_copy(update={"threads": settings.threads or cpu_limit()})
         threadpool_limits(1)  # NumPy's products are small, and its idle threads would spin while the network runs
         self.queue = Budget("queued_requests", settings.max_queued_requests)
@@ -46,6 +49,7 @@ class Service:
         store = _open_store(settings)
         self.detector = Detector(settings, waits=waits)
         self.recogniser = Recogniser(settings, self.detector)
+        self.segmenter = Segmenter(settings, waits=waits)
         self.detector.words.prepare()
         self._worker = Worker(settings.max_queued_requests)
         self.prompt_sets = PromptSets(
@@ -71,7 +75,7 @@ class Service:
                 raise InvalidRequest(
                     f"{quoted(request.prompt_set)} has no positive example to look for{advice}", "prompt_set"
                 )
-            work = partial(pipeline.detect, self.detector, request, stored.knowledge)
+            work = partial(self._detect, request, stored)
             return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
 
     async def detect_interactions(self, request: InteractionRequest) -> InteractionResponse:
@@ -79,6 +83,9 @@ class Service:
             stored = await self._load(request.prompt_set, [example.label for example in request.examples or []])
             work = partial(self.recogniser.recognise, request, stored.classes, stored.taught)
             return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
+
+    async def segment(self, request: SegmentRequest) -> SegmentResponse:
+        return await self.run(partial(self.segmenter.segment, request))
 
     async def get_model(self) -> ModelInfo:
         return self.model
@@ -93,6 +100,10 @@ class Service:
         stored = NO_SET if name is None else await self.prompt_sets.load(name)
         check_distinct_labels([*stored.classes.labels, *labels] if labels else [])
         return stored
+
+    def _detect(self, request: DetectRequest, stored: LoadedSet) -> DetectResponse:
+        reply = pipeline.detect(self.detector, request, stored.knowledge)
+        return self.segmenter.with_masks(request.image, reply) if request.masks else reply
 
     def _warm_up(self) -> None:
         """The first inference allocates the runtime's memory, and proves that the model runs at all."""

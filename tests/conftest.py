@@ -2,7 +2,7 @@ import os
 import sys
 
 import pytest
-from harness import FROM_SOURCE, picture, running_server
+from harness import COIN, FROM_SOURCE, picture, running_server, saved
 from hypothesis import settings
 from redis_server import RedisServer
 
@@ -45,6 +45,12 @@ def rest(server):
 def tower(rest):
     """Waits until `server` has the tower for open words, which all workers prepare once between them."""
     rest.detect(picture("coins"), classes=["coin"])
+
+
+@pytest.fixture(scope="session")
+def masks(rest):
+    """Likewise for the model for masks. `server` then also has the features of the coins."""
+    rest.segment(saved(picture("coins")), [COIN["box"]])
 
 
 @pytest.fixture(scope="session")

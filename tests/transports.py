@@ -40,6 +40,9 @@ class Rest:
     def interactions(self, image, **fields):
         return self._call("POST", "/v1/interactions", json={"image": encoded(image), **fields}).json()
 
+    def segment(self, image, **fields):
+        return self._call("POST", "/v1/segment", json={"image": encoded(image), **fields}).json()
+
     def model(self):
         return self._call("GET", "/v1/model").json()
 
@@ -105,6 +108,9 @@ class Grpc:
         if result.HasField("error"):
             raise Refused(result.error.code, result.error.detail, {})
         return {"prompt_set_version": None} | as_json(result.response)
+
+    def segment(self, image, **fields):
+        return as_json(self._call("Segment", "SegmentRequest", image=image, **fields))
 
     def model(self):
         return as_json(self._call("GetModel", "GetModelRequest"))

@@ -59,6 +59,8 @@ class Detect(Command, Search, Marks, OneImage):
 
     format: Literal["json", "csv", "counts"] = "json"
     """What to print: the whole reply, a CSV row for each box, or a CSV row of counts."""
+    masks: bool = False
+    """Also outline each object."""
 
     def cli_cmd(self) -> None:
         from lookalike.datasets.formats.tables import box_table, count_table
@@ -68,7 +70,8 @@ class Detect(Command, Search, Marks, OneImage):
             raise ValueError("nothing to look for: give --box, --click, --class or --prompt-set")
         image = self.read()
         with lookalike.Client(**self.connection()) as client:
-            result = client.detect(image, examples=self.examples(), clicks=self.clicks(), **self.search())
+            fields = self.search() | {"masks": self.masks}
+            result = client.detect(image, examples=self.examples(), clicks=self.clicks(), **fields)
         require_counts(result)
         self.show(result, image)
         entries = [Entry(str(self.image), self.image.name, result)]

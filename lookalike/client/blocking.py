@@ -57,6 +57,7 @@ class Client(Connection):
 
     detect = _blocking(AsyncClient.detect)
     interactions = _blocking(AsyncClient.interactions)
+    segment = _blocking(AsyncClient.segment)
     get_model = _blocking(AsyncClient.get_model)
     list_prompt_sets = _blocking(AsyncClient.list_prompt_sets)
     get_prompt_set = _blocking(AsyncClient.get_prompt_set)

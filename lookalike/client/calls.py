@@ -34,6 +34,8 @@ from lookalike.service.schema.messages import (
     PromptSetList,
     PromptSetSummary,
     Query,
+    SegmentRequest,
+    SegmentResponse,
     SetUpdate,
     SuggestedThresholds,
     Target,
@@ -121,6 +123,7 @@ class AsyncClient(Connection):
         region: Numbers | None = None,
         threshold: float | None = None,
         max_detections: int | None = None,
+        masks: bool = False,
     ) -> DetectResult:
         """Find all that looks like the `examples` and `clicks` on this image, the `classes`, or a `prompt_set`."""
         request = await self._checked(
@@ -133,8 +136,14 @@ class AsyncClient(Connection):
             region=region,
             threshold=threshold,
             max_detections=max_detections,
+            masks=masks or None,
         )
         return await self._call(operations.DETECT, DetectResult, **request)
+
+    async def segment(self: Connection, image: ImageLike, boxes: Sequence[Numbers] | Numbers) -> SegmentResponse:
+        """Outline the object in each of the `boxes`."""
+        request = await self._checked(SegmentRequest, image=image, boxes=boxes)
+        return await self._call(operations.SEGMENT, SegmentResponse, **request)
 
     async def interactions(
         self: Connection,

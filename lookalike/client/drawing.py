@@ -16,6 +16,8 @@ Colour = tuple[int, ...]
 MAX_LEGEND_LINES = 20
 MAX_SCORES = 40
 """More would hide the objects."""
+TINT = 64
+"""The opacity inside an outline, out of 255."""
 GOLDEN_RATIO = 0.618
 """Steps of this much round the colour wheel keep any number of hues apart."""
 
@@ -24,7 +26,10 @@ def draw_detections(file: bytes, result: DetectResponse) -> Image.Image:
     canvas = _Canvas(file, result.width, result.height)
     colours = {label: class_colour(index) for index, label in enumerate(sorted(result.counts))}
     for detection in reversed(result.detections):
-        canvas.box(detection.box, colours[detection.label])
+        if detection.polygons:
+            canvas.outline(detection.polygons, colours[detection.label])
+        else:
+            canvas.box(detection.box, colours[detection.label])
     for label, count in sorted(result.counts.items(), key=lambda pair: -pair[1])[:MAX_LEGEND_LINES]:
         canvas.caption(0, 0, f"{label}: {count}{'+' * result.truncated}", colours[label])
     for detection in result.detections if len(result.detections) <= MAX_SCORES else []:
@@ -64,6 +69,12 @@ class _Canvas:
 
     def box(self, box: Sequence[float], colour: Colour) -> None:
         self.pen.rectangle(box, outline=colour, width=self.stroke)
+
+    def outline(self, polygons: Sequence[Sequence[Sequence[float]]], colour: Colour) -> None:
+        for polygon in polygons:
+            points = [(x, y) for x, y in polygon]
+            ImageDraw.Draw(self.image, "RGBA").polygon(points, fill=(*colour, TINT))
+            self.pen.line([*points, points[0]], colour, self.stroke)
 
     def caption(self, x: float, y: float, text: str, colour: Colour) -> None:
         """Moves down past earlier captions, and is left out if there is no room."""

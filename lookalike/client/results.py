@@ -1,5 +1,6 @@
 """The service's replies, with ways to look at them and to pass them on."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,9 @@ from lookalike.service.schema.messages import DetectResponse, InteractionRespons
 
 if TYPE_CHECKING:
     import supervision
+
+MAX_DENSE_BYTES = 2**28
+"""Masks that would take more as one array stay in a `supervision.CompactMask`."""
 
 
 class DetectResult(DetectResponse):
@@ -23,9 +27,12 @@ class DetectResult(DetectResponse):
         """A `class_id` is the label's place in `sorted(counts)`, so it is the same for every image of one prompt."""
         import supervision
 
+        masks = [each.mask.model_dump() for each in self.detections if each.mask]
+        compact = supervision.CompactMask.from_coco_rle(masks, image_shape=(self.height, self.width)) if masks else None
         ids = {label: index for index, label in enumerate(sorted(self.counts))}
         return supervision.Detections(
             xyxy=np.array([each.box for each in self.detections], np.float32).reshape(-1, 4),
+            mask=compact.to_dense() if compact and math.prod(compact.shape) <= MAX_DENSE_BYTES else compact,
             confidence=np.array([each.score for each in self.detections], np.float32),
             class_id=np.array([ids[each.label] for each in self.detections], int),
             data={"class_name": np.array([each.label for each in self.detections], str)},

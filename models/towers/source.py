@@ -32,16 +32,22 @@ MINILM_TOKENS = HubFile(*_MINILM, "tokenizer.json", "da0e79933b9ed51798a3ae27893
 _SIGLIP = "google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
 SIGLIP_WEIGHTS = HubFile(*_SIGLIP, WEIGHTS_FILE, "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8")
 SIGLIP_TOKENS = HubFile(*_SIGLIP, "tokenizer.json", "c6e405cb7c670d56636a9402c81023a55bc6c3c53d89cf02b92f5c5005bfe920")
-SIGLIP_FOLDER = "siglip"
-"""Inside a user's folder of towers, since its files have the same names as the others'."""
+
+_SAM = "facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5"
+SAM_WEIGHTS = HubFile(*_SAM, WEIGHTS_FILE, "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7")
+
+SIGLIP_FOLDER, SAM_FOLDER = "siglip", "sam"
+"""Inside a user's folder of towers, since their files have the same names as the others'."""
 
 
 def _weights_of(tower: Dinov2Tower) -> HubFile:
     return HubFile(tower.repository, tower.revision, WEIGHTS_FILE, tower.sha256)
 
 
-SERVED_FILES = {file.name: file for file in (_weights_of(Dinov2Tower()), MINILM_GRAPH, MINILM_TOKENS)} | {
-    f"{SIGLIP_FOLDER}/{file.name}": file for file in (SIGLIP_WEIGHTS, SIGLIP_TOKENS)
+SERVED_FILES = {
+    **{file.name: file for file in (_weights_of(Dinov2Tower()), MINILM_GRAPH, MINILM_TOKENS)},
+    **{f"{SIGLIP_FOLDER}/{file.name}": file for file in (SIGLIP_WEIGHTS, SIGLIP_TOKENS)},
+    f"{SAM_FOLDER}/{SAM_WEIGHTS.name}": SAM_WEIGHTS,
 }
 """All that the shipped models can need, by its place in a user's folder of towers."""
 
@@ -54,6 +60,10 @@ def siglip_files(folder: Path | None = None) -> tuple[Path, Path]:
     """Its weights and its tokenizer."""
     own = folder and folder / SIGLIP_FOLDER
     return hub_file(SIGLIP_WEIGHTS, own), hub_file(SIGLIP_TOKENS, own)
+
+
+def sam_weights(folder: Path | None = None) -> Path:
+    return hub_file(SAM_WEIGHTS, folder and folder / SAM_FOLDER)
 
 
 def hub_file(file: HubFile, folder: Path | None = None) -> Path:

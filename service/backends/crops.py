@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnxruntime
 from safetensors.numpy import load_file
 
 from lookalike import export
@@ -15,7 +14,7 @@ from lookalike.export.stages import CROP_GRAPH
 from lookalike.models.detr_vip.config import Dinov2Tower
 from lookalike.models.towers.source import tower_weights
 from lookalike.service.backends.cpu import safe_weight_bits
-from lookalike.service.runtime.model_cache import cached_folder, digest
+from lookalike.service.runtime.model_cache import cached_folder, digest, tuned_folder
 from lookalike.service.runtime.worker import before_network_call
 from lookalike.service.settings import Settings
 
@@ -36,8 +35,8 @@ class CropEngine:
             graph = with_weights(onnx.load(CROP_GRAPH), {f"tower.{name}": each for name, each in weights.items()})
             tune_for_cpu(graph, folder / CROP_GRAPH.name, weight_bits)
 
-        name = f"crops-{self.fingerprint}-onnxruntime-{onnxruntime.__version__}"
-        self._session = cpu_session(cached_folder(settings.cache_dir / name, tune) / CROP_GRAPH.name, settings.threads)
+        folder = cached_folder(tuned_folder(settings.cache_dir, f"crops-{self.fingerprint}"), tune)
+        self._session = cpu_session(folder / CROP_GRAPH.name, settings.threads)
 
     def describe(self, rgb_HW3: np.ndarray) -> np.ndarray:
         """[V], of unit length. One crop at a time, since a batch would share its int8 scales."""

@@ -2,15 +2,19 @@
 
 import hashlib
 import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import onnxruntime
 from filelock import FileLock
 
 from lookalike.export.stages import STAGES, graph_path
 from lookalike.models.checkpoint import CHECKPOINT_FILE, Header, read_header
+from lookalike.models.towers.source import TowerError
 
 SIZES_FILE = "sizes.txt"
 
@@ -35,6 +39,20 @@ def digest(*parts: str | Path) -> str:
     """A short name for some texts and the contents of some files."""
     hashes = (hashlib.sha256(part.read_bytes() if isinstance(part, Path) else part.encode()) for part in parts)
     return hashlib.sha256(b"".join(each.digest() for each in hashes)).hexdigest()[:16]
+
+
+def tuned_folder(cache_dir: Path, name: str) -> Path:
+    """Tuned graphs suit only the release of ONNX Runtime that wrote them."""
+    return cache_dir / f"{name}-onnxruntime-{onnxruntime.__version__}"
+
+
+def tune_apart(module: str, weights: Path, weight_bits: int, folder: Path) -> None:
+    """Runs a module of `export` in a process of its own, or it would hold up requests, and keep its memory."""
+    command = [sys.executable, "-P", "-m", f"lookalike.export.{module}", f"{weights}", f"{folder}", f"{weight_bits}"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode:
+        cause = done.stderr.strip().rpartition("\n")[2] or "it was stopped, perhaps for want of memory"
+        raise TowerError(f"cannot prepare {weights}: {cause}")
 
 
 def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:

@@ -24,6 +24,9 @@ MAX_QUERIES = 10_000
 MAX_ACTIONS = 500
 MAX_GIVEN_BOXES = 200
 """Of `person_boxes`, and of `object_boxes`."""
+MAX_MASKS = 10_000
+MAX_MASKED_PIXELS = 4_000_000_000
+"""Of all the boxes that one request gets masks for."""
 MAX_VALUES = 1_000_000
 """In one JSON body or gRPC message. Parsed values take far more memory than their bytes. A full prompt set fits."""
 
@@ -121,6 +124,8 @@ class DetectRequest(Message):
     threshold: Threshold | None = None
     """The lowest score to return, for every class."""
     max_detections: ResultLimit | None = None
+    masks: StrictBool | None = None
+    """Also give each detection a `mask`, `area`, `polygons` and `rotated_box`."""
 
     def labels(self) -> list[str]:
         return [mark.label for mark in self._marks()] + (self.classes or [])
@@ -143,11 +148,52 @@ class DetectRequest(Message):
         return self
 
 
+class Rle(Message):
+    """COCO's compressed run-length encoding."""
+
+    size: list[int]
+    """[height, width] of the upright image."""
+    counts: str
+
+
+class Segment(Message):
+    mask: Rle
+    area: int
+    """The mask's number of pixels."""
+    polygons: list[list[list[float]]]
+    """The outline of each piece as [x, y] points, largest first. Holes are left out."""
+    rotated_box: list[list[float]]
+    """The four corners, clockwise, of the smallest rectangle round the mask; the box's own if the mask is empty."""
+
+
+class SegmentRequest(Message):
+    image: ImageFile
+    boxes: Annotated[list[Box], Field(max_length=MAX_MASKS, fail_fast=True)]
+    """Each is [x1, y1, x2, y2] in pixels of the upright image, round one object."""
+
+
+class SegmentResponse(Message):
+    width: int
+    height: int
+    segments: list[Segment]
+    """One for each of `boxes`, in order."""
+    warnings: list[str]
+
+
+_IF_ASKED = Field(exclude_if=lambda value: value is None)
+
+
 class Detection(Message):
+    """With `masks`, it also has the fields of a `Segment`."""
+
     label: str
     score: float
     box: list[float]
     """[x1, y1, x2, y2] in pixels of the upright image."""
+    mask: Annotated[Rle | None, _IF_ASKED] = None
+    area: Annotated[int | None, _IF_ASKED] = None
+    polygons: Annotated[list[list[list[float]]] | None, _IF_ASKED] = None
+    rotated_box: Annotated[list[list[float]] | None, _IF_ASKED] = None
 
 
 class DetectResponse(Message):

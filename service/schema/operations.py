@@ -20,6 +20,8 @@ from lookalike.service.schema.messages import (
     ModelInfo,
     PromptSet,
     PromptSetList,
+    SegmentRequest,
+    SegmentResponse,
     SetUpdate,
     SuggestedThresholds,
     Target,
@@ -90,6 +92,9 @@ DETECT = _row(Operation(
 DETECT_INTERACTIONS = _row(Operation(
     "detect_interactions", "POST /interactions", InteractionRequest, InteractionResponse,
     "Find people who do things with objects.", needs_model=True, streams=True))
+SEGMENT = _row(Operation(
+    "segment", "POST /segment", SegmentRequest, SegmentResponse,
+    "Outline the object in each of the `boxes`.", needs_model=True))
 GET_MODEL = _row(Operation(
     "get_model", "GET /model", None, ModelInfo,
     "Name the model and its default thresholds."))

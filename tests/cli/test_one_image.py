@@ -111,3 +111,9 @@ def test_a_mistake_gets_one_line(lookalike, photo, flags, text):
 def test_a_wrong_option_or_port_is_explained(lookalike, server):
     assert "--bax 1. See lookalike detect --help" in lookalike("detect", "a.png", "--bax", "1", code=2).log
     assert "grpc://" in lookalike("prompts", "list", "--server", f"http://{server.grpc_address}", code=1).log
+
+
+def test_masks_are_printed_and_drawn(lookalike, photo, tmp_path):
+    reply = json.loads(lookalike("detect", photo, "--box", BOX, "--masks", "--draw", "drawn.png").out)
+    assert all(900 < each["area"] < 3500 and each["polygons"] for each in reply["detections"])
+    assert np.ptp(Image.open(tmp_path / "drawn.png").getpixel((213, 194))) > 15, "a grey coin is tinted"

@@ -35,7 +35,7 @@ def write_fields(kind: type[Message], fields: object) -> bytes:
 
 def _without_typed_lists(fields: dict[str, Any]) -> dict[str, Any]:
     """A `BoxList` stands for the plain list of the same name, in a request or in a frame's."""
-    for name in ("person_boxes", "object_boxes"):
+    for name in ("person_boxes", "object_boxes", "boxes"):
         if (typed := fields.pop(f"typed_{name}", None)) is not None:
             if name in fields:
                 raise InvalidRequest(f"give this or typed_{name}, not both", name)

@@ -19,7 +19,7 @@ from lookalike.service.schema.set_file import SetFile, read_set_file
 MARK_FIELDS = ("examples", "clicks", "interactions", "complete")
 SET_FIELDS = ("classes", "thresholds")
 QUESTION_FIELDS = ("queries", "actions", "person_boxes", "object_boxes")
-JSON_FIELDS = (*MARK_FIELDS, *SET_FIELDS, *SetUpdate.model_fields, "region", *QUESTION_FIELDS)
+JSON_FIELDS = (*MARK_FIELDS, *SET_FIELDS, *SetUpdate.model_fields, "region", "masks", "boxes", *QUESTION_FIELDS)
 """A form holds these as JSON text."""
 MAX_FORM_PARTS = (1 + len(MARK_FIELDS)) * MAX_IMAGES_PER_REQUEST + len(SET_FIELDS)
 MIN_CHUNK_BYTES = 512

@@ -17,6 +17,7 @@ from lookalike.service.schema.messages import (
     ExampleImage,
     ExampleImages,
     InteractionRequest,
+    SegmentRequest,
     SetUpdate,
     Thresholds,
 )
@@ -38,6 +39,7 @@ def _three_discs() -> str:
 
 
 _IMAGE, _EXAMPLES = _three_discs(), [{"label": "disc", "box": [20, 20, 53, 53]}]
+_BOXES = [example["box"] for example in _EXAMPLES]
 _ONE_IMAGE = {"images": [{"image": _IMAGE, "examples": _EXAMPLES}]}
 _UPLOAD = {"type": "string", "format": "binary"}
 
@@ -68,6 +70,7 @@ _BODIES: dict[type[BaseModel], tuple[dict[str, Any], dict[str, Any]]] = {
         {"With one query": {"image": _IMAGE, "queries": [{"verb": "ride", "object": "horse"}]}},
         _form(InteractionRequest),
     ),
+    SegmentRequest: ({"With one box": {"image": _IMAGE, "boxes": _BOXES}}, _form(SegmentRequest, boxes=_BOXES)),
     ExampleImages: ({"One image": _ONE_IMAGE}, _form(ExampleImage, examples=_EXAMPLES)),
     Thresholds: ({"One class": {"thresholds": {"disc": 0.35}}}, _form(Thresholds)),
     SetUpdate: ({"One class": {"thresholds": {"disc": 0.35}}}, _form(SetUpdate)),

@@ -5,7 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from harness import running_server
+from harness import COIN, picture, running_server
+
+from lookalike import Client
 
 CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
 
@@ -14,6 +16,8 @@ CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformanc
 def server(tmp_path, cache_dir):
     """Not the shared one: schemathesis replaces and deletes any prompt set whose name it sees in a reply."""
     with running_server(tmp_path / "server", cache_dir, "--threads", "1") as started:
+        with Client(str(started.http.base_url)) as client:  # which waits while the model for masks is prepared
+            client.segment(picture("coins"), [COIN["box"]])
         yield started
 
 

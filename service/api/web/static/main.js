@@ -8,6 +8,7 @@ import "./selection.js";
 import "./pointer.js";
 import "./keyboard.js";
 import "./threshold.js";
+import "./outlines.js";
 import "./classes.js";
 import "./interactions.js";
 import "./complete.js";

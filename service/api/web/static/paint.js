@@ -2,8 +2,9 @@
 
 import { boxesOf, centre, clamp, corners, grown } from "./boxes.js";
 import { CHANGE_COLOURS, colourOf, INK, MARK_COLOURS } from "./colours.js";
+import { outlineOf } from "./outlines.js";
 import { scopeOf } from "./requests.js";
-import { nameOf } from "./results.js";
+import { foundIn, nameOf } from "./results.js";
 import { toScreen } from "./view.js";
 
 const HALO = "#10141f80"; // under every line, so that it shows on any photo
@@ -26,8 +27,12 @@ export function paint(context, frame, photo, shapes, { chosen = null, hovered = 
   const isDefining = (shape) => !shape.label || scopeOf(photo, shape) === "class";
 
   for (const { shape, boxes } of placed) if (shape.kind === "region") shadeOutside(context, whole, boxes[0]);
-  const detections = ofKind("detection");
-  for (const { shape, boxes } of detections) drawDetection(context, boxes[0], colourOf(shape.label));
+  for (const { box, label } of foundIn(photo)) {
+    const polygons = outlineOf(photo, box);
+    if (polygons && inSight(toScreen(box, frame))) drawPolygons(context, frame, polygons, colourOf(label));
+  }
+  for (const { shape, boxes } of ofKind("detection"))
+    if (!outlineOf(photo, shape.box)?.length) drawDetection(context, boxes[0], colourOf(shape.label));
   const pairs = ofKind("interaction", "taught");
   const tags = [];
   for (const { shape, boxes } of pairs.toReversed()) {
@@ -105,6 +110,13 @@ function drawDetection(context, box, colour) {
   const side = Math.min(box[2] - box[0], box[3] - box[1]);
   if (side >= 24) outline(context, box, colour, 2);
   else Object.assign(context, { strokeStyle: colour, lineWidth: side < 12 ? 1 : 1.5 }).strokeRect(...toRect(box));
+}
+
+function drawPolygons(context, frame, polygons, colour) {
+  const path = new Path2D(polygons.map((ring) => `M${ring.map((point) => toScreen(point, frame)).join(" ")}Z`).join(""));
+  Object.assign(context, { fillStyle: colour, globalAlpha: 0.25 }).fill(path);
+  context.globalAlpha = 1;
+  stroke(context, path, colour, 1.5);
 }
 
 /** A positive is counted, so it has its class's colour. One that defines the class has yellow round that. */

@@ -6,6 +6,7 @@
 import * as api from "./api.js";
 import { notify } from "./dialogs.js";
 import { bytesOf, wordsFor } from "./errors.js";
+import { outlineJob, tightened } from "./outlines.js";
 import { fieldsFor, keyFor, markAt, promptMarks, ROUTES } from "./requests.js";
 import { ALL_RESULTS, floorThreshold, isAwaited } from "./results.js";
 import { fetchSet, followSet, takeLearnt } from "./set-in-use.js";
@@ -38,6 +39,7 @@ function nextJob() {
   if (photo && !photo.error) {
     if (!photo.levels) return previewJob(photo, "full");
     if (isAwaited(photo)) return findJob(photo);
+    if (outlineJob(photo)) return outlineJob(photo);
   }
   const [unseen, stale] = [readable.find((each) => !each.thumbnail), readable.find(isAwaited)];
   return unseen ? previewJob(unseen, "thumbnail") : stale ? findJob(stale) : null;
@@ -105,10 +107,13 @@ function findJob(photo) {
     const changedSet = hasSetChanged && (await fetchSet(set.name, signal));
     const learnt = set && !hasSetChanged && !set.learnt && (await api.getLearntThresholds(set.name, signal));
     const kind = detections ? "detection" : "interaction";
+    const boxes = await tightened(photo, reply.click_boxes ?? [], sent.clicks, signal);
     return () => {
       // In place, so that a click stays the same mark for an undo, or for a save that is in progress.
-      reply.click_boxes?.forEach((box, index) => update({ box, point: null }, sent.clicks[index]));
-      store({ reply, sent, shapes: (detections ?? interactions).map((found) => ({ ...found, kind })) });
+      boxes.forEach((box, index) => update({ box, point: null }, sent.clicks[index]));
+      const isStale = boxes.some((box, index) => box !== reply.click_boxes[index]);
+      const shapes = (detections ?? interactions).map((found) => ({ ...found, kind }));
+      store({ reply, sent, shapes, ...(isStale && { key }) });
       const unknown = fields.classes?.filter((label) => !Object.hasOwn(reply.counts, label));
       update({ unknownNames: state.unknownNames.union(new Set(unknown)) });
       if (learnt) takeLearnt(learnt);

@@ -24,6 +24,8 @@ export const state = {
   defaults: null, // the models' thresholds, by mode
   thresholds: {}, // the user's, by mode
   classThresholds: new Map(), // the user's, by label, in place of the set's; null stands for the main one
+  outlines: false, // whether they are wanted; each photo keeps its own `outlines`, by box
+  awaitsMaskModel: false,
   correction: null, // the latest, while its changes are on show
   history: [],
 };

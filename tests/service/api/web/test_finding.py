@@ -228,3 +228,22 @@ def test_errors_are_in_plain_words(user):
         user.page.route("**/v1/detect", answer, times=1)
         user.rename(f"coin {attempt}")
         user.sees(words, "#failure")
+
+
+def test_outlines_are_drawn_and_make_a_click_tight(user, rest, masks):
+    user.open()
+    user.page.get_by_label("Outline each object").check()
+    user.click(155, 51)
+    (example,), coins = user.examples(), saved(picture("coins"))
+    (loose,) = rest.detect(coins, clicks=[{"point": [155, 51]}]).click_boxes
+    (points,) = np.array(rest.segment(coins, [loose]).segments[0].polygons)
+    assert example["box"] == [*points.min(0), *points.max(0)]
+    assert example["box"] in [each["box"] for each in user.detections()]
+
+    def is_tinted():
+        expect(user.page.locator("#outlines-note")).to_be_hidden()
+        return np.ptp(Image.open(user.download("picture")).getpixel((213 * 1400 / 384, 194 * 1400 / 384))) > 15
+
+    assert is_tinted()
+    user.page.get_by_label("Outline each object").uncheck()
+    assert not is_tinted()
