@@ -17,6 +17,8 @@ from pycocotools.coco import COCO
 
 from lookalike import Client
 
+CHOSEN_ON = 10
+"""So many photos were used to choose how many cells the decoder attends to."""
 SIZES = {"all": (0, np.inf), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, np.inf)}
 
 
@@ -50,6 +52,19 @@ def measure(segment, coco, folder, ids):
         yield {"id": image["id"], "seconds": seconds, "ious": ious.tolist(), "areas": [o["area"] for o in objects]}
 
 
+def click(client, coco, folder, image_id):
+    """The IoU of the box that a click in the photo's first object becomes, before and after the page fits it."""
+    target = coco.loadAnns(coco.getAnnIds(image_id, iscrowd=False))[0]
+    inside = np.argwhere(coco.annToMask(target))[:, ::-1] + 0.5
+    point = inside[np.linalg.norm(inside - inside.mean(0), axis=1).argmin()]
+    file = folder / coco.imgs[image_id]["file_name"]
+    (loose,) = client.detect(file, clicks=[{"point": point}], region=[*point - 1, *point + 1]).click_boxes
+    points = np.concatenate(client.segment(file, [loose]).segments[0].polygons or [np.reshape(loose, (2, 2))])
+    tight = [*points.min(0), *points.max(0)] if all((points.min(0) <= point) & (point <= points.max(0))) else loose
+    boxes = [[x1, y1, x2 - x1, y2 - y1] for x1, y1, x2, y2 in (loose, tight)]
+    return coco_mask.iou(np.array(boxes), np.array([target["bbox"]]), [0])[:, 0]
+
+
 def report(name, rows):
     ious, areas = (np.concatenate([row[key] for row in rows]) for key in ("ious", "areas"))
     means = (f"{size} {ious[(low <= areas) & (areas < high)].mean():.3f}" for size, (low, high) in SIZES.items())
@@ -67,17 +82,25 @@ def main():
     coco = COCO(options.annotations)
     ids = sorted({each["image_id"] for each in coco.anns.values() if not each["iscrowd"]})
 
-    if not options.reference.exists():
-        options.reference.write_text(json.dumps(list(measure(in_transformers(), coco, options.images, ids))))
-    theirs = report("transformers", json.loads(options.reference.read_text()))
-
     with Client(settings={"threads": 1}) as client:
 
         def segment(file, boxes):
             return [each.mask.model_dump() for each in client.segment(file, boxes).segments]
 
         client.segment(Image.new("RGB", (64, 64)), [[8, 8, 56, 56]])  # loads the model
-        ours = report("lookalike", list(measure(segment, coco, options.images, ids)))
+        rows, clicks = [], []
+        for row in measure(segment, coco, options.images, ids):
+            rows.append(row)
+            clicks.append(click(client, coco, options.images, row["id"]))
+    ours = report("lookalike", rows)
+    report(f"but for the first {CHOSEN_ON}", rows[CHOSEN_ON:])
+    loose, tight = np.mean(clicks, 0)
+    print(f"{len(clicks)} clicks: box IoU {loose:.3f}, and {tight:.3f} once fitted to the outline", flush=True)
+
+    if not options.reference.exists():
+        options.reference.write_text(json.dumps(list(measure(in_transformers(), coco, options.images, ids))))
+    theirs = report("transformers", rows := json.loads(options.reference.read_text()))
+    report(f"but for the first {CHOSEN_ON}", rows[CHOSEN_ON:])
     print(f"{theirs / ours:.1f} times as fast")
 
 

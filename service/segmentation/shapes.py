@@ -31,12 +31,12 @@ def to_segment(logits: Logits, box_4: np.ndarray, reach_4: np.ndarray, size_2: n
 
     tolerances = np.minimum(TOLERANCE_PIXELS, TOLERANCE_SHARE * np.sqrt(shapely.area(pieces)))
     outlines = shapely.transform(shapely.simplify(pieces, tolerances), placed)
-    whole = shapely.transform(shapely.multipolygons(pieces), placed) if len(pieces) else shapely.box(*box_4)
+    turned = shapely.oriented_envelope(shapely.transform(shapely.multipolygons(pieces), placed))
     return Segment(
         mask=to_rle(mask_HW, reach_4[:2], size_2),
         area=int(np.count_nonzero(mask_HW)),
         polygons=[_corners(outline) for outline in outlines],
-        rotated_box=_corners(shapely.oriented_envelope(whole)),
+        rotated_box=_corners(turned if len(pieces) else shapely.box(*box_4)),
     )
 
 
