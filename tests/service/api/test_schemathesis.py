@@ -25,6 +25,7 @@ def test_generated_requests_find_no_fault(server, tmp_path):
     description = server.http.get("/openapi.json").json()
     # It tries every list at its longest, and encoding that many images takes minutes.
     description["components"]["schemas"]["ExampleImages"]["properties"]["images"]["maxItems"] = 2
+    description["components"]["schemas"]["SegmentRequest"]["properties"]["boxes"]["maxItems"] = 2
     (tmp_path / "openapi.json").write_text(json.dumps(description))
     command = [sys.executable, "-m", "schemathesis.cli", "run", "openapi.json", f"--url={server.http.base_url}"]
     options = f"--checks {CHECKS} --phases examples,coverage,fuzzing --max-examples 10 --seed 1 --no-color".split()
