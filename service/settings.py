@@ -1,6 +1,7 @@
 """Everything an operator can set. Each field is a flag of `lookalike serve` and a LOOKALIKE_* variable."""
 
 import ipaddress
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -10,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     FilePath,
+    HttpUrl,
     NonNegativeInt,
     PositiveInt,
     SecretStr,
@@ -50,6 +52,10 @@ class Options(BaseModel):
     """The certificate's private key, as PEM with no passphrase."""
     tls_client_ca: FilePath | None = None
     """PEM certificates of authorities. Callers must then show a certificate that one of them signed."""
+    label_studio_url: HttpUrl | None = None
+    """The address of a Label Studio to be the model of. It is the only one that the service fetches images from."""
+    label_studio_token: SecretStr | None = None
+    """A personal access token or a legacy token of that Label Studio. Prefer the variable."""
     data_dir: Folder = DATA_DIR
     """Where prompt sets are stored."""
     redis_url: SecretStr | None = None
@@ -136,6 +142,10 @@ class Settings(Options, BaseSettings):
             )
         if (self.tls_cert is None) != (self.tls_key is None) or (self.tls_client_ca and not self.tls_cert):
             raise ValueError("TLS needs both --tls-cert and --tls-key")
+        if (self.label_studio_url is None) != (self.label_studio_token is None):
+            raise ValueError("Label Studio needs both --label-studio-url and LOOKALIKE_LABEL_STUDIO_TOKEN")
+        if self.label_studio_token and not re.fullmatch("[!-~]+", self.label_studio_token.get_secret_value()):
+            raise ValueError("Label Studio's token must be printable ASCII, with no space or line break")
         return self
 
 

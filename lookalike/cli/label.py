@@ -10,14 +10,22 @@ from lookalike.cli.options import SOME_FAILED, Command, SearchOrQueries, UserPat
 
 
 class Label(Command, SearchOrQueries):
-    """Label every image in a folder, for CVAT, Label Studio or training. Run it again to resume."""
+    """Label every image and video in a folder, for CVAT, Label Studio or training. Run it again to resume."""
 
     folder: CliPositionalArg[UserPath]
-    """The images. Subfolders are included."""
+    """The images and videos, with their subfolders. Or one such file."""
     output: UserPath
     """The folder to write."""
-    format: list[Literal["coco", "yolo", "cvat", "label-studio", "csv"]] = Field(default=["coco"])
+    format: list[Literal["coco", "yolo", "cvat", "label-studio", "csv", "ppdm"]] = Field(default=["coco"])
     """May be repeated."""
+    interactions: bool = False
+    """Look for the interactions that the set teaches, or the model knows. --query, --absent and --action imply it."""
+    videos: bool = True
+    """Label the frames of the folder's videos too."""
+    every_s: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 1
+    """Seconds between the frames that are taken. 0 takes them all."""
+    val_share: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Hold out this share of the images, in files of their own. Without it only YOLO is split, with a fifth."""
     sample: PositiveInt | None = None
     """Take only this many images, spread over the folder, to try a prompt."""
     draw: bool = False
@@ -31,13 +39,19 @@ class Label(Command, SearchOrQueries):
     overwrite: bool = False
     """Replace label files that Lookalike did not write, or that were edited since."""
 
+    @property
+    def wants_interactions(self) -> bool:
+        return self.interactions or self.has_questions
+
     def cli_cmd(self) -> None:
         if not (self.prompt_set or self.class_ or self.class_list or self.wants_interactions):
             raise ValueError(
                 "nothing to look for: give --prompt-set, made with `lookalike prompts create`, or --class or --query"
             )
-        if not self.folder.is_dir():
-            raise NotADirectoryError(f"{self.folder} is not a folder")
+        if "ppdm" in self.format and not self.wants_interactions:
+            raise ValueError("--format ppdm is for interactions: give --query or --interactions")
+        if not self.folder.exists():
+            raise FileNotFoundError(f"{self.folder} does not exist")
         folder, output = self.folder.resolve(), self.output.resolve()
         if folder == output or (self.images and folder.is_relative_to((output / "images").resolve())):
             raise ValueError(f"--output {self.output} would put copies or labels among the images; name another folder")
@@ -52,7 +66,9 @@ class Label(Command, SearchOrQueries):
             wants_interactions=self.wants_interactions,
             formats=self.format,
             copy_images=self.images,
-            **self.model_dump(include={"folder", "output", "sample", "draw", "image_url", "concurrency", "overwrite"}),
+            source=self.folder,
+            **self.model_dump(include={"output", "sample", "videos", "every_s", "val_share", "draw", "image_url"}),
+            **self.model_dump(include={"concurrency", "overwrite"}),
         )
         if asyncio.run(label_folder(job)):
             sys.exit(SOME_FAILED)

@@ -98,9 +98,30 @@ class Add(SetCommand, Source):
     """Add examples to a set, such as a mistake with --not-box."""
 
     def run(self, client: lookalike.Client) -> None:
-        held = client.get_prompt_set(self.name)
-        images = self.example_images({each.label for each in held.examples if not each.negative}.union(held.classes))
+        from lookalike.service.schema.reviews import classes_in
+
+        images = self.example_images(classes_in(client.get_prompt_set(self.name)))
         _store(partial(client.add_examples, self.name, images, classes=self.by_name), images)
+
+
+class Review(SetCommand, Named):
+    """Update a set from reviewed labels: their boxes become examples, and what it wrongly finds there negatives."""
+
+    labels: CliPositionalArg[UserPath]
+    """An export of CVAT or Label Studio, or with --all any folder or file of labels."""
+    images: UserPath | None = None
+    """The folder of the images, if it is not in a usual place."""
+    all: bool = False
+    """Every image was reviewed, even those that show no sign of it."""
+    threshold: float | None = None
+    """The one that the images were labelled with, if it was not the set's."""
+
+    def run(self, client: lookalike.Client) -> None:
+        from lookalike.labelling.set_from_review import read_reviewed, reviewed_images
+
+        labelled, reviewed = read_reviewed(self.labels, self.images, everything=self.all)
+        images = reviewed_images(client, self.name, labelled, reviewed, self.threshold)
+        _store(partial(client.add_examples, self.name, images), images)
 
 
 class List(SetCommand):
@@ -230,6 +251,7 @@ class Prompts(BaseModel):
 
     create: CliSubCommand[Create]
     add: CliSubCommand[Add]
+    review: CliSubCommand[Review]
     list: CliSubCommand[List]
     show: CliSubCommand[Show]
     thresholds: CliSubCommand[Thresholds]

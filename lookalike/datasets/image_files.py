@@ -34,6 +34,18 @@ def image_folder(labels: Path, names: Sequence[Path]) -> Path:
     return max(folders, key=lambda folder: sum(stored_path(folder / name).is_file() for name in names[:50]))
 
 
+def locate_images(labels: Path, names: Sequence[Path], images_dir: Path | None) -> list[Path]:
+    """For a tool's export, which names its images as the tool stored them."""
+    folder = images_dir or image_folder(labels, names)
+    paths = [stored_path(folder / name) for name in names]
+    if not all(map(Path.is_file, paths)):
+        paths = find_images(paths, images_dir or (folder if folder.name == "images" else folder / "images"))
+    if not any(map(Path.is_file, paths)):
+        where = f"it is not below {images_dir}" if images_dir else "give their folder as --images"
+        raise ValueError(f"none of its images was found, such as {names[0].name}: {where}")
+    return paths
+
+
 def find_images(paths: Sequence[Path], folder: Path) -> list[Path]:
     """Each path that is no file gives way to the image of its name below `folder`, if there is one.
 

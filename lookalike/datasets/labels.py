@@ -34,6 +34,8 @@ class LabelledImage:
     """LVIS: the classes known to be absent. None where every class of the set is labelled in every image."""
     partly_labelled: frozenset[str] = frozenset()
     """The classes of which only some objects are boxed."""
+    reviewed: bool = False
+    """Whether the file shows that somebody checked this image, as only CVAT's and Label Studio's do."""
 
     def pixels(self) -> Image.Image:
         with reading(self.path):
@@ -48,6 +50,15 @@ class LabelledImage:
         """xyxy as fractions of the image."""
         return self.boxes_M4 / np.array([self.width, self.height] * 2, np.float32)
 
+    def boxes_in(self, size_wh: tuple[int, int]) -> np.ndarray:
+        """In the pixels of a file of that size, which may be a scaled copy."""
+        return (self.unit_boxes_M4.astype(float) * [*size_wh, *size_wh]).round(2)
+
+    def unboxed_among(self, classes: Iterable[str]) -> set[str]:
+        """The classes of which an object may have no box: those with a crowd or a point, or that went unchecked."""
+        unchecked = set() if self.absent is None else set(classes) - self.absent - set(self.labels)
+        return unchecked.union(self.partly_labelled, (label for label, _ in self.crowds))
+
 
 @dataclass(frozen=True)
 class LabelledSet:
@@ -59,6 +70,8 @@ class LabelledSet:
     """LVIS: whether each class is rare, common or frequent, as "r", "c" or "f"."""
     skipped_boxes: int = 0
     """How many shapes of the file were points or lines, or had less than a pixel inside their image."""
+    lists_classes: bool = False
+    """Whether `classes` has all that could be used, and not only those that were."""
 
     def without(self, other: LabelledSet) -> LabelledSet:
         taken = {image.path.resolve() for image in other.images}

@@ -1,16 +1,21 @@
 """What a format is written from."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic_core import to_json
 
 if TYPE_CHECKING:
-    from lookalike.service.schema.messages import DetectResponse
+    from lookalike.service.schema.messages import DetectResponse, Interaction
 
 Files = Iterator[tuple[str, Iterable[str]]]
 """Each file's path in the output folder, and its text in pieces. The files that a reader starts from come first."""
+
+
+class Moment(NamedTuple):
+    frame: int
+    time_s: float
 
 
 class Entry(NamedTuple):
@@ -19,14 +24,38 @@ class Entry(NamedTuple):
     name: str
     """What labels call it."""
     result: DetectResponse
+    moment: Moment | None = None
+    """Where `source` is a video."""
+    interactions: Sequence[Interaction] = ()
+    """If those were asked for. `result` then has their people."""
 
 
 class Predictions(NamedTuple):
     classes: Sequence[str]
-    entries: Callable[[], Iterable[Entry]]
-    """In order of name. They are read anew for each pass, since a large folder's results do not fit in memory."""
+    doubts: Mapping[str, float]
+    """By each image's name, how much a review of it may teach."""
+    entry: Callable[[str], Entry]
+    """By name. It is read anew for each pass, since a large folder's results do not fit in memory."""
+    validation: Collection[str]
+    """The names that are held out."""
+    has_splits: bool
+    """Whether a format that needs none gets them too."""
+    has_videos: bool
+    has_interactions: bool
     image_url: str
     """What goes before a name in the image's URL."""
+
+    def entries(self) -> Iterator[Entry]:
+        return map(self.entry, sorted(self.doubts))
+
+    def by_doubt(self) -> Iterator[Entry]:
+        return map(self.entry, sorted(self.doubts, key=lambda name: (-self.doubts[name], name)))
+
+    def splits(self, pattern: str, *, always: bool = False) -> Iterator[tuple[str, Predictions]]:
+        """The training part and the validation part, each with the path that `pattern` gives it."""
+        for split, is_held in (("train", False), ("val", True)) if always or self.has_splits else ():
+            doubts = {name: doubt for name, doubt in self.doubts.items() if (name in self.validation) == is_held}
+            yield pattern.format(split), self._replace(doubts=doubts)
 
 
 def xml_safe(label: str) -> str:

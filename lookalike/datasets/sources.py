@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lookalike.datasets.formats.coco import read_coco
+from lookalike.datasets.formats.cvat import read_cvat
+from lookalike.datasets.formats.label_studio import is_label_studio, read_label_studio
 from lookalike.datasets.formats.labelme import is_labelme, labelme_files, read_labelme
 from lookalike.datasets.formats.odvg import read_odvg
 from lookalike.datasets.formats.voc import read_voc
@@ -13,8 +15,12 @@ from lookalike.datasets.image_files import check_shapes, require_files
 from lookalike.datasets.labels import LabelledSet, Split
 from lookalike.datasets.problems import FileError
 from lookalike.datasets.subsets import of_split
+from lookalike.datasets.xml_files import root_tag
 
-EXPECTED = "a .json (COCO, LabelMe), .jsonl (ODVG), .xml (VOC), data.yaml, classes.txt or obj.names (YOLO)"
+EXPECTED = (
+    "a .json (COCO, Label Studio, LabelMe), .jsonl (ODVG), .xml (CVAT, VOC), data.yaml, classes.txt or obj.names (YOLO)"
+)
+CVAT_ROOT, INTERFACE_ROOT = "annotations", "View"
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +31,12 @@ def read_labels(
     images_dir: Path | None = None,
     label_map: Path | None = None,
     decode: bool = True,
+    for_review: bool = False,
 ) -> LabelledSet:
-    """Raises `FileError` for broken labels and missing images, and with `decode` for damaged images too."""
+    """Raises `FileError` for broken labels and missing images, and with `decode` for damaged images too.
+
+    `for_review` takes labels with no box, and all the subsets of a CVAT project.
+    """
     if not path.exists():
         raise FileError(f"{path} does not exist")
     file = find_labels(path, split) if path.is_dir() else path
@@ -34,7 +44,11 @@ def read_labels(
     if suffix in (".yaml", ".yml", ".txt", ".names") and file.is_file():
         labelled = read_yolo(file, split, images_dir)  # has to decode its images, to learn their sizes
     else:
-        if labelme_files(file):
+        if root_tag(file) == CVAT_ROOT:
+            labelled = read_cvat(file, None if for_review else split, images_dir)
+        elif is_label_studio(file):
+            labelled = read_label_studio(file, images_dir)
+        elif labelme_files(file):
             labelled = read_labelme(file, images_dir)
         elif suffix == ".xml" or file.is_dir():
             labelled = read_voc(file, split, images_dir)
@@ -48,7 +62,7 @@ def read_labels(
             require_files([image.path for image in labelled.images])
 
     boxes = sum(len(image.labels) for image in labelled.images)
-    if not boxes:
+    if not boxes and not for_review:
         cause = (
             f": all {labelled.skipped_boxes} are points, lines, under a pixel or outside"
             if labelled.skipped_boxes
@@ -73,7 +87,9 @@ def find_labels(folder: Path, split: Split) -> Path:
     listed = [file for file in files if file.name.lower() in NAME_LISTS]
     shapes = set(filter(is_labelme, files))
     labelme = sorted({file.parent for file in shapes})
-    voc = sorted({file.parent for file in files if file.suffix.lower() == ".xml"})
+    roots = {file: root_tag(file) for file in files if file.suffix.lower() == ".xml"}
+    cvat = [file for file, tag in roots.items() if tag == CVAT_ROOT]
+    voc = sorted({file.parent for file, tag in roots.items() if tag not in (CVAT_ROOT, INTERFACE_ROOT)})
     # Label Studio puts a notes.json beside its YOLO labels.
     jsons = [
         file
@@ -93,7 +109,8 @@ def find_labels(folder: Path, split: Split) -> Path:
     coco = list(filter(_has_boxes, jsons))
     labelme = [folder] if labelme and narrowed(labelme) == labelme else narrowed(labelme)
     # Of the same labels in two formats, only one may have been corrected.
-    candidates = [*yolo, *coco, *labelme] or listed[:1] or narrowed(voc) or jsons
+    candidates = [*yolo, *coco, *labelme, *narrowed(cvat)] or listed[:1] or narrowed(voc)
+    candidates = candidates or list(filter(is_label_studio, jsons)) or jsons
     if len(candidates) > 1:
         names = ", ".join(str(file.relative_to(folder)) for file in candidates[:5])
         raise FileError(f"{folder} holds several label files ({names}): name the one to read")
@@ -103,8 +120,9 @@ def find_labels(folder: Path, split: Split) -> Path:
 
 
 def _has_boxes(file: Path) -> bool:
-    """By a key of COCO's or ODVG's, which other JSON files in the folder lack."""
-    return (b'"filename"' if file.suffix.lower() == ".jsonl" else b'"annotations"') in file.read_bytes()
+    """By a key of COCO's, Label Studio's or ODVG's, which other JSON files in the folder lack."""
+    key, text = b'"filename"' if file.suffix.lower() == ".jsonl" else b'"annotations"', file.read_bytes()
+    return key in text and b'"hoi_annotation"' not in text
 
 
 def _hidden(file: Path, folder: Path) -> bool:

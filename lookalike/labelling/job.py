@@ -13,15 +13,23 @@ class LabelJob:
     search: dict[str, Any]
     """The fields of each request, but for its image."""
     wants_interactions: bool
-    folder: Path
+    source: Path
+    """A folder, or one file."""
     output: Path
     formats: Collection[str]
     sample: int | None
+    videos: bool
+    every_s: float
+    val_share: float | None
     draw: bool
     copy_images: bool
     image_url: str
     concurrency: int
     overwrite: bool
+
+    @property
+    def folder(self) -> Path:
+        return self.source if self.source.is_dir() else self.source.parent
 
     @property
     def prompt_set(self) -> str | None:

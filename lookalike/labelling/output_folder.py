@@ -12,8 +12,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
+from pydantic import Field
+
 from lookalike.datasets.predictions import Files
-from lookalike.service.schema.messages import DetectResponse
+from lookalike.service.schema.messages import DetectResponse, Interaction
 from lookalike.whole_files import unwinding_on_sigterm, whole_file
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,10 @@ CREATE TABLE IF NOT EXISTS label_files (path TEXT, sha256 TEXT, PRIMARY KEY (pat
 CREATE TABLE IF NOT EXISTS copies (path TEXT PRIMARY KEY, source_sha256 TEXT, size INTEGER);
 COMMIT;
 """
+
+
+class Result(DetectResponse):
+    interactions: list[Interaction] = Field(default=[])
 
 
 class OutputFolder:
@@ -54,11 +60,11 @@ class OutputFolder:
     def close(self) -> None:
         self._db.close()
 
-    def result(self, sha256: str, prompt: str) -> DetectResponse | None:
+    def result(self, sha256: str, prompt: str) -> Result | None:
         row = self._db.execute("SELECT reply FROM results WHERE sha256 = ? AND prompt = ?", (sha256, prompt)).fetchone()
-        return row and DetectResponse.model_validate_json(row[0], extra="ignore")
+        return row and Result.model_validate_json(row[0], extra="ignore")
 
-    def keep_result(self, sha256: str, prompt: str, result: DetectResponse) -> None:
+    def keep_result(self, sha256: str, prompt: str, result: Result) -> None:
         self._db.execute("REPLACE INTO results VALUES (?, ?, ?)", (sha256, prompt, result.model_dump_json()))
 
     def forget_other_prompts(self, prompt: str) -> None:

@@ -24,6 +24,7 @@ from lookalike.models.images.decoding import decode_image, open_image
 log = logging.getLogger(__name__)
 
 SUFFIXES = IMAGE_SUFFIXES | {".jfif", ".jpe", ".mpo"}
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".flv"}
 KEPT_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".webp": "WEBP"}
 LOSSLESS = (".tif", ".tiff", ".bmp", ".gif")
 SYSTEM_NAMES = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
@@ -32,7 +33,7 @@ UNWRITABLE = re.compile("[\x00-\x1f\x7f\\\\\ud800-\udfff\ufffe\uffff]")
 """What XML, UTF-8 or a label file's path cannot hold."""
 
 
-def find_images(folder: Path) -> tuple[list[str], dict[str, str]]:
+def find_files(folder: Path, suffixes: set[str]) -> tuple[list[str], dict[str, str]]:
     """Paths below `folder`, and the error of each subfolder that could not be read."""
     images, errors, others = [], dict[str, str](), Counter[str]()
 
@@ -48,13 +49,13 @@ def find_images(folder: Path) -> tuple[list[str], dict[str, str]]:
             continue
         folders[:] = [name for name in folders if not name.startswith(SYSTEM_NAMES)]
         for path in (below / name for name in names if not name.startswith(".")):
-            if path.suffix.lower() in SUFFIXES:
+            if path.suffix.lower() in suffixes:
                 images.append(path.as_posix())
             else:
                 others[path.suffix.lower() or "no extension"] += 1
     if others:
         kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in others.most_common(8))
-        log.info("Leaving out %s files that are not named as images: %s", f"{others.total():,}", kinds)
+        log.info("Leaving out %s files of other kinds: %s", f"{others.total():,}", kinds)
     return sorted(images), errors
 
 

@@ -1,4 +1,4 @@
-"""`lookalike label`: from a folder of images to a folder of labels."""
+"""`lookalike label`: from a folder of images and videos to a folder of labels."""
 
 import asyncio
 import hashlib
@@ -7,11 +7,12 @@ import json
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
+from functools import partial
 from importlib.metadata import version
-from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
@@ -21,17 +22,20 @@ from lookalike.client.doings import people_doing
 from lookalike.client.drawing import draw_detections
 from lookalike.client.failures import TimedOut
 from lookalike.client.notices import require_counts
-from lookalike.datasets.formats import coco, cvat, label_studio, tables, yolo
-from lookalike.datasets.predictions import Entry, Predictions
+from lookalike.datasets.formats import coco, cvat, label_studio, ppdm, tables, yolo
+from lookalike.datasets.predictions import Entry, Files, Moment, Predictions
 from lookalike.labelling.job import LabelJob
-from lookalike.labelling.output_folder import OutputFolder
-from lookalike.labelling.photos import UNWRITABLE, copy_names, find_images, upright_copy
+from lookalike.labelling.output_folder import OutputFolder, Result
+from lookalike.labelling.photos import UNWRITABLE, upright_copy
+from lookalike.labelling.pictures import Picture, Pictures
+from lookalike.labelling.ranking import doubt
+from lookalike.labelling.splits import VAL_SHARE, validation_names
 from lookalike.service.schema.errors import Fault, InvalidRequest, TooLarge
 from lookalike.service.schema.messages import DetectRequest, DetectResponse, InteractionRequest
 
 log = logging.getLogger(__name__)
 
-FORMATS = {"coco": coco, "yolo": yolo, "cvat": cvat, "label-studio": label_studio, "csv": tables}
+FORMATS = {"coco": coco, "yolo": yolo, "cvat": cvat, "label-studio": label_studio, "csv": tables, "ppdm": ppdm}
 MAX_FILE_BYTES = 2**31
 """No server takes more, so a larger file is not even read."""
 PROGRESS_EVERY_S = 30
@@ -42,21 +46,31 @@ class _BadFile(Exception):
     """Fails one file, and not the run."""
 
 
+class _Done(NamedTuple):
+    source: str
+    moment: Moment | None
+    sha256: str
+    drawing: str
+    doubt: float
+
+
 async def label_folder(job: LabelJob) -> int:
     """Returns the number of files that failed."""
     (InteractionRequest if job.wants_interactions else DetectRequest).parse({"image": b"", **job.search})
-    sources, errors = find_images(job.folder)
-    if not sources:
-        raise ValueError(f"{job.folder} holds no images")
-    if job.sample and job.sample < len(sources):
-        sources = [sources[index * len(sources) // job.sample] for index in range(job.sample)]
+    errors = dict[str, str]()
+    pictures = Pictures(job, partial(_fail, errors))
     async with AsyncClient(**job.connection) as client:
         prompt, set_version = await _prompt(client, job)
         with closing(OutputFolder(job.output, overwrite=job.overwrite)) as output:
             run = _Run(job, client, output, prompt, set_version, errors)
-            await run.detect_all(sources)
+            await run.detect_all(pictures)
             run.write()
     return len(errors)
+
+
+def _fail(errors: dict[str, str], source: str, error: str) -> None:
+    errors[source] = error
+    log.warning("%r: %s", source, error)
 
 
 async def _prompt(client: AsyncClient, job: LabelJob) -> tuple[str, int | None]:
@@ -64,7 +78,8 @@ async def _prompt(client: AsyncClient, job: LabelJob) -> tuple[str, int | None]:
     # Not the version alone, which another store's set of this name may share.
     prompt_set = await client.get_prompt_set(job.prompt_set) if job.prompt_set else None
     model = await client.get_model()
-    parts = [job.search, prompt_set and prompt_set.model_dump(), model.model_dump(), version("lookalike")]
+    parts: list[object] = [job.search, prompt_set and prompt_set.model_dump(), model.model_dump(), version("lookalike")]
+    parts += ["with objects"] if job.wants_interactions else []
     digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
     return digest, prompt_set.version if prompt_set else None
 
@@ -84,56 +99,56 @@ class _Run:
         # Formats that are in the folder already are written again, or they would no longer match its images.
         self._formats = [each for name, each in FORMATS.items() if name in job.formats or output.wrote(each.MAIN_FILE)]
         self._copies = job.copy_images and self._formats != [tables]
-        self._names: dict[str, str] = {}
-        self._drawings: dict[str, str] = {}
-        self._sha256: dict[str, str] = {}
-        """Of each file that has a result."""
+        self._done: dict[str, _Done] = {}
+        """By what labels call it."""
         self._counts, self._warnings, self._resumed = Counter[str](), Counter[str](), 0
 
-    async def detect_all(self, sources: list[str]) -> None:
-        self._names = copy_names(sources) if self._copies else self._own_names(sources)
-        if self._job.draw:
-            self._drawings = {source: f"drawn/{Path(name).stem}.jpg" for source, name in copy_names(sources).items()}
+    async def detect_all(self, pictures: Pictures) -> None:
+        if not self._copies and self._formats != [tables]:
+            self._refuse_own_names(pictures)
         # Now, and not after hours of work. Each file is checked again as it is written.
-        paths = [path for each in self._formats for path, _ in each.files(Predictions([], list, ""))]
-        paths += map(yolo.label_file, self._names.values()) if yolo in self._formats else []
-        self._output.check_free(
-            [*paths, *self._drawings.values(), tables.COUNTS_FILE], self._copy_paths(list(self._names)) or []
-        )
+        names = list(pictures.images.values() if self._copies else pictures.images)
+        paths = [path for path, _ in self._files()]
+        paths += map(yolo.label_file, names) if yolo in self._formats else []
+        paths += map(_drawing_path, pictures.images.values()) if self._job.draw else []
+        self._output.check_free(paths, self._copy_paths(names) or [])
 
-        waiting, logged_at = iter(self._names), time.monotonic()
+        waiting, taking, logged_at = iter(pictures), asyncio.Lock(), time.monotonic()
+
+        async def take() -> Picture | None:
+            async with taking:
+                return await asyncio.to_thread(next, waiting, None)
 
         async def work() -> None:
             nonlocal logged_at
-            for source in waiting:
+            while picture := await take():
                 try:
-                    await self._label(source)
+                    await self._label(picture)
                 except _BadFile as error:
-                    self._fail(source, str(error))
+                    frame = f"frame {picture.moment.frame}: " if picture.moment else ""
+                    _fail(self._errors, picture.source, f"{frame}{error}")
                 bar.update()
                 if bar.disable and time.monotonic() > logged_at + PROGRESS_EVERY_S:
                     logged_at = time.monotonic()
-                    log.info("%d of %d images", len(self._sha256) + len(self._errors), len(sources))
+                    log.info("%d of %d images", len(self._done) + len(self._errors), pictures.expected)
 
-        with logging_redirect_tqdm(), tqdm(total=len(self._names), unit="image", disable=None) as bar:
+        with logging_redirect_tqdm(), tqdm(total=pictures.expected, unit="image", disable=None) as bar:
             workers = [asyncio.create_task(work()) for _ in range(self._job.concurrency)]
             try:
                 await asyncio.gather(*workers)
             except BaseException:
                 for worker in workers:
                     worker.cancel()
-                log.warning("Stopped. %d results are kept, and the same command goes on from them", len(self._sha256))
+                log.warning("Stopped. %d results are kept, and the same command goes on from them", len(self._done))
                 raise
 
     def write(self) -> None:
-        if not self._sha256:  # and whatever an earlier run wrote is left alone
-            raise ValueError(f"none of the files in {self._job.folder} could be labelled")
-        predictions = Predictions(sorted(self._counts), self._entries, self._job.image_url)
-        counts = tables.count_table(predictions.classes, self._entries(), self._errors)
+        if not self._done:  # and whatever an earlier run wrote is left alone
+            raise ValueError(f"none of the files in {self._job.source} could be labelled")
         self._output.replace_labels(
-            chain([(tables.COUNTS_FILE, counts)], *(each.files(predictions) for each in self._formats)),
-            drawings=[path for source, path in self._drawings.items() if source in self._sha256],
-            copies=self._copy_paths(list(self._sha256)),
+            self._files(),
+            drawings=[done.drawing for done in self._done.values() if self._job.draw],
+            copies=self._copy_paths(self._done),
         )
         self._output.forget_other_prompts(self._prompt)
 
@@ -141,27 +156,51 @@ class _Run:
             log.warning("For %d of the images: %s", count, warning)
         found = ", ".join(f"{count:,} {label}" for label, count in self._counts.most_common(10))
         resumed = f" ({self._resumed:,} done before)" if self._resumed else ""
-        log.info("Labelled %s images%s into %s: %s", f"{len(self._sha256):,}", resumed, self._job.output, found)
+        log.info("Labelled %s images%s into %s: %s", f"{len(self._done):,}", resumed, self._job.output, found)
         if self._errors:
             log.error("%d failed, and are listed in %s", len(self._errors), self._job.output / tables.COUNTS_FILE)
 
-    async def _label(self, source: str) -> None:
-        data, sha256 = await asyncio.to_thread(_read, self._job.folder / source)
+    def _files(self) -> Files:
+        job = self._job
+        twins = {name: done.source if done.moment else done.sha256 for name, done in self._done.items()}
+        predictions = Predictions(
+            classes=sorted(self._counts),
+            doubts={name: done.doubt for name, done in self._done.items()},
+            entry=self._entry,
+            validation=validation_names(twins, job.val_share or VAL_SHARE),
+            has_splits=job.val_share is not None,
+            has_videos=any(done.moment for done in self._done.values()),
+            has_interactions=job.wants_interactions,
+            image_url=job.image_url,
+        )
+        classes, has_videos = predictions.classes, predictions.has_videos
+        yield (
+            tables.COUNTS_FILE,
+            tables.count_table(classes, predictions.entries(), self._errors, has_videos=has_videos),
+        )
+        yield tables.REVIEW_FILE, tables.review_table(predictions)
+        for each in self._formats:
+            yield from each.files(predictions)
+
+    async def _label(self, picture: Picture) -> None:
+        data, sha256 = await asyncio.to_thread(_read, self._job.folder, picture)
         result = self._output.result(sha256, self._prompt)
         self._resumed += result is not None
         if result is None:
             result = await self._detect(data)
             self._output.keep_result(sha256, self._prompt, result)
-        path = f"images/{self._names[source]}"
+        name = picture.copy_name if self._copies or picture.moment else picture.source
+        path, drawing = f"images/{name}", _drawing_path(picture.copy_name)
         if self._copies and not self._output.has_copy(path, sha256):
+            self._output.check_free([], [path])
             self._output.write_copy(path, sha256, await _made(upright_copy, data, path))
         if self._job.draw:
-            self._output.write_drawing(self._drawings[source], await _made(_drawing, data, result))
-        self._sha256[source] = sha256
+            self._output.write_drawing(drawing, await _made(_drawing, data, result))
+        self._done[name] = _Done(picture.source, picture.moment, sha256, drawing, doubt(result))
         self._counts.update(result.counts)
         self._warnings.update(result.warnings)
 
-    async def _detect(self, data: bytes) -> DetectResponse:
+    async def _detect(self, data: bytes) -> Result:
         try:
             result = await self._ask(data)
         except (InvalidRequest, Fault) as error:
@@ -170,38 +209,48 @@ class _Run:
             raise  # the prompt is at fault, so every file would fail
         except TimedOut as error:  # a photo that needs many tiles must not hold up the rest on every run
             raise _BadFile(f"{error}; raise --timeout-s, or lower --concurrency") from error
-        require_counts(result)
         if result.prompt_set_version != self._set_version:
             raise ValueError(f"the prompt set {self._job.prompt_set!r} changed during the run; start it again")
         return result
 
-    async def _ask(self, data: bytes) -> DetectResponse:
-        if self._job.wants_interactions:
-            return people_doing(await self._client.interactions(data, **self._job.search), self._job.search)
-        return await self._client.detect(data, **self._job.search)
+    async def _ask(self, data: bytes) -> Result:
+        search = self._job.search
+        if not self._job.wants_interactions:
+            require_counts(found := await self._client.detect(data, **search))
+            return Result(**dict(found))
+        reply = await self._client.interactions(data, **search)
+        if not (search["queries"] or search["actions"]):  # the set or the model chose the questions
+            pairs = dict.fromkeys((each.verb, each.object) for each in reply.interactions)
+            search = search | {"queries": [{"verb": verb, "object": thing} for verb, thing in pairs]}
+        return Result(**dict(people_doing(reply, search)), interactions=reply.interactions)
 
-    def _own_names(self, sources: list[str]) -> dict[str, str]:
-        """Where labels refer to the user's files themselves."""
-        stems = Counter(yolo.label_file(source).casefold() for source in sources)
-        for source in sources if self._formats != [tables] else []:
+    def _refuse_own_names(self, pictures: Pictures) -> None:
+        """Those that labels cannot refer to, where they refer to the user's files themselves."""
+        stems = Counter(yolo.label_file(source).casefold() for source in pictures.images)
+        for source in pictures.videos:
+            _fail(self._errors, source, "labels need its frames as files; leave out --no-images, or pass --no-videos")
+        for source in pictures.images:
             if UNWRITABLE.search(source):
-                self._fail(source, "a label file cannot hold this name; rename it, or leave out --no-images")
+                _fail(self._errors, source, "a label file cannot hold this name; rename it, or leave out --no-images")
             elif stems[yolo.label_file(source).casefold()] > 1 and (yolo in self._formats or cvat in self._formats):
-                self._fail(source, "another image has the same stem; rename it, or leave out --no-images")
-        return {source: source for source in sources if source not in self._errors}
+                _fail(self._errors, source, "another image has the same stem; rename it, or leave out --no-images")
+        pictures.images = {source: name for source, name in pictures.images.items() if source not in self._errors}
+        pictures.videos = {}
 
-    def _fail(self, source: str, error: str) -> None:
-        self._errors[source] = error
-        log.warning("%r: %s", source, error)
+    def _copy_paths(self, names: Iterable[str]) -> set[str] | None:
+        return {f"images/{name}" for name in names} if self._copies else None
 
-    def _copy_paths(self, sources: list[str]) -> set[str] | None:
-        return {f"images/{self._names[source]}" for source in sources} if self._copies else None
+    def _entry(self, name: str) -> Entry:
+        done = self._done[name]
+        result = self._output.result(done.sha256, self._prompt)
+        assert result is not None
+        if self._job.wants_interactions:  # a pair that no query named is counted only where it was found
+            result.counts = dict.fromkeys(self._counts, 0) | result.counts
+        return Entry(done.source, name, result, done.moment, result.interactions)
 
-    def _entries(self) -> Iterator[Entry]:
-        for source in sorted(self._sha256, key=self._names.__getitem__):
-            result = self._output.result(self._sha256[source], self._prompt)
-            assert result is not None
-            yield Entry(source, self._names[source], result)
+
+def _drawing_path(copy_name: str) -> str:
+    return f"drawn/{Path(copy_name).stem}.jpg"
 
 
 async def _made(make: Callable[..., bytes], *arguments: object) -> bytes:
@@ -218,13 +267,17 @@ def _drawing(data: bytes, result: DetectResponse) -> bytes:
     return file.getvalue()
 
 
-def _read(path: Path) -> tuple[bytes, str]:
+def _read(folder: Path, picture: Picture) -> tuple[bytes, str]:
+    data = _file_content(folder / picture.source) if picture.data is None else picture.data
+    return data, hashlib.sha256(data).hexdigest()
+
+
+def _file_content(path: Path) -> bytes:
     try:
         if not path.is_file():
             raise _BadFile("it is not a file, or is a link to one that has gone")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise _BadFile(f"the file has more than the limit of {MAX_FILE_BYTES:,} bytes")
-        data = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise _BadFile(f"the file cannot be read: {error.strerror}") from error
-    return data, hashlib.sha256(data).hexdigest()

@@ -37,9 +37,7 @@ def example_images(
     is_exhaustive = not partly_labelled and labelled.kind == "detection" and set(held) <= set(labelled.classes)
 
     def is_complete(image: LabelledImage) -> bool:
-        known = image.absent is None or wanted.union(held) <= image.absent.union(image.labels)
-        all_kept = wanted.issuperset(image.labels) and not image.crowds and not image.partly_labelled
-        return is_exhaustive and known and all_kept
+        return is_exhaustive and wanted.issuperset(image.labels) and not image.unboxed_among(wanted.union(held))
 
     # Shuffled, the same way each time: neighbours in a folder are often frames of one scene.
     shuffled = sorted(labelled.images, key=lambda image: shuffle_key(image.path.name))
@@ -48,7 +46,7 @@ def example_images(
 
     images = list[ExampleImageFields]()
     for image, size_wh in zip(chosen, check_shapes(chosen), strict=True):
-        boxes_M4 = (image.unit_boxes_M4.astype(float) * [*size_wh, *size_wh]).round(2)  # the file may be a scaled copy
+        boxes_M4 = image.boxes_in(size_wh)
         examples: list[ExampleFields] = [
             {"label": label, "box": box} for label, box in zip(image.labels, boxes_M4, strict=True) if label in wanted
         ]

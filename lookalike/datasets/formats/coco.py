@@ -114,6 +114,7 @@ def read_coco(path: Path, images_dir: Path | None = None) -> LabelledSet:
         list(dict.fromkeys(names.values())),
         frequencies={names[category.id]: category.frequency for category in file.categories if category.frequency},
         skipped_boxes=len(file.annotations) - kept,
+        lists_classes=True,
     )
 
 
@@ -139,7 +140,8 @@ def _broken_references(file: CocoFile) -> list[str]:
 
 
 def files(predictions: Predictions) -> Files:
-    yield MAIN_FILE, _document(predictions)
+    for path, part in ((MAIN_FILE, predictions), *predictions.splits("{}.json")):
+        yield path, _document(part)
 
 
 def _document(predictions: Predictions) -> Iterator[str]:
@@ -148,8 +150,8 @@ def _document(predictions: Predictions) -> Iterator[str]:
     yield from json_list({"id": id, "name": name, "supercategory": ""} for name, id in ids.items())
     yield ',\n"images": '
     yield from json_list(
-        {"id": id, "file_name": name, "width": result.width, "height": result.height}
-        for id, (_, name, result) in enumerate(predictions.entries(), 1)
+        {"id": id, "file_name": entry.name, "width": entry.result.width, "height": entry.result.height}
+        for id, entry in enumerate(predictions.entries(), 1)
     )
     yield ',\n"annotations": '
     yield from json_list(_annotations(predictions, ids))

@@ -4,33 +4,63 @@ import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from lookalike.datasets.predictions import Entry, Files, Predictions
+from lookalike.datasets.predictions import Entry, Files, Moment, Predictions
 
 MAIN_FILE = "detections.csv"
 COUNTS_FILE = "counts.csv"
+REVIEW_FILE = "review.csv"
+CORNERS = "x1", "y1", "x2", "y2"
 
 
 def files(predictions: Predictions) -> Files:
-    yield MAIN_FILE, box_table(predictions.entries())
+    yield MAIN_FILE, box_table(predictions.entries(), has_videos=predictions.has_videos)
+    if predictions.has_interactions:
+        yield "interactions.csv", _interaction_table(predictions)
 
 
-def box_table(entries: Iterable[Entry]) -> Iterator[str]:
+def box_table(entries: Iterable[Entry], *, has_videos: bool = False) -> Iterator[str]:
     """An image with no detection gets one row with no box."""
-    yield _row(["file", "width", "height", "label", "score", "x1", "y1", "x2", "y2"])
-    for source, _, result in entries:
-        boxes = [[each.label, round(each.score, 4), *each.box] for each in result.detections]
+    yield _row(["file", "width", "height", "label", "score", *CORNERS, *Moment._fields * has_videos])
+    for entry in entries:
+        boxes = [[each.label, round(each.score, 4), *each.box] for each in entry.result.detections]
         for box in boxes or [[""] * 6]:
-            yield _row([source, result.width, result.height, *box])
+            yield _row([entry.source, entry.result.width, entry.result.height, *box, *_when(entry, has_videos)])
 
 
-def count_table(classes: Sequence[str], entries: Iterable[Entry], errors: Mapping[str, str]) -> Iterator[str]:
+def count_table(
+    classes: Sequence[str], entries: Iterable[Entry], errors: Mapping[str, str], *, has_videos: bool = False
+) -> Iterator[str]:
     """A file that failed has no counts, not counts of 0."""
-    yield _row(["file", *(f"count of {name}" for name in classes), "truncated", "warnings", "error", "image"])
+    headings, moment = [f"count of {name}" for name in classes], Moment._fields * has_videos
+    yield _row(["file", *headings, "truncated", "warnings", "error", "image", *moment])
     for source, error in sorted(errors.items()):
-        yield _row([source, *[""] * (len(classes) + 2), error, ""])
-    for source, name, result in entries:
+        yield _row([source, *[""] * (len(classes) + 2), error, *[""] * (1 + len(moment))])
+    for entry in entries:
+        result = entry.result
         counts = [result.counts.get(label, "") for label in classes]
-        yield _row([source, *counts, str(result.truncated).lower(), "; ".join(result.warnings), "", name])
+        notes = str(result.truncated).lower(), "; ".join(result.warnings), ""
+        yield _row([entry.source, *counts, *notes, entry.name, *_when(entry, has_videos)])
+
+
+def review_table(predictions: Predictions) -> Iterator[str]:
+    yield _row(["rank", "file", "image", "doubt", "boxes"])
+    for rank, entry in enumerate(predictions.by_doubt(), 1):
+        doubt = round(predictions.doubts[entry.name], 3)
+        yield _row([rank, entry.source, entry.name, doubt, len(entry.result.detections)])
+
+
+def _interaction_table(predictions: Predictions) -> Iterator[str]:
+    corners = [f"{whose}_{corner}" for whose in ("person", "object") for corner in CORNERS]
+    yield _row(["file", "verb", "object", "absent", "score", *corners, *Moment._fields * predictions.has_videos])
+    for entry in predictions.entries():
+        for each in entry.interactions:
+            what = each.verb, each.object or "", str(each.absent).lower(), round(each.score, 4)
+            boxes = *each.person_box, *(each.object_box or [""] * 4)
+            yield _row([entry.source, *what, *boxes, *_when(entry, predictions.has_videos)])
+
+
+def _when(entry: Entry, has_videos: bool) -> Sequence[object]:
+    return entry.moment or [""] * len(Moment._fields) * has_videos
 
 
 def _row(cells: Iterable[object]) -> str:

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element
 
-from defusedxml import ElementTree
 from pydantic import BaseModel, FiniteFloat, NonNegativeFloat, TypeAdapter
 
 from lookalike.datasets.image_files import (
@@ -27,6 +26,7 @@ from lookalike.datasets.labels import (
 )
 from lookalike.datasets.problems import read_each, reading
 from lookalike.datasets.subsets import of_split
+from lookalike.datasets.xml_files import parse_xml
 
 IMAGE_FOLDERS = ("jpegimages", "images")
 ANGLE = TypeAdapter(FiniteFloat)
@@ -89,10 +89,7 @@ def _of_split(folder: Path, split: Split) -> list[Path]:
 
 def _parse(file: Path) -> Element:
     with reading(file):
-        try:
-            root = ElementTree.fromstring(file.read_bytes().lstrip())
-        except ParseError as error:
-            raise ValueError(f"it is not valid XML: {error}") from error
+        root = parse_xml(file)
         if root.tag != "annotation":
             raise ValueError(f"it is not Pascal VOC: it starts with <{root.tag}>, not <annotation>")
     return root

@@ -26,7 +26,6 @@ from lookalike.datasets.labels import (
     enclosing_box,
     labelled_image,
     relative_path,
-    shuffle_key,
     text_lines,
 )
 from lookalike.datasets.predictions import Entry, Files, Predictions
@@ -37,7 +36,6 @@ MAIN_FILE = "data.yaml"
 NAME_LISTS = ("classes.txt", "obj.names")
 OVERSHOOT = 0.5
 """How far outside the image a value may lie before it is taken for pixels rather than for a loose box."""
-VAL_SHARE = 0.2
 
 Subsets = Mapping[str, Sequence[str]]
 """By name: folders of images, or files that list them."""
@@ -119,7 +117,8 @@ def read_yolo(path: Path, split: Split, images_dir: Path | None = None) -> Label
             labelled_image(image, w, h, [(name, (x1 * w, y1 * h, x2 * w, y2 * h)) for name, (x1, y1, x2, y2) in found])
         )
     skipped = len(all_rows) - sum(len(image.labels) for image in images)
-    return LabelledSet(path, images, list(dict.fromkeys(filter(None, names.values()))), skipped_boxes=skipped)
+    classes = list(dict.fromkeys(filter(None, names.values())))
+    return LabelledSet(path, images, classes, skipped_boxes=skipped, lists_classes=True)
 
 
 def _listed_names(path: Path, used_ids: set[int]) -> list[str]:
@@ -266,10 +265,8 @@ def files(predictions: Predictions) -> Files:
     description = {"train": "train.txt", "val": "val.txt", "nc": len(classes), "names": classes}
     yield MAIN_FILE, [yaml.safe_dump(description, sort_keys=False)]
     yield "classes.txt", [f"{class_name(name)}\n" for name in classes]
-    order = sorted((entry.name for entry in predictions.entries()), key=shuffle_key)
-    held_out = max(round(VAL_SHARE * len(order)), len(order) > 1)
-    for path, names in (("train.txt", order[held_out:]), ("val.txt", order[:held_out])):
-        yield path, [f"./images/{name}\n" for name in sorted(names)]
+    for path, part in predictions.splits("{}.txt", always=True):
+        yield path, [f"./images/{name}\n" for name in sorted(part.doubts)]
     ids = {name: index for index, name in enumerate(classes)}
     for entry in predictions.entries():
         yield label_file(entry.name), _lines(entry, ids)

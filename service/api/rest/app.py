@@ -6,6 +6,7 @@ from fastapi import FastAPI, Response
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from lookalike.service.api.label_studio.routes import label_studio_routes
 from lookalike.service.api.rest import openapi
 from lookalike.service.api.rest.gate import DOCS_FILES, Gate
 from lookalike.service.api.rest.problems import answer_unknown_routes_with_problems
@@ -38,6 +39,7 @@ def create_app(service: Service) -> FastAPI:
 
     app.include_router(api_routes(service))
     app.include_router(page_routes(service))
+    app.include_router(label_studio_routes(service))
     app.add_middleware(Gate, settings, service.drain)
     answer_unknown_routes_with_problems(app)
     openapi.add_body_schemas(app)

@@ -1,11 +1,13 @@
 """What every HTTP request passes through: the access checks, its `Call`, and the answer to any error."""
 
-from contextlib import ExitStack
+import base64
+from contextlib import ExitStack, suppress
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lookalike.service.api.access import check_host, check_key, check_origin
+from lookalike.service.api.label_studio.routes import PREFIX as LABEL_STUDIO
 from lookalike.service.api.rest.problems import problem
 from lookalike.service.api.web.routes import PAGE_PATHS
 from lookalike.service.runtime.calls import Call
@@ -53,5 +55,16 @@ class Gate:
         host = headers.get("host", "localhost")  # every browser sends one; HTTP/1.0 probes may not
         check_host(self._settings, host)
         check_origin(self._settings, headers.get("origin"), host)
-        if path not in OPEN_PATHS:
+        if path.startswith(LABEL_STUDIO):
+            check_key(self._settings, _password_as_key(headers.get("authorization", "")))
+        elif path not in OPEN_PATHS:
             check_key(self._settings, headers.get("authorization"))
+
+
+def _password_as_key(authorization: str) -> str | bytes:
+    """Label Studio can send its model only a user's name and a password."""
+    scheme, _, credentials = authorization.partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return b"Bearer " + base64.b64decode(credentials).partition(b":")[2]
+    return authorization

@@ -1,0 +1,1 @@
+"""Label Studio's ML backend protocol, and the JSON that it shares with label files."""
