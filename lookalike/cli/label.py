@@ -16,8 +16,14 @@ class Label(Command, SearchOrQueries):
     """The images and videos, with their subfolders. Or one such file."""
     output: UserPath
     """The folder to write."""
-    format: list[Literal["coco", "yolo", "cvat", "label-studio", "csv", "ppdm"]] = Field(default=["coco"])
+    format: list[Literal["coco", "yolo", "yolo-seg", "yolo-obb", "cvat", "label-studio", "csv", "ppdm"]] = Field(
+        default=["coco"]
+    )
     """May be repeated."""
+    masks: bool = False
+    """Write outlines too, and measure each object in the CSV. yolo-seg, yolo-obb and --scale imply it."""
+    scale: Annotated[float, Field(gt=1e-15, lt=1e15)] | None = None
+    """Units of length for each pixel, such as millimetres, for the CSV's measures."""
     interactions: bool = False
     """Look for the interactions that the set teaches, or the model knows. --query, --absent and --action imply it."""
     videos: bool = True
@@ -57,14 +63,23 @@ class Label(Command, SearchOrQueries):
             raise ValueError(f"--output {self.output} would put copies or labels among the images; name another folder")
         import asyncio
 
+        from lookalike.datasets.formats import yolo
         from lookalike.labelling.job import LabelJob
         from lookalike.labelling.run import label_folder
 
+        task, *others = {yolo.TASKS[x] for x in self.format if x in yolo.TASKS} or [yolo.written_task(self.output)]
+        if others:
+            raise ValueError("yolo, yolo-seg and yolo-obb write the same files: give each an --output of its own")
+        masks = self.masks or self.scale or task != "detect"
+        if masks and self.wants_interactions:
+            raise ValueError("masks are for objects, not interactions")
         job = LabelJob(
             connection=self.connection(),
-            search=self.search(),
+            search=self.search() | ({"masks": True} if masks else {}),
             wants_interactions=self.wants_interactions,
-            formats=self.format,
+            formats=["yolo" if name in yolo.TASKS else name for name in self.format],
+            yolo_task=task,
+            scale=self.scale or 1,
             copy_images=self.images,
             source=self.folder,
             **self.model_dump(include={"output", "sample", "videos", "every_s", "val_share", "draw", "image_url"}),

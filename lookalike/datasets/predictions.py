@@ -1,5 +1,6 @@
 """What a format is written from."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pydantic_core import to_json
 
 if TYPE_CHECKING:
-    from lookalike.service.schema.messages import DetectResponse, Interaction
+    from lookalike.service.schema.messages import Detection, DetectResponse, Interaction
 
 Files = Iterator[tuple[str, Iterable[str]]]
 """Each file's path in the output folder, and its text in pieces. The files that a reader starts from come first."""
@@ -42,6 +43,10 @@ class Predictions(NamedTuple):
     """Whether a format that needs none gets them too."""
     has_videos: bool
     has_interactions: bool
+    has_masks: bool
+    scale: float
+    """Units of length for each pixel."""
+    yolo_task: str
     image_url: str
     """What goes before a name in the image's URL."""
 
@@ -56,6 +61,23 @@ class Predictions(NamedTuple):
         for split, is_held in (("train", False), ("val", True)) if always or self.has_splits else ():
             doubts = {name: doubt for name, doubt in self.doubts.items() if (name in self.validation) == is_held}
             yield pattern.format(split), self._replace(doubts=doubts)
+
+
+def pieces(detection: Detection) -> list[list[list[float]]]:
+    """Its polygons. The box stands in for an empty mask, so that no format loses the object."""
+    x1, y1, x2, y2 = detection.box
+    return detection.polygons or [[[x1, y1], [x2, y1], [x2, y2], [x1, y2]]]
+
+
+def outline(detection: Detection) -> list[list[float]]:
+    """For formats with one polygon to an object: each further piece hangs from the largest by a line of no width."""
+    largest, *others = pieces(detection)
+    detours = dict[int, list[list[float]]]()
+    for piece in others:
+        at = min(range(len(largest)), key=lambda index: math.dist(largest[index], piece[0]))
+        start = min(range(len(piece)), key=lambda index: math.dist(piece[index], largest[at]))
+        detours.setdefault(at, []).extend([*piece[start:], *piece[: start + 1], largest[at]])
+    return [point for index, corner in enumerate(largest) for point in (corner, *detours.get(index, []))]
 
 
 def xml_safe(label: str) -> str:

@@ -21,6 +21,8 @@ class LabelJob:
     videos: bool
     every_s: float
     val_share: float | None
+    scale: float
+    yolo_task: str
     draw: bool
     copy_images: bool
     image_url: str

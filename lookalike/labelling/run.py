@@ -171,6 +171,9 @@ class _Run:
             has_splits=job.val_share is not None,
             has_videos=any(done.moment for done in self._done.values()),
             has_interactions=job.wants_interactions,
+            has_masks=bool(job.search.get("masks")),
+            scale=job.scale,
+            yolo_task=job.yolo_task,
             image_url=job.image_url,
         )
         classes, has_videos = predictions.classes, predictions.has_videos

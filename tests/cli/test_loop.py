@@ -5,9 +5,11 @@ import json
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+import supervision
 from harness import COIN, picture
-from most_coins import MOST_COINS
+from most_coins import MOST_COINS, are_the_coins
 from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 from videos import BLANK, COINS, record
@@ -111,3 +113,33 @@ def test_interactions_are_written_with_their_objects(lookalike):
     assert {(row["verb"], row["absent"], row["object_x1"]) for row in rows("out/interactions.csv")} == {
         ("ride", "true", "")
     }
+
+
+def test_outlines_agree_in_every_format_and_are_measured(lookalike, coin_set):
+    Path("photos").mkdir()
+    picture("coins").save("photos/a.png")
+    command = "label", "photos", "--prompt-set", coin_set, "--output", "out"
+    formats = [part for name in ("coco", "yolo-seg", "cvat", "label-studio", "csv") for part in ("--format", name)]
+    lookalike(*command, *formats, "--scale", 0.5)
+
+    coco, table = COCO("out/annotations.json"), rows("out/detections.csv")
+    masks = np.array([coco.annToMask(each) for each in coco.anns.values()], bool)
+    area, length, width = (np.array([float(row[x]) for row in table]) for x in ("area", "length", "object_width"))
+    assert 4 * area == pytest.approx(masks.sum((1, 2)), rel=0.1) and all(length >= width)
+    assert np.median(area / (length * width)) == pytest.approx(np.pi / 4, abs=0.05), "coins are round"
+    yolo = supervision.DetectionDataset.from_yolo("out/images", "out/labels", "out/data.yaml", force_masks=True)
+    [found] = yolo.annotations.values()
+    assert min((found.mask & masks).sum((1, 2)) / (found.mask | masks).sum((1, 2))) > 0.8
+    assert "<polygon" in Path("out/annotations.xml").read_text()
+    assert "<PolygonLabels" in Path("out/label-studio.xml").read_text()
+    ours = [
+        read_labels(Path("out", x)).images[0].boxes_M4 for x in ("data.yaml", "annotations.xml", "label-studio.json")
+    ]
+    assert are_the_coins(ours[0].tolist()) and np.allclose(ours[0], ours[1:], atol=0.01)
+
+    assert "(1 done before)" in lookalike(*command, "--format", "yolo-obb").log
+    assert "(1 done before)" in lookalike(*command).log, "and the folder keeps its kind of YOLO"
+    corners = np.loadtxt("out/labels/a.txt")[:, 1:].reshape(-1, 4, 2) * [384, 303]
+    sides = np.linalg.norm(corners[:, 1:3] - corners[:, :2], axis=2)
+    assert np.median(abs(sides.max(1) - 2 * length)) < 0.1
+    assert "of its own" in lookalike(*command, "--format", "yolo", "--format", "yolo-seg", code=1).log

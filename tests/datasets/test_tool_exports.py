@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from lookalike.datasets.predictions import outline
 from lookalike.datasets.sources import read_labels
 from lookalike.labelling.ranking import doubt
 from lookalike.labelling.splits import validation_names
@@ -168,3 +169,10 @@ def test_validation_is_near_its_share_and_parts_at_most_one_video_at_one_place(l
     assert wanted / 2 <= len(held) <= 2 * wanted and len(held) < len(groups)
     sides = [[name in held for name in groups if groups[name] == video] for video in range(len(lengths))]
     assert all(each == sorted(each) for each in sides) and sum(len(set(each)) > 1 for each in sides) <= 1
+
+
+def test_joined_pieces_enclose_their_own_area_and_no_more():
+    squares = [[[x, 0], [x + side, 0], [x + side, side], [x, side]] for x, side in ((0, 10), (20, 3), (-9, 2))]
+    x, y = np.array(outline(found("nut", 0).model_copy(update={"polygons": squares}))).T
+    assert (x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2 == 100 + 9 + 4
+    assert outline(found("nut", 0)) == squares[0], "the box stands in for an empty mask"

@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Annotated, Literal, cast
 
@@ -12,7 +12,7 @@ from pydantic import Field, FiniteFloat, NonNegativeFloat, NonNegativeInt, TypeA
 
 from lookalike.datasets.image_files import find_images, image_folder, known_sizes, stored_path
 from lookalike.datasets.labels import Box, LabelledSet, class_name, labelled_image, relative_path, turned_box
-from lookalike.datasets.predictions import Files, Predictions, json_list
+from lookalike.datasets.predictions import Files, Predictions, json_list, pieces
 from lookalike.datasets.problems import raise_together, reading
 
 MAIN_FILE = "annotations.json"
@@ -168,8 +168,8 @@ def _annotations(predictions: Predictions, category_ids: dict[str, int]) -> Iter
                 "image_id": image_id,
                 "category_id": category_ids[detection.label],
                 "bbox": [x1, y1, round(x2 - x1, 2), round(y2 - y1, 2)],
-                "area": round((x2 - x1) * (y2 - y1), 2),
+                "area": detection.area or round((x2 - x1) * (y2 - y1), 2),
                 "iscrowd": 0,
-                "segmentation": [],
+                "segmentation": [list(chain(*piece)) for piece in pieces(detection) if predictions.has_masks],
                 "score": round(detection.score, 4),
             }

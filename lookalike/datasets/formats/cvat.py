@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -21,7 +22,7 @@ from lookalike.datasets.labels import (
     relative_path,
     turned_box,
 )
-from lookalike.datasets.predictions import Files, Predictions, json_list, xml_safe
+from lookalike.datasets.predictions import Files, Predictions, json_list, pieces, xml_safe
 from lookalike.datasets.problems import reading
 from lookalike.datasets.subsets import choose_subsets, is_subset
 from lookalike.datasets.xml_files import parse_xml
@@ -109,7 +110,7 @@ def files(predictions: Predictions) -> Files:
 
 
 def _document(predictions: Predictions) -> Iterator[str]:
-    meta = Element("meta")
+    meta, groups = Element("meta"), count(1)
     labels = SubElement(SubElement(meta, "task"), "labels")
     for name in predictions.classes:
         SubElement(SubElement(labels, "label"), "name").text = xml_safe(name)
@@ -119,8 +120,14 @@ def _document(predictions: Predictions) -> Iterator[str]:
         result = entry.result
         image = Element("image", id=str(id), name=entry.name, width=str(result.width), height=str(result.height))
         for detection in result.detections:
-            corners = dict(zip(("xtl", "ytl", "xbr", "ybr"), map(str, detection.box), strict=True))
-            SubElement(image, "box", {"label": xml_safe(detection.label), "source": "auto", "occluded": "0", **corners})
+            common = {"label": xml_safe(detection.label), "source": "auto", "occluded": "0"}
+            if not predictions.has_masks:
+                corners = zip(("xtl", "ytl", "xbr", "ybr"), map(str, detection.box), strict=True)
+                SubElement(image, "box", common | dict(corners))
+                continue
+            common |= {"group_id": str(next(groups))} if len(pieces(detection)) > 1 else {}
+            for piece in pieces(detection):
+                SubElement(image, "polygon", common, points=";".join(f"{x},{y}" for x, y in piece))
         yield _text(image)
     yield "</annotations>\n"
 

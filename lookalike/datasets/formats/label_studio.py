@@ -13,7 +13,7 @@ from pydantic import Field, TypeAdapter
 from lookalike.client.drawing import class_colour
 from lookalike.datasets.image_files import IMAGE_SUFFIXES, known_sizes, locate_images
 from lookalike.datasets.labels import LabelledSet, class_name, labelled_image, relative_path
-from lookalike.datasets.predictions import Entry, Files, Predictions, json_list, xml_safe
+from lookalike.datasets.predictions import Entry, Files, Predictions, json_list, outline, xml_safe
 from lookalike.datasets.problems import reading
 from lookalike.service.api.label_studio.regions import Annotation, Control, Region, Task, objects_in, prediction
 
@@ -90,10 +90,11 @@ def _stated_size(regions: list[Region]) -> tuple[int, int]:
 
 def files(predictions: Predictions) -> Files:
     """The tasks that are most worth a review come first."""
-    yield MAIN_FILE, json_list(_task(entry, predictions.image_url) for entry in predictions.by_doubt())
+    yield MAIN_FILE, json_list(_task(entry, predictions) for entry in predictions.by_doubt())
     view = Element("View")
     SubElement(view, "Image", name="image", value="$image", zoomControl="true")
-    labels = SubElement(view, "RectangleLabels", name="label", toName="image", strokeWidth="2")
+    tag = "PolygonLabels" if predictions.has_masks else "RectangleLabels"
+    labels = SubElement(view, tag, name="label", toName="image", strokeWidth="2")
     for index, name in enumerate(predictions.classes):
         SubElement(
             labels, "Label", value=xml_safe(name), background=f"#{bytes(class_colour(index, brightness=0.75)).hex()}"
@@ -102,10 +103,11 @@ def files(predictions: Predictions) -> Files:
     yield "label-studio.xml", [tostring(view, "unicode"), "\n"]
 
 
-def _task(entry: Entry, image_url: str) -> object:
-    detections = [each.model_copy(update={"label": xml_safe(each.label)}) for each in entry.result.detections]
+def _task(entry: Entry, predictions: Predictions) -> object:
+    detections = [
+        each.model_copy(update={"label": xml_safe(each.label), "polygons": each.mask and [outline(each)]})
+        for each in entry.result.detections
+    ]
     result = entry.result.model_copy(update={"detections": detections})
-    return {
-        "data": {"image": image_url + quote(entry.name)},
-        "predictions": [prediction(result, Control(), result.model)],
-    }
+    data = {"image": predictions.image_url + quote(entry.name)}
+    return {"data": data, "predictions": [prediction(result, Control(), result.model)]}

@@ -2,9 +2,11 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from lookalike.datasets.predictions import Entry, Files, Moment, Predictions
+from lookalike.service.schema.messages import Detection
 
 MAIN_FILE = "detections.csv"
 COUNTS_FILE = "counts.csv"
@@ -13,18 +15,28 @@ CORNERS = "x1", "y1", "x2", "y2"
 
 
 def files(predictions: Predictions) -> Files:
-    yield MAIN_FILE, box_table(predictions.entries(), has_videos=predictions.has_videos)
+    scale = predictions.scale if predictions.has_masks else None
+    yield MAIN_FILE, box_table(predictions.entries(), has_videos=predictions.has_videos, scale=scale)
     if predictions.has_interactions:
         yield "interactions.csv", _interaction_table(predictions)
 
 
-def box_table(entries: Iterable[Entry], *, has_videos: bool = False) -> Iterator[str]:
-    """An image with no detection gets one row with no box."""
-    yield _row(["file", "width", "height", "label", "score", *CORNERS, *Moment._fields * has_videos])
+def box_table(entries: Iterable[Entry], *, has_videos: bool = False, scale: float | None = None) -> Iterator[str]:
+    """An image with no detection gets one row with no box. With a `scale`, each mask is measured."""
+    headings = ["label", "score", *CORNERS, *(["area", "length", "object_width"] if scale else [])]
+    yield _row(["file", "width", "height", *headings, *Moment._fields * has_videos])
     for entry in entries:
-        boxes = [[each.label, round(each.score, 4), *each.box] for each in entry.result.detections]
-        for box in boxes or [[""] * 6]:
+        boxes = [[x.label, round(x.score, 4), *x.box, *_measures(x, scale)] for x in entry.result.detections]
+        for box in boxes or [[""] * len(headings)]:
             yield _row([entry.source, entry.result.width, entry.result.height, *box, *_when(entry, has_videos)])
+
+
+def _measures(detection: Detection, scale: float | None) -> list[float | str]:
+    """The length and the width are the sides of the smallest turned box. An empty mask has no measures."""
+    if not (scale and detection.area and (corners := detection.rotated_box)):
+        return [""] * 3 if scale else []
+    sides = sorted((math.dist(corners[1], corners[0]), math.dist(corners[1], corners[2])), reverse=True)
+    return [float(f"{value:.6g}") for value in (detection.area * scale**2, *(side * scale for side in sides))]
 
 
 def count_table(

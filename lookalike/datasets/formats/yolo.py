@@ -28,11 +28,13 @@ from lookalike.datasets.labels import (
     relative_path,
     text_lines,
 )
-from lookalike.datasets.predictions import Entry, Files, Predictions
+from lookalike.datasets.predictions import Entry, Files, Predictions, outline
 from lookalike.datasets.problems import FileError, raise_together, read_each, reading
 from lookalike.datasets.subsets import SUBSET_WORDS, choose_subsets, is_subset
 
 MAIN_FILE = "data.yaml"
+TASKS = {"yolo": "detect", "yolo-seg": "segment", "yolo-obb": "obb"}
+"""By the name of the format. They share their files, so a folder holds one of them."""
 NAME_LISTS = ("classes.txt", "obj.names")
 OVERSHOOT = 0.5
 """How far outside the image a value may lie before it is taken for pixels rather than for a loose box."""
@@ -263,23 +265,34 @@ def files(predictions: Predictions) -> Files:
     """As Ultralytics lays them out. An image with no detection gets an empty file."""
     classes = list(predictions.classes)
     description = {"train": "train.txt", "val": "val.txt", "nc": len(classes), "names": classes}
+    description |= {} if predictions.yolo_task == "detect" else {"task": predictions.yolo_task}
     yield MAIN_FILE, [yaml.safe_dump(description, sort_keys=False)]
     yield "classes.txt", [f"{class_name(name)}\n" for name in classes]
     for path, part in predictions.splits("{}.txt", always=True):
         yield path, [f"./images/{name}\n" for name in sorted(part.doubts)]
     ids = {name: index for index, name in enumerate(classes)}
     for entry in predictions.entries():
-        yield label_file(entry.name), _lines(entry, ids)
+        yield label_file(entry.name), _lines(entry, ids, predictions.yolo_task)
 
 
 def label_file(name: str) -> str:
     return f"labels/{PurePosixPath(name).with_suffix('.txt')}"
 
 
-def _lines(entry: Entry, ids: dict[str, int]) -> Iterator[str]:
-    result = entry.result
-    for detection in result.detections:
-        x1, y1, x2, y2 = (
-            value / size for value, size in zip(detection.box, [result.width, result.height] * 2, strict=True)
-        )
-        yield f"{ids[detection.label]} {(x1 + x2) / 2:.6f} {(y1 + y2) / 2:.6f} {x2 - x1:.6f} {y2 - y1:.6f}\n"
+def written_task(folder: Path) -> str:
+    """That of the labels which an earlier run left there."""
+    text = (folder / MAIN_FILE).read_bytes() if (folder / MAIN_FILE).is_file() else b""
+    return task[1].decode() if (task := re.search(rb"(?m)^task: (segment|obb)\s*$", text)) else "detect"
+
+
+def _lines(entry: Entry, ids: dict[str, int], task: str) -> Iterator[str]:
+    width, height = entry.result.width, entry.result.height
+    for detection in entry.result.detections:
+        if task == "detect":
+            x1, y1, x2, y2 = detection.box
+            points = [[(x1 + x2) / 2, (y1 + y2) / 2], [x2 - x1, y2 - y1]]
+        else:
+            points = outline(detection) if task == "segment" else detection.rotated_box or []
+        # A turned box may reach outside the image, for which Ultralytics would drop the whole file.
+        values = (min(max(value, 0), 1) for x, y in points for value in (x / width, y / height))
+        yield f"{ids[detection.label]} {' '.join(f'{value:.6f}' for value in values)}\n"

@@ -122,6 +122,10 @@ def prediction(result: DetectResponse, control: Control, model_version: str) -> 
 
 
 def _shape(detection: Detection, width: int, height: int) -> dict[str, Any]:
+    if detection.polygons:
+        points = [[round(100 * x / width, 4), round(100 * y / height, 4)] for x, y in detection.polygons[0]]
+        shape = {"points": points, "closed": True, "polygonlabels": [detection.label]}
+        return {"type": "polygonlabels", "value": shape}
     x1, y1, x2, y2 = (100 * value / size for value, size in zip(detection.box, [width, height] * 2, strict=True))
     percent = {"x": x1, "y": y1, "width": x2 - x1, "height": y2 - y1}
     value = {name: round(value, 4) for name, value in percent.items()}
