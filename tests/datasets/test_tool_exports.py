@@ -127,7 +127,8 @@ def test_a_cvat_project_has_subsets(read):
     [
         ([task(NUT, image="other.jpg")], "give their folder as --images"),
         ([task(region(RECTANGLE | {"x": "left"}))], r"value\.x"),
-        ([{"data": {"image": LOCAL}}], "none of its 1 tasks has an annotation"),
+        ([], "no task with an annotation"),
+        ([{"data": {"image": LOCAL}}], "no task with an annotation"),
         (cvat(CVAT_NUT.replace('xtl="20"', 'xtl="nan"')), "shape 1: xtl"),
         ('<annotations><track id="0"/></annotations>', "CVAT for images 1.1"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><annotations>&b;</annotations>', "EntitiesForbidden"),

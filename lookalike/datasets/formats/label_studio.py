@@ -18,7 +18,8 @@ from lookalike.datasets.problems import reading
 from lookalike.service.api.label_studio.regions import Annotation, Control, Region, Task, objects_in, prediction
 
 MAIN_FILE = "label-studio.json"
-OWN_KEY = re.compile(rb'"(data|annotation_id|completed_by)"\s*:')
+OWN_KEY = re.compile(rb'"(data|annotation_id|completed_by)"\s*:|^[^[]*\[\s*\]\s*$')
+"""Or the empty list that a project with no annotation exports."""
 
 
 class _Task(Task):
@@ -39,12 +40,14 @@ def read_label_studio(path: Path, images_dir: Path | None = None) -> LabelledSet
     """The tasks that have an annotation. In a file with none, such as `label` writes, predictions stand in."""
     with reading(path):
         items = TypeAdapter(list[dict[str, Any]]).validate_python(json.loads(path.read_bytes()))
-        tasks = TypeAdapter(list[_Task]).validate_python(_from_rows(items) if "data" not in items[0] else items)
+        tasks = TypeAdapter(list[_Task]).validate_python(
+            _from_rows(items) if items and "data" not in items[0] else items
+        )
         chosen = [(task, review) for task in tasks if (review := task.review)]
         if not (reviewed := bool(chosen)):
             chosen = [(task, x) for task in tasks for x in task.predictions[-1:] if isinstance(x, Annotation)]
         if not chosen:
-            raise ValueError(f"none of its {len(tasks):,} tasks has an annotation")
+            raise ValueError("it has no task with an annotation: submit some, and export again")
         paths = locate_images(path, [_image_name(task.data) for task, _ in chosen], images_dir)
         regions = [annotation.result or [] for _, annotation in chosen]
         sizes = known_sizes(paths, list(map(_stated_size, regions)))
