@@ -1,39 +1,17 @@
-"""A real redis-server: the one on PATH, or else conda-forge's, installed once into the user's cache directory."""
+"""A real redis-server."""
 
-import asyncio
-import shutil
 import socket
 import subprocess
 import time
 
-import platformdirs
 import redis
-from filelock import FileLock
+from conda_programs import program
 
 START_TIMEOUT_S = 60
 
 
 def redis_program():
-    if found := shutil.which("redis-server"):
-        return found
-    folder = platformdirs.user_cache_path("lookalike-tests", ensure_exists=True)
-    with FileLock(folder / "install.lock"):
-        if not (folder / "installed").exists():
-            asyncio.run(_install(folder / "redis"))
-            (folder / "installed").touch()
-    return folder / "redis" / "bin" / "redis-server"
-
-
-async def _install(prefix):
-    import rattler
-
-    try:
-        records = await rattler.solve(
-            ["conda-forge"], ["redis-server>=7"], virtual_packages=rattler.VirtualPackage.detect()
-        )
-        await rattler.install(records, prefix, show_progress=False)
-    except Exception as error:
-        raise RuntimeError("redis-server could not be installed from conda-forge: put one on PATH") from error
+    return program("redis-server", ">=7")
 
 
 class RedisServer:

@@ -3,9 +3,11 @@
 import io
 import re
 import sys
+import time
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import av
 import numpy as np
@@ -16,6 +18,7 @@ TIMEOUT_S = 15
 UNKNOWN_AVI_FRAMES = 2**30
 """What FFmpeg puts in the header of an AVI that it writes to a pipe."""
 END_TOLERANCE_S = 1
+USUAL_RATE = 25
 CAMERAS = {"linux": ("v4l2", "/dev/video{}", {}), "darwin": ("avfoundation", "{}", {"framerate": "30"})}
 """By platform: FFmpeg's input format, its name for a camera's number, and the options that it needs."""
 
@@ -38,22 +41,32 @@ class VideoError(OSError):
         """The message without the video's name."""
 
 
-class Frame(NamedTuple):
+@dataclass(frozen=True)
+class Frame:
     number: int
     """From 0, when the source was opened."""
     time_s: float | None
     """Since the first frame, by the video's own clock."""
     picture: av.VideoFrame
 
-    def jpeg(self) -> bytes:
+    @cached_property
+    def image(self) -> Image.Image:
         """Upright, as a player shows it."""
-        image, file = self.picture.to_image(), io.BytesIO()
+        image = self.picture.to_image()
         if (matrix := self.picture.side_data.get("DISPLAYMATRIX")) is not None:
             corner = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
             signs = tuple(np.sign(corner) * (abs(corner) > abs(corner).max() / 2))
             image = image.transpose(TO_UPRIGHT[signs]) if signs in TO_UPRIGHT else image
-        image.save(file, "JPEG", quality=92)
-        return file.getvalue()
+        return image
+
+    def jpeg(self) -> bytes:
+        return to_jpeg(self.image)
+
+
+def to_jpeg(image: Image.Image) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=92)
+    return file.getvalue()
 
 
 class Video:
@@ -88,6 +101,8 @@ class Video:
             self._container.close()
             raise VideoError("holds no video", self.name)
         self.is_recording = self.is_file or self._container.duration is not None
+        self.rate = float(self._container.streams.video[0].guessed_rate or USUAL_RATE)
+        """For frames that have no time."""
 
     def frames(self, *, live: bool) -> Iterator[Frame]:
         """Until the source ends, and then it is closed. A damaged frame is left out."""
@@ -98,7 +113,7 @@ class Video:
             stream.codec_context.thread_type = "SLICE" if live else "AUTO"
             number, first_s, end_s = 0, None, 0.0
             try:
-                for packet in container.demux():
+                for packet in self._packets():
                     if packet.pts is not None and packet.time_base:
                         end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
                     for picture in self._decoded(stream, packet) if packet.stream is stream else []:
@@ -112,6 +127,15 @@ class Video:
                 raise VideoError("has no frame that can be decoded", self.name)
             if end_s and end_s + END_TOLERANCE_S < (declared_s := _declared_s(container, stream)):
                 self.problems.add(f"it is cut short, at {end_s:.1f} s of {declared_s:.1f} s")
+
+    def _packets(self) -> Iterator[av.Packet]:
+        """When a stream's read times out, FFmpeg gives the packet that it held back, and would wait all over again."""
+        asked = time.monotonic()
+        for packet in self._container.demux():
+            if "://" in self._source and time.monotonic() - asked >= TIMEOUT_S:
+                raise av.ExitError(0, "")
+            yield packet
+            asked = time.monotonic()
 
     def _decoded(self, stream: av.VideoStream, packet: av.Packet) -> list[av.VideoFrame]:
         try:

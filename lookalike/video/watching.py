@@ -7,21 +7,22 @@ import time
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from lookalike.client.blocking import Client
-from lookalike.client.doings import count_doings
-from lookalike.client.notices import require_counts, warn
+from lookalike.client.notices import warn
 from lookalike.service.schema.errors import ModelLoading, Overloaded, ServiceError
+from lookalike.service.tracking.stillness import Stillness
+from lookalike.video.asking import Answer, Asker, Line, Question
+from lookalike.video.following import Follower, Tracking
 from lookalike.video.source import Frame, Video, VideoError
+from lookalike.whole_files import unwinding_on_sigterm
 
 log = logging.getLogger(__name__)
-
-Line = dict[str, Any]
 
 PAUSE_S = 1
 """Before a live source or the server is tried again. It is what the server's Retry-After asks for."""
@@ -34,10 +35,10 @@ class WatchJob:
 
     connection: dict[str, Any]
     """The client's arguments."""
-    search: dict[str, Any]
-    """The fields of each request, but for its image."""
-    wants_interactions: bool
-    when: Literal["always", "found", "changed"]
+    question: Question
+    tracking: Tracking | None
+    skips_still: bool
+    when: Literal["always", "found", "changed", "events"]
     frames: Literal["auto", "every", "newest"]
     stride: int
     max_frames: int | None
@@ -45,68 +46,95 @@ class WatchJob:
 
 
 def watch(video: Video, job: WatchJob) -> bool:
-    """Returns whether a part of a recording was lost to damage."""
+    """Returns whether a part of a recording was lost to damage, or an alert was not delivered."""
     live = not video.is_recording if job.frames == "auto" else job.frames == "newest"
     connection = job.connection
     if live:  # a frame that has failed is stale, and a newer one is sent in its place
         connection = {"timeout_s": LIVE_TIMEOUT_S} | connection | {"retry_s": 0}
-    with Client(**connection) as client, closing((_live if live else _recorded)(video, client, job)) as lines:
-        for line in _worth_printing(islice(lines, job.max_frames), job.when):
+    with unwinding_on_sigterm(), Client(**connection) as client, ExitStack() as stack:
+        asker = stack.enter_context(closing(Asker(client, job.question, tracks=job.tracking is not None)))
+        follower = job.tracking and stack.enter_context(closing(Follower(job.tracking, video.name)))
+        results = stack.enter_context(closing((_live if live else _recorded)(video, asker, job)))
+        for line in _worth_printing(_lines(islice(results, job.max_frames), follower), job.when):
             print(json.dumps(line), flush=True)
     for problem in [] if live else sorted(video.problems):
         log.error("%s: %s", video.name, problem)
-    return not live and bool(video.problems)
+    return (not live and bool(video.problems)) or bool(follower and follower.dropped_alerts)
 
 
-def _answer(frame: Frame, client: Client, job: WatchJob) -> Line:
-    line = {"frame": frame.number, "time_s": None if frame.time_s is None else round(frame.time_s, 3)}
-    if not job.wants_interactions:
-        detected = client.detect(frame.jpeg(), **job.search)
-        require_counts(detected)
-        return line | detected.model_dump()
-    result = client.interactions(frame.jpeg(), **job.search)
-    return line | result.model_dump() | {"counts": count_doings(result, job.search)}
+class _Result(NamedTuple):
+    frame: Frame
+    clock_s: float
+    answer: Answer
+    extras: Line
+
+
+def _lines(results: Iterator[_Result | Line], follower: Follower | None) -> Iterator[Line]:
+    for result in results:
+        if not isinstance(result, _Result):
+            yield result
+            continue
+        frame, clock_s, answer, extras = result
+        moment = {"frame": frame.number, "time_s": None if frame.time_s is None else round(frame.time_s, 3)}
+        line = extras | moment | answer.fields
+        yield follower.follow(frame, clock_s, answer, line) if follower else line
 
 
 def _worth_printing(lines: Iterator[Line], when: str) -> Iterator[Line]:
-    """An error is always printed, and so is the first result after it."""
+    """An event or an error is always printed, and so is the first result after an error."""
     last_counts, has_warned = None, False
     for line in lines:
         counts = line.get("counts")
         if line.get("warnings") and not has_warned:  # or a misspelt name would pass for a quiet scene
             warn(line["warnings"])
             has_warned = True
-        wanted = {"always": True, "found": any((counts or {}).values()), "changed": counts != last_counts}[when]
-        if wanted or "error" in line or "recovered" in line:
+        is_found = any((counts or {}).values())
+        if "totals" in line:
+            counts = {label: count for label, count in line["totals"]["present"].items() if count}
+        wanted = {"always": True, "found": is_found, "changed": counts != last_counts, "events": False}[when]
+        if wanted or line.get("events") or "error" in line or "recovered" in line:
             yield line
         last_counts = counts
 
 
-def _recorded(video: Video, client: Client, job: WatchJob) -> Generator[Line]:
-    pending: deque[Future[Line]] = deque()
+def _recorded(video: Video, asker: Asker, job: WatchJob) -> Generator[_Result | Line]:
+    def oldest() -> _Result:
+        frame, clock_s, answer, is_still = pending.popleft()
+        return _Result(frame, clock_s, answer.result(), {"still": True} if is_still else {})
+
+    pending: deque[tuple[Frame, float, Future[Answer], bool]] = deque()
+    stillness = Stillness()
     with ThreadPoolExecutor(job.concurrency) as pool:
         try:
             for frame in islice(video.frames(live=False), 0, None, job.stride):
-                pending.append(pool.submit(_answer, frame, client, job))
+                clock_s = _own_clock_s(video, frame)
+                if not (is_still := job.skips_still and stillness.is_still(frame.image, clock_s)):
+                    asker.learn_from_first(frame)
+                    answer = pool.submit(asker.ask, frame)
+                pending.append((frame, clock_s, answer, is_still))
                 if len(pending) == job.concurrency:
-                    yield pending.popleft().result()
+                    yield oldest()
         except VideoError as error:
             video.problems.add(error.reason)
         while pending:
-            yield pending.popleft().result()
+            yield oldest()
 
 
-def _live(video: Video, client: Client, job: WatchJob) -> Generator[Line]:
+def _live(video: Video, asker: Asker, job: WatchJob) -> Generator[_Result | Line]:
     """Once a frame has been answered, no failure ends this. Each spell of failure gives one line."""
-    has_answered, failing = False, None
+    has_answered, failing, stillness = False, None, Stillness()
     with closing(_NewestFrame(video, job.stride)) as newest:
-        client.get_model()  # a model in this process loads now, and not while a frame waits
+        asker.client.get_model()  # a model in this process loads now, and not while a frame waits
         while (item := newest.take()) is not None:
             try:
                 if isinstance(item, Exception):
                     raise item
                 frame, arrived = item
-                line = _answer(frame, client, job)
+                # A camera's own clock starts again with each connection, and Motion JPEG has none.
+                clock_s = arrived if video.can_reopen and not video.is_recording else _own_clock_s(video, frame)
+                if not (is_still := job.skips_still and stillness.is_still(frame.image, clock_s)):
+                    asker.learn_from_first(frame)
+                    answer = asker.ask(frame)
             except (ServiceError, VideoError) as error:
                 if not has_answered and not isinstance(error, (Overloaded, ModelLoading)):
                     raise
@@ -114,12 +142,18 @@ def _live(video: Video, client: Client, job: WatchJob) -> Generator[Line]:
                     failing = type(error)
                     log.warning("%s. Trying again", error)
                     yield {"time": _timestamp(0), "error": str(error)}
+                stillness = Stillness()
                 time.sleep(PAUSE_S)
                 continue
             delay_s = time.monotonic() - arrived
             extras = {"time": _timestamp(delay_s), "delay_s": round(delay_s, 3), "dropped_frames": newest.dropped}
-            yield extras | ({"recovered": True} if failing else {}) | line
+            extras |= {name: True for name, is_so in (("recovered", failing), ("still", is_still)) if is_so}
+            yield _Result(frame, clock_s, answer, extras)
             has_answered, failing = True, None
+
+
+def _own_clock_s(video: Video, frame: Frame) -> float:
+    return frame.number / video.rate if frame.time_s is None else frame.time_s
 
 
 def _timestamp(seconds_ago: float) -> str:

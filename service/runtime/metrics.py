@@ -1,8 +1,11 @@
-"""Every Prometheus metric. No label takes its value from a caller."""
+"""Every Prometheus metric. No label holds a caller's text."""
 
+import hashlib
 from itertools import product
 
 from prometheus_client import Counter, Gauge, Histogram, Info, disable_created_metrics
+
+from lookalike.service.schema.messages import DetectResponse
 
 disable_created_metrics()
 
@@ -37,6 +40,39 @@ IN_USE = Gauge("lookalike_in_use", "How much of each bounded resource is taken."
 LIMIT = Gauge("lookalike_limit", "The bound on each resource.", ["resource"])
 MODEL = Info("lookalike_model", "The model that is served.")
 
+MAX_SETS = 50
+"""Those that were used last have series."""
+SET_COUNTS = Histogram(
+    "lookalike_set_detections",
+    "Objects that a prompt set found in one image.",
+    ["prompt_set"],
+    buckets=(0, 1, 2, 5, 10, 20, 50, 100, 300, 1000),
+)
+SET_SCORES = Histogram(
+    "lookalike_set_scores",
+    "The scores of those objects.",
+    ["prompt_set"],
+    buckets=[tenths / 10 for tenths in range(1, 11)],
+)
+_recent_sets: dict[str, None] = {}
+
 
 def count_lookup(cache: str, *, hit: bool) -> None:
     CACHE_LOOKUPS.labels(cache, "hit" if hit else "miss").inc()
+
+
+def count_detections(prompt_set: str | None, reply: DetectResponse, default_threshold: float) -> None:
+    """From the event loop. Boxes under the default threshold, which tracking asks for, would hide a drift."""
+    if prompt_set is None:
+        return
+    digest = hashlib.sha256(prompt_set.encode()).hexdigest()[:8]
+    _recent_sets[digest] = _recent_sets.pop(digest, None)
+    if len(_recent_sets) > MAX_SETS:
+        del _recent_sets[oldest := next(iter(_recent_sets))]
+        SET_COUNTS.remove(oldest)
+        SET_SCORES.remove(oldest)
+    found = [each for each in reply.detections if each.score >= reply.thresholds.get(each.label, default_threshold)]
+    SET_COUNTS.labels(digest).observe(len(found))
+    scores = SET_SCORES.labels(digest)
+    for each in found:
+        scores.observe(each.score)

@@ -1,0 +1,45 @@
+"""Pictures written as H.264, each at its own time."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from PIL import Image, ImageOps
+
+KINDS = (".mp4", ".mov", ".mkv")
+TICK_S = Fraction(1, 1000)
+KEY_FRAME_EVERY = 50
+
+
+class Recorder:
+    def __init__(self, path: Path) -> None:
+        """The file is left alone until the first picture."""
+        if path.suffix.lower() not in KINDS:
+            raise ValueError(f"--draw: {path} must end in {', '.join(KINDS)}")
+        self._path, self._ticks = path, -1
+        self._stream: av.VideoStream | None = None
+
+    def add(self, image: Image.Image, time_s: float) -> None:
+        stream = self._stream = self._stream or self._open(*image.size)
+        size = stream.width, stream.height
+        if (image.width // 2 * 2, image.height // 2 * 2) == size:
+            image = image.crop((0, 0, *size))
+        frame = av.VideoFrame.from_image(ImageOps.pad(image, size))
+        self._ticks = max(self._ticks + 1, round(time_s / TICK_S))
+        frame.pts, frame.time_base = self._ticks, TICK_S
+        self._file.mux(stream.encode(frame))
+
+    def close(self) -> None:
+        if self._stream:
+            with self._file:
+                self._file.mux(self._stream.encode(None))
+
+    def _open(self, width: int, height: int) -> av.VideoStream:
+        """In fragments until it is closed, so that it plays even if the process is killed. H.264 has even sides."""
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._file = av.open(f"file:{self._path}", "w", options={"movflags": "frag_keyframe+hybrid_fragmented"})
+        coding = {"preset": "veryfast", "tune": "zerolatency", "g": str(KEY_FRAME_EVERY)}
+        size = {"width": max(2, width // 2 * 2), "height": max(2, height // 2 * 2)}
+        stream = self._file.add_stream("libx264", options=coding, time_base=TICK_S, **size)
+        assert isinstance(stream, av.VideoStream)
+        return stream
