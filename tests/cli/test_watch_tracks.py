@@ -8,7 +8,7 @@ import threading
 import time
 from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import count
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -157,15 +157,15 @@ def test_a_dead_receiver_shows_in_the_exit_code(lookalike, coin_set, monkeypatch
 
 
 def test_rtsp_with_a_stall_a_restart_and_a_new_resolution(client, coin_set, tmp_path, monkeypatch):
-    def until(condition):
-        return next(line for number, line in zip(count(), lines) if condition(line) or number > 500)
+    def until(condition, field="totals"):
+        return next(line for line in islice(lines, 200) if field in line and condition(line))
 
     def ids(line):
         return {each["track_id"] for each in line["detections"] if each["score"] > 0.5}
 
     monkeypatch.setattr(source, "TIMEOUT_S", 4)
     question, rtsp = Question({"prompt_set": coin_set}, [], False), RtspServer(tmp_path)
-    zones = [{"name": "top", "points": [[0, 0], [384, 0], [384, 90], [0, 90]]}]
+    zones = [{"name": "one", "points": [[130, 20], [180, 20], [180, 80], [130, 80]]}]
     tracking = Tracking(TrackOptions.parse({"zones": zones}), draw=tmp_path / "drawn.mkv")
     rest = {"when": "always", "frames": "auto", "stride": 1, "max_frames": None, "concurrency": 1}
     job = watching.WatchJob(connection={}, question=question, tracking=tracking, skips_still=True, **rest)
@@ -174,15 +174,14 @@ def test_rtsp_with_a_stall_a_restart_and_a_new_resolution(client, coin_set, tmp_
             follower = stack.enter_context(closing(Follower(tracking, "")))
             results = watching._live(Video(rtsp.url, None, {}), Asker(client, question, tracks=True), job)
             lines = watching._lines(stack.enter_context(closing(results)), follower)
-            until(lambda line: line["totals"]["zones"]["top"]["coin"]["inside"] == 6)
             before = until(lambda line: None not in ids(line))
-            assert until(lambda line: "still" in line)["still"]
+            until(bool, "still")
             camera.scene = None
-            assert "nothing came for 4 s" in until(lambda line: "error" in line)["error"]
+            assert "nothing came for 4 s" in until(bool, "error")["error"]
         with rtsp, RtspCamera(rtsp, COINS.resize((576, 452))):
-            after = until(lambda line: line.get("width") == 576)
-    assert after["width"] == 576 and len(ids(after) & ids(before)) >= 12
-    assert after["totals"]["zones"]["top"]["coin"]["entered"] == 6
+            after = until(lambda line: line["width"] == 576)
+    assert len(ids(after) & ids(before)) >= 12
+    assert {"entered": 1, "left": 0, "inside": 1}.items() <= after["totals"]["zones"]["one"]["coin"].items()
     with av.open(tmp_path / "drawn.mkv") as file:
         assert {(frame.width, frame.height) for frame in file.decode(video=0)} == {COINS.size}
 

@@ -1,5 +1,6 @@
 """Metrics, logs and request ids."""
 
+import hashlib
 import json
 import re
 import subprocess
@@ -9,11 +10,14 @@ from pathlib import Path
 
 import pytest
 from harness import COIN, encoded, picture, saved, wait_until
+from prometheus_client import REGISTRY
 from transports import Grpc, Refused, Rest
 
+from lookalike.service.runtime import metrics
 from lookalike.service.runtime.calls import Call
 from lookalike.service.schema import errors
 from lookalike.service.schema.errors import Fault
+from lookalike.service.schema.messages import DetectResponse
 
 JPEG = saved(picture("coins"), "JPEG")
 
@@ -67,6 +71,21 @@ def test_nothing_that_a_caller_wrote_reaches_logs_or_metrics(server):
     assert entries(server, reply.headers["x-request-id"])
     for text in (server.log.read_text(), server.http.get("/metrics").text):
         assert secret not in text.lower() and encoded(JPEG)[100:140] not in text
+
+
+def test_counts_and_scores_are_kept_for_the_sets_used_last():
+    def sample(metric, name, **labels):
+        digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+        return REGISTRY.get_sample_value(f"lookalike_set_{metric}", {"prompt_set": digest} | labels)
+
+    found = [{"label": "a", "score": score, "box": [0, 0, 1, 1]} for score in (0.95, 0.45, 0.2)]
+    rest = {"counts": {}, "truncated": False, "warnings": [], "model": "", "prompt_set_version": 1}
+    reply = DetectResponse(width=1, height=1, detections=found, threshold=0.15, **rest)
+    for number in range(metrics.MAX_SETS):
+        metrics.count_detections("busy", reply, 0.3)
+        metrics.count_detections(str(number), reply, 0.3)
+    assert sample("detections_sum", "busy") == 2 * sample("scores_bucket", "busy", le="0.5") == 2 * metrics.MAX_SETS
+    assert (sample("scores_count", "0"), sample("scores_count", "1")) == (None, 2)
 
 
 def test_the_errors_that_raise_alerts_are_counted_from_zero():
