@@ -2,7 +2,7 @@
 
 import numpy as np
 
-JITTER = 0.08
+JITTER = 0.1
 """The deviation of a detection's centre."""
 SIZE_JITTER = 0.15
 """And of the logarithms of its sides."""

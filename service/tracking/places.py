@@ -9,7 +9,7 @@ import numpy as np
 
 from lookalike.service.tracking.messages import Line, TrackOptions, Zone
 
-MARGIN = 0.25
+MARGIN = 0.2
 """How far past a line, or out of a zone, a box must be, as a share of its own extent that way."""
 
 type Spot = tuple[float, float]

@@ -20,10 +20,10 @@ UNDOUBTED_S = 2.0
 """Or once it has lasted this long, however narrowly its boxes reach the threshold."""
 TENTATIVE_S = 0.3
 """Until then, it ends when it has been missed for this long."""
-MAX_COST = 10.0
+MAX_COST = 13.0
 """Costs are negative log likelihoods."""
-LOOK_COST, LABEL_COST, WEAK_COST, LOST_COST, TENTATIVE_COST = 25.0, 2.0, 3.0, 1.0, 1.0
-ALIKE_COST = 4.0
+LOOK_COST, LABEL_COST, WEAK_COST, LOST_COST, TENTATIVE_COST = 15.0, 2.0, 5.0, 1.0, 1.0
+ALIKE_COST = 3.0
 LOOK_MEMORY_S = 1.0
 LABEL_MEMORY, FADED_VOTES = 0.98, 0.1
 PART_SHARE, SAME_IOU = 0.8, 0.6
