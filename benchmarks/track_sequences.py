@@ -16,7 +16,13 @@ WIDTH = 640
 """Wider frames are scaled down to this, like a camera's second stream, which halves the detector's time."""
 LOWEST_SCORE = 0.05
 SLOW_RATE = 3
-FRAMES = {"PETS09-S2L1": (70, 140), "KITTI-17": (50, 145), "MOT16-09": (60, 525), "MOT16-11": (30, 300), "plants": (50, 50)}
+FRAMES = {
+    "PETS09-S2L1": (70, 140),
+    "KITTI-17": (50, 145),
+    "MOT16-09": (60, 525),
+    "MOT16-11": (30, 300),
+    "plants": (50, 50),
+}
 """Of these long sequences, the first so many frames are used at the full rate, and so many at the slow one."""
 PEOPLE = ("PETS", "KITTI", "MOT")
 """These are prompted with the name "person". Any other is prompted with the first three boxes of its first frame."""

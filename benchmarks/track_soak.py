@@ -28,9 +28,10 @@ def main() -> None:
         reply = DetectResponse(width=640, height=480, detections=found, threshold=0.15, **rest)
         totals = scene.update(time_s, reply, Thresholds(0.3), pixels).totals
         if time_s % 600 == 0:
+            true_count = int(time_s - (300 - SIDE / 2) / PIXELS_A_SECOND) + 1
             print(
                 f"{time_s / 60:.0f} minutes: {psutil.Process().memory_info().rss / 2**20:.1f} MiB, "
-                f"{totals.lines['gate']['box']['in']} crossings of {int(time_s - (300 - SIDE / 2) / PIXELS_A_SECOND) + 1}, "
+                f"{totals.lines['gate']['box']['in']} crossings of {true_count}, "
                 f"{1000 * (time.process_time() - start) / frame:.1f} ms a frame",
                 flush=True,
             )

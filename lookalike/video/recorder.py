@@ -6,7 +6,9 @@ from pathlib import Path
 import av
 from PIL import Image, ImageOps
 
-KINDS = (".mp4", ".mov", ".mkv")
+IN_FRAGMENTS = {"movflags": "frag_keyframe+hybrid_fragmented"}
+"""Until it is closed, so that it plays even if the process is killed."""
+KINDS = {".mp4": IN_FRAGMENTS, ".mov": IN_FRAGMENTS, ".mkv": {}}
 TICK_S = Fraction(1, 1000)
 KEY_FRAME_EVERY = 50
 
@@ -21,7 +23,7 @@ class Recorder:
 
     def add(self, image: Image.Image, time_s: float) -> None:
         stream = self._stream = self._stream or self._open(*image.size)
-        size = stream.width, stream.height
+        size = stream.codec_context.width, stream.codec_context.height
         if (image.width // 2 * 2, image.height // 2 * 2) == size:
             image = image.crop((0, 0, *size))
         frame = av.VideoFrame.from_image(ImageOps.pad(image, size))
@@ -35,9 +37,9 @@ class Recorder:
                 self._file.mux(self._stream.encode(None))
 
     def _open(self, width: int, height: int) -> av.VideoStream:
-        """In fragments until it is closed, so that it plays even if the process is killed. H.264 has even sides."""
+        """H.264 has even sides."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = av.open(f"file:{self._path}", "w", options={"movflags": "frag_keyframe+hybrid_fragmented"})
+        self._file = av.open(f"file:{self._path}", "w", options=KINDS[self._path.suffix.lower()])
         coding = {"preset": "veryfast", "tune": "zerolatency", "g": str(KEY_FRAME_EVERY)}
         size = {"width": max(2, width // 2 * 2), "height": max(2, height // 2 * 2)}
         stream = self._file.add_stream("libx264", options=coding, time_base=TICK_S, **size)

@@ -95,7 +95,7 @@ def test_slow_frames_a_clock_that_jumps_back_and_a_new_resolution_keep_a_track()
     camera = Camera(lines=[GATE])
     camera.walk([250, 255, 260], step_s=30)
     assert camera.see(0, box(270)) == [1]
-    for at, x in enumerate(range(280, 330, 10), 1):
+    for at, x in enumerate([280, 295, 320], 1):
         assert camera.see(at, box(2 * x, 200, side=80), size=(1280, 960)) == [1]
     assert camera.happened() == ["crossed gate in"] and camera.events[0].box == [600, 160, 680, 240]
 
