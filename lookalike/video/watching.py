@@ -53,7 +53,7 @@ def watch(video: Video, job: WatchJob) -> bool:
         connection = {"timeout_s": LIVE_TIMEOUT_S} | connection | {"retry_s": 0}
     with unwinding_on_sigterm(), Client(**connection) as client, ExitStack() as stack:
         asker = stack.enter_context(closing(Asker(client, job.question, tracks=job.tracking is not None)))
-        follower = job.tracking and stack.enter_context(closing(Follower(job.tracking, video.name)))
+        follower = stack.enter_context(closing(Follower(job.tracking, video.name))) if job.tracking else None
         results = stack.enter_context(closing((_live if live else _recorded)(video, asker, job)))
         for line in _worth_printing(_lines(islice(results, job.max_frames), follower), job.when):
             print(json.dumps(line), flush=True)
