@@ -70,6 +70,19 @@ class Zooming(Rules):
     """Of the file. Any more leaves room for more boxes, but clears no blur."""
 
 
+class Skipping(Rules):
+    least_tiles: PositiveInt = 24
+    probes: PositiveInt = 6
+    least_empty_share: Share = 0.5
+    """Of a zoom with `least_tiles`, `probes` are searched first. If this share are empty, a coarse look is taken."""
+    least_pixels: PositiveFloat = 15
+    """None is taken if it would show a class smaller than this."""
+    hint_score: Score = 0.1
+    """A tile is empty unless the head gives some box in it this score."""
+    least_recall: Share = 0.9
+    """The coarse look is trusted only if it hints at this share of the examples and of the probes' objects."""
+
+
 class Viewing(Rules):
     good_aspect: PositiveFloat = 8
     """An image is stretched until objects that are thinner than `tiny_pixels` are about so many times as long."""
@@ -78,7 +91,7 @@ class Viewing(Rules):
     close_up_area: Share = 0.25
     """A stored example that fills this share of its image is also encoded small, as it will often be met."""
     max_close_ups: PositiveInt = 4
-    """Of one image."""
+    """The largest so many of one image."""
     far_off_area: Share = 0.1
     """Once a class's best box is under this share of its close-ups, they are taken to say nothing of size."""
     far_pixels: PositiveFloat = 30
@@ -222,6 +235,7 @@ class DetectionConfig(Rules):
     grouping: Grouping = Grouping()
     tiling: Tiling = Tiling()
     zooming: Zooming = Zooming()
+    skipping: Skipping = Skipping()
     viewing: Viewing = Viewing()
     suppression: Suppression = Suppression()
     classifying: Classifying = Classifying()

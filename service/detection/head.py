@@ -36,6 +36,10 @@ class HeadOutput(NamedTuple):
         boxes_P4 = self.features.tile.whole(self.boxes_Q4[self.query_P])
         return Detections(boxes_P4, sigmoid(logits_P.astype(np.float64)), labels_K[self.class_P])
 
+    def boxes_above(self, score: float) -> np.ndarray:
+        """[N, 4]: those that reach `score` for any class, as fractions of the image."""
+        return self.features.tile.whole(self.boxes_Q4[sigmoid(self.logits_QK.max(1)) >= score])
+
     def sides_above(self, score: float, classes: list[int] | slice = slice(None)) -> np.ndarray:
         """[N, 2]: of the boxes that reach `score`, as fractions of the image."""
         boxes_N4 = self.boxes_Q4[sigmoid(self.logits_QK[:, classes].max(1)) >= score]

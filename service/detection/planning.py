@@ -52,11 +52,20 @@ class TilePlan:
             self.zoom, self.overfull = Zoom(), True
 
     def take_tiles(self) -> list[Tile]:
-        """Those of the present zoom that touch the region."""
-        tiles = self._pyramid.tiles(self.zoom)
+        """Those of the present zoom."""
+        tiles = self.tiles_at(self.zoom)
+        self._budget.left -= len(tiles)  # all, since how soon a zoom is given up depends on the cache
+        return tiles
+
+    def tiles_at(self, zoom: Zoom) -> list[Tile]:
+        """Those that touch the region."""
+        tiles = self._pyramid.tiles(zoom)
         wanted = np.flatnonzero(intersections(self._region_4[None], np.array([tile.window for tile in tiles]))[0])
-        self._budget.left -= len(wanted)  # all, since how soon a zoom is given up depends on the cache
         return [tiles[index] for index in wanted]
+
+    def least_pixels_at(self, zoom: Zoom) -> float:
+        """The mean side of the smallest class."""
+        return float(self._pixels_K.min() * STEP**zoom.level)
 
     def review(self, output: HeadOutput) -> bool:
         """Whether the zoom still stands, after this tile of it."""

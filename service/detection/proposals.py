@@ -1,26 +1,60 @@
 """Propose: the head's output for each tile of a plan."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 
+import numpy as np
+
+from lookalike.service.detection import skipping
+from lookalike.service.detection.classes import Target
 from lookalike.service.detection.detector import Detector
+from lookalike.service.detection.embeddings import spread
 from lookalike.service.detection.head import HeadOutput, run_head
 from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.planning import TilePlan
 from lookalike.service.detection.prompts import at_zoom
+from lookalike.service.detection.tiles import Tile, Zoom
 
 
 def propose(detector: Detector, image: EncodedImage, plan: TilePlan) -> Iterator[HeadOutput]:
     """The overview, and then tiles, one at a time to bound memory. Some may be of a zoom that the plan later left."""
     yield plan.overview
     while plan.zoom.level:
-        tiles = plan.take_tiles()
-        targets = [at_zoom(detector, image, plan.zoom, target) for target in plan.overview.targets]
-        with closing(detector.images.tiles(image, tiles)) as encoded:
-            for features in encoded:
-                output = run_head(detector, features, targets)
+        with closing(_search(detector, image, plan)) as outputs:
+            for output in outputs:
                 if not plan.review(output):
                     break
                 yield output
             else:
                 return
+
+
+def _search(detector: Detector, image: EncodedImage, plan: TilePlan) -> Generator[HeadOutput]:
+    """The tiles of the present zoom, but for those that a coarse look shows to be empty."""
+    rules, tiles, coarse = detector.config.skipping, plan.take_tiles(), skipping.coarser(plan.zoom)
+
+    def targets_at(zoom: Zoom) -> list[Target]:
+        return [at_zoom(detector, image, zoom, target) for target in plan.overview.targets]
+
+    targets = targets_at(plan.zoom)
+    if len(tiles) >= rules.least_tiles and coarse.level >= 0 and plan.least_pixels_at(coarse) >= rules.least_pixels:
+        probes, hints = [tiles[index] for index in spread(len(tiles), rules.probes)], []
+        sure = [target.drawn_M4 for target in targets]
+        with closing(_passes(detector, image, probes, targets)) as outputs:
+            for output in outputs:
+                hints.append(output.boxes_above(rules.hint_score))
+                sure.append(output.boxes_above(detector.config.head_threshold))
+                yield output
+        tiles = [tile for tile in tiles if tile not in probes]
+        if skipping.mostly_empty(hints, rules):
+            look = _passes(detector, image, plan.tiles_at(coarse), targets_at(coarse))
+            tiles = skipping.occupied(tiles, look, np.concatenate(sure), rules)
+    yield from _passes(detector, image, tiles, targets)
+
+
+def _passes(
+    detector: Detector, image: EncodedImage, tiles: Sequence[Tile], targets: Sequence[Target]
+) -> Generator[HeadOutput]:
+    with closing(detector.images.tiles(image, tiles)) as encoded:
+        for features in encoded:
+            yield run_head(detector, features, targets)
