@@ -39,7 +39,8 @@ def for_other_images(detector: Detector, image: EncodedImage, examples: Embeddin
         seen = embed_at_zoom(detector, detector.images.stretched(image, stretch), Zoom(), examples.select(rows))
         examples.semantic_ND[rows], examples.appearance_NA[rows] = seen.semantic_ND, seen.appearance_NA
         examples.traits_NR[rows] = seen.traits_NR
-    for row in np.flatnonzero(sides_N2.prod(1) >= rules.close_up_area)[: rules.max_close_ups]:
+    largest = np.lexsort([*examples.boxes_N4.T, -sides_N2.prod(1)])[: rules.max_close_ups]
+    for row in largest[sides_N2[largest].prod(1) >= rules.close_up_area]:
         far = _from_afar(detector, image, examples.boxes_N4[row])
         for near_NV, far_1V in ((examples.semantic_ND, far.semantic_ND), (examples.appearance_NA, far.appearance_NA)):
             near_NV[row] += rules.far_share * (far_1V[0] - near_NV[row])

@@ -26,6 +26,7 @@ from lookalike.service.detection.rescoring import logit
 from lookalike.service.detection.rivals import settle_rivals
 from lookalike.service.detection.scans import scan
 from lookalike.service.detection.specimens import BACKGROUND, Specimens
+from lookalike.service.detection.views import view_for
 
 THRESHOLDS_T = sigmoid(np.linspace(-2.6, 2.2, 25)).round(2)
 HIT_IOU = 0.5
@@ -84,13 +85,14 @@ def _left_out(detector: Detector, image: EncodedImage, classes: ClassList) -> tu
 def _background(detector: Detector, image: EncodedImage, classes: ClassList, budget: TileBudget) -> Specimens:
     """The best boxes that are on no object."""
     (prompts, truth), rules, parts = _left_out(detector, image, classes), detector.config.validation, []
-    for targets in group_classes(detector, image, prompts.targets):
-        seen = scan(detector, image, targets, detector.config.least_score, EVERYWHERE, budget)
+    for group in group_classes(detector, image, prompts.targets):
+        view, targets = view_for(detector, image, group)
+        seen = scan(detector, view, targets, detector.config.least_score, EVERYWHERE, budget)
         rows = np.flatnonzero(best_iou(seen.found.boxes_N4, truth.boxes_N4) < rules.background_iou)
         rows = rows[seen.found.scores_N[rows] >= rules.least_background_score]
         rows = rows[distinct(seen.found.boxes_N4[rows], HIT_IOU)][: rules.background_per_pass]
         if len(rows) and detector.crops:
-            crops_NV = detector.crops.describe(image, seen.found.boxes_N4[rows])
+            crops_NV = detector.crops.describe(view, seen.found.boxes_N4[rows])
             parts.append(Specimens.of(BACKGROUND, image.sha256, crops_NV, seen.descriptors.select(rows)))
     return Specimens.joined(parts)
 
