@@ -20,11 +20,14 @@ from lookalike.service.text.words import Words
 
 
 class Detector:
-    def __init__(self, settings: Settings, *, waits: bool = True) -> None:
-        """`waits` says whether a call waits for a model that is being fetched, or is refused."""
+    def __init__(self, settings: Settings, *, waits: bool = True, config: DetectionConfig | None = None) -> None:
+        """`waits` says whether a call waits for a model that is being fetched, or is refused.
+
+        `config` replaces the model folder's own.
+        """
         model = read_model(settings.model or SHIPPED_DETECTOR)
         self.name, self.network = model.header.name, model.header.config
-        self.config = DetectionConfig.load(model.source)
+        self.config = config or DetectionConfig.load(model.source)
         self.engine = open_engine(settings, model)
         self.images = ImageEncoder(self.engine, self.network, self.config.tiling, settings)
         self.results = SizedCache(settings.feature_cache_bytes // 2)

@@ -1,6 +1,7 @@
 """Augmentation, and what a step draws."""
 
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -98,3 +99,13 @@ def test_an_image_is_prompted_with_absent_classes_only_if_it_has_no_box_of_them(
     assert images.promptable_BC[0].all() and (images.classes_BM[1:] < 0).all()
     for promptable, own in zip(images.promptable_BC[1:], images.group_classes_BG[1:], strict=True):
         assert (~promptable).nonzero().flatten().tolist() == sorted(own[own >= 0].tolist())
+
+
+def test_recolouring_swaps_the_channels_of_a_whole_step_alike(labelled, tiny_config):
+    corpus, swapped = Corpus([labelled], [1]), 0
+    plain, recoloured = (Batches(corpus, tiny_config("small", augmentation={"recolour": x})) for x in (0, 1))
+    for step in range(4):
+        before, after = (each[step].images.rgb_BHW3 for each in (plain, recoloured))
+        assert any(torch.equal(before[..., list(order)], after) for order in permutations(range(3)))
+        swapped += not torch.equal(before, after)
+    assert swapped

@@ -8,13 +8,15 @@ from safetensors.numpy import load_file
 
 from lookalike.datasets.labels import labelled_image
 from lookalike.datasets.sources import read_labels
+from lookalike.models.detr_vip.config import PRESETS, Dinov2Tower
+from lookalike.models.detr_vip.model import DetrVip
 from lookalike.models.detr_vip.storage import save_detector
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.network import Rescorer
 from lookalike.service.detection.config import DetectionConfig
 from lookalike.service.detection.detector import Detector
 from lookalike.service.settings import Settings
-from lookalike.training.blend import blend
+from lookalike.training.blend import DOWN, UP, blend
 from lookalike.training.derived.coco_writer import Scene, write_coco
 from lookalike.training.derived.pasted import pasted_scenes
 from lookalike.training.rescoring.__main__ import fit_to, run_trial
@@ -57,3 +59,17 @@ def test_a_blend_lies_between_its_checkpoints(tmp_path):
     blend(tmp_path / "before", tmp_path / "after", 0.25, tmp_path / "blend")
     before, blended = (load_file(tmp_path / name)["prompt_encoder.class_token"] for name in ("before", "blend"))
     assert blended - before == pytest.approx(0.25, abs=1e-6)
+
+
+def test_a_blend_averages_what_adapters_do_whatever_their_bases(tmp_path):
+    model = DetrVip(PRESETS["small"].model_copy(update={"tower": Dinov2Tower(width=32, heads=2, adapter_rank=2)}))
+    adapters = model.trunk.adapters
+    key = next(iter(adapters.up))
+    change = (adapters.up[key].normal_() @ adapters.down[key]).numpy()
+    save_detector(model, tmp_path / "before", "before")
+    adapters.up[key].mul_(-3)
+    adapters.down[key].mul_(-1)
+    save_detector(model, tmp_path / "after", "after")
+    blend(tmp_path / "before", tmp_path / "after", 0.5, tmp_path / "blend")
+    blended = load_file(tmp_path / "blend")
+    assert blended[UP + key] @ blended[DOWN + key] == pytest.approx(2 * change, abs=1e-4)

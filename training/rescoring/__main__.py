@@ -1,7 +1,8 @@
-"""python -m lookalike.training.rescoring MODEL_FOLDER LABELS:SHARE[:WEIGHT]...
+"""python -m lookalike.training.rescoring MODEL_FOLDER LABELS[:SHARE[:WEIGHT]]...
 
-Fits a rescorer into the model folder. Each set's held-out SHARE must be unseen by the head. Also prints the figures
-by which the default threshold and suppression are chosen, each set being scored by a rescorer fitted without it.
+Fits a rescorer into the model folder, on a few images of each set that the head never saw: of its held-out SHARE, if it
+saw the rest. Also prints the figures by which the default threshold and suppression are chosen, each set being scored
+by a rescorer fitted without it.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from lookalike.datasets.labels import LabelledSet
+from lookalike.datasets.labels import LabelledSet, shuffle_key
 from lookalike.datasets.sources import read_labels
 from lookalike.models.checkpoint import RESCORER_FILE
 from lookalike.models.rescoring.network import Rescorer
@@ -25,7 +26,9 @@ from lookalike.training.rescoring.figures import Answers
 from lookalike.training.rescoring.fit import fit
 
 FOLDS = 4
-IMAGES_PER_WEIGHT = 16
+IMAGES_PER_WEIGHT = 8
+MOST_TILES = 6
+"""Of one image, so that a set of tiny objects costs little more than any other."""
 THRESHOLDS = (0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 TRIED = {
     "duplicate_iou": (0.5, 0.6, 0.7, 0.8, 0.9, 1.0),
@@ -41,10 +44,18 @@ class Trial(NamedTuple):
 
 def run_trial(detector: Detector, source: str) -> Trial:
     path, *numbers = source.split(":")
-    share, weight = [*map(float, numbers), 1.0][:2]
-    support, test = read_labels(Path(path), decode=False).hold_out(share)
-    test = replace(test, images=[image for image in test.images if image.labels][: round(IMAGES_PER_WEIGHT * weight)])
-    return Trial(test, weight, list(episodes(detector, support, test, np.random.default_rng(0))))
+    share, weight = [*map(float, numbers), 1.0, 1.0][:2]
+    labelled = read_labels(Path(path), decode=False)
+    unseen = labelled.hold_out(share)[1] if share < 1 else labelled
+    images = sorted((image for image in unseen.images if image.labels), key=lambda image: shuffle_key(image.path.name))
+    chosen = replace(unseen, images=images[: round(IMAGES_PER_WEIGHT * weight)])
+    return Trial(chosen, weight, list(episodes(detector, chosen, chosen, np.random.default_rng(0))))
+
+
+def with_few_tiles(model: Path, threads: int | None = None) -> Detector:
+    config = DetectionConfig.load(model)
+    tiling = config.tiling.model_copy(update={"max_tiles": MOST_TILES})
+    return Detector(Settings(model=model, threads=threads), config=config.model_copy(update={"tiling": tiling}))
 
 
 def fit_to(trials: Sequence[Trial]) -> Rescorer:
@@ -74,7 +85,7 @@ def main() -> None:
     output = arguments.model / RESCORER_FILE
     if output.exists():
         parser.error(f"{output} exists; move it away first")
-    detector = Detector(Settings(model=arguments.model))
+    detector = with_few_tiles(arguments.model)
     trials = [run_trial(detector, source) for source in tqdm(arguments.sources, unit="set", disable=None)]
     fit_to(trials).save(output)
 

@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from lookalike.service.detection.prompts import embed, gather_prompts
 from lookalike.service.detection.proposals import propose
 from lookalike.service.detection.rescoring import cues_of
 from lookalike.service.detection.tiles import Tile
+from lookalike.service.detection.views import view_for
 from lookalike.service.schema.messages import StoredExample
 
 IOU_WEIGHTS = dict(zip(np.arange(0.5, 0.96, 0.05), [3, 2, 1, 1, 1, 1, 1, 0.5, 0.3, 0.2], strict=True))
@@ -51,21 +53,25 @@ class Episode(NamedTuple):
 def episodes(
     detector: Detector, support: LabelledSet, test: LabelledSet, rng: np.random.Generator, *, enlarge_some: bool = True
 ) -> Iterator[Episode]:
-    """For each test image: every class from `support`; one box of each class in the image; and one class alone."""
-    shots, stored = Counter[str](), list[Encoded]()
+    """For each test image: every class from `support`; one box of each class in the image; and one class alone.
+
+    An image may be in both. It then gives examples for all the others.
+    """
+    shots, by_file = Counter[str](), dict[Path, list[Encoded]]()
     for index in rng.permutation(len(support.images)):
         image = support.images[index]
         wanted = [label for label in image.classes if shots[label] < SHOTS]
         if wanted and (len(wanted) > 1 or shots[wanted[0]] < SHOTS // 2 or len(shots) < 20):  # keeps large sets cheap
             shots.update(wanted)
-            stored += _encode(detector, _see(detector, image), image, wanted, BOXES_PER_SHOT)
-    everything, nothing = _classes(stored), _classes([])
+            by_file[image.path] = _encode(detector, _see(detector, image), image, wanted, BOXES_PER_SHOT)
+    nothing = _classes([])
 
     for index, image in enumerate(test.images):
+        stored = [each for file, examples in by_file.items() if file != image.path for each in examples]
         encoded = _see(detector, image, as_large_photo=enlarge_some and index % 3 == 0)
         drawn = _encode(detector, encoded, image, image.classes, 1)
         requests: list[tuple[Kind, ClassList, ClassList]] = [
-            ("visual-g", nothing, everything),
+            ("visual-g", nothing, _classes(stored)),
             ("visual-i", _classes(drawn), nothing),
         ]
         if drawn and rng.random() < 0.4:
@@ -74,7 +80,7 @@ def episodes(
                 ("one class", _classes(_encode(detector, encoded, image, [label], rng.integers(1, 4))), nothing)
             )
         else:  # from few examples, and often absent
-            label = rng.choice(sorted(shots))
+            label = rng.choice(sorted({example.label for example, _ in stored}))
             few = [each for each in stored if each[0].label == label][: rng.integers(1, 7)]
             requests.append(("one class", nothing, _classes(few)))
         for kind, own, others in requests:
@@ -85,6 +91,7 @@ def episodes(
 def _scan(
     detector: Detector, encoded: EncodedImage, image: LabelledImage, targets: Sequence[Target]
 ) -> dict[Tile, ScoredPass]:
+    encoded, targets = view_for(detector, encoded, targets)
     config, overview, passes = detector.config, run_head(detector, encoded.whole, targets), {}
     plan = TilePlan(config, encoded.pyramid, overview, EVERYWHERE, TileBudget.of(config))
     by_tile = [
