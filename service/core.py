@@ -75,8 +75,9 @@ class Service:
                 raise InvalidRequest(
                     f"{quoted(request.prompt_set)} has no positive example to look for{advice}", "prompt_set"
                 )
-            work = partial(self._detect, request, stored)
-            return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
+            reply = await self._worker.run(partial(self._detect, request, stored))
+            metrics.count_detections(request.prompt_set, reply, self.detector.default_threshold)
+            return reply.model_copy(update={"prompt_set_version": stored.version})
 
     async def detect_interactions(self, request: InteractionRequest) -> InteractionResponse:
         with self.queue.hold():

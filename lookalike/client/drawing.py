@@ -23,7 +23,7 @@ GOLDEN_RATIO = 0.618
 
 
 def draw_detections(file: bytes, result: DetectResponse) -> Image.Image:
-    canvas = _Canvas(file, result.width, result.height)
+    canvas = Canvas(file, result.width, result.height)
     colours = {label: class_colour(index) for index, label in enumerate(sorted(result.counts))}
     for detection in reversed(result.detections):
         if detection.polygons:
@@ -40,7 +40,7 @@ def draw_detections(file: bytes, result: DetectResponse) -> Image.Image:
 
 
 def draw_interactions(file: bytes, result: InteractionResponse) -> Image.Image:
-    canvas = _Canvas(file, result.width, result.height)
+    canvas = Canvas(file, result.width, result.height)
     captions = defaultdict(list)
     for each in result.interactions:
         boxes = tuple(tuple(box) for box in (each.person_box, each.object_box) if box)
@@ -56,7 +56,7 @@ def draw_interactions(file: bytes, result: InteractionResponse) -> Image.Image:
     return canvas.image
 
 
-class _Canvas:
+class Canvas:
     def __init__(self, file: bytes, width: int, height: int) -> None:
         self.image = decode_image(file)
         if self.image.size != (width, height):

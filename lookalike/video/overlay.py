@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from lookalike.client.doings import label_of
-from lookalike.client.drawing import MAX_LEGEND_LINES, MAX_SCORES, _Canvas, class_colour
+from lookalike.client.drawing import MAX_LEGEND_LINES, MAX_SCORES, Canvas, class_colour
 from lookalike.service.tracking.messages import Totals, Tracked, TrackOptions
 
 WHITE, GREY, YELLOW = (255, 255, 255), (170, 170, 170), (255, 220, 0)
@@ -15,7 +15,7 @@ WHITE, GREY, YELLOW = (255, 255, 255), (170, 170, 170), (255, 220, 0)
 def draw_tracks(
     jpeg: bytes, size: tuple[int, int], options: TrackOptions, scale_4: np.ndarray, tracked: Tracked
 ) -> Image.Image:
-    canvas = _Canvas(jpeg, *size)
+    canvas = Canvas(jpeg, *size)
     outlines = {
         place.name: [(x, y) for x, y in (place.points * scale_4[:2]).tolist()]
         for place in (*options.lines, *options.zones)

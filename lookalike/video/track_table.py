@@ -6,7 +6,7 @@ from typing import TextIO
 
 import numpy as np
 
-from lookalike.datasets.formats.tables import _row
+from lookalike.datasets.formats.tables import csv_row
 from lookalike.service.tracking.messages import TrackSummary
 from lookalike.service.tracking.scene import Scene
 from lookalike.service.tracking.totals import LINE_COUNTS, ZONE_COUNTS
@@ -25,11 +25,13 @@ class TrackTable:
         if not self._file:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._file = self._path.open("w", encoding="utf-8", newline="")
-            self._file.write(_row(["track_id", "label", "first_s", "last_s", "tracks", *map(" ".join, self._columns)]))
+            self._file.write(
+                csv_row(["track_id", "label", "first_s", "last_s", "tracks", *map(" ".join, self._columns)])
+            )
         for each in tracks:
             values = [1, *(each.counts[name].get(what, each.seconds.get(name)) for name, what in self._columns)]
             self._totals[each.label] = self._totals.get(each.label, 0) + np.array(values, object)
-            self._file.write(_row([each.track_id, each.label, each.first_s, each.last_s, *values]))
+            self._file.write(csv_row([each.track_id, each.label, each.first_s, each.last_s, *values]))
         self._file.flush()
 
     def close(self) -> None:
@@ -37,4 +39,4 @@ class TrackTable:
             with self._file:
                 self.add(self._scene.unfinished())
                 for label, values in sorted(self._totals.items()):
-                    self._file.write(_row(["total", label, "", "", *(round(value, 3) for value in values)]))
+                    self._file.write(csv_row(["total", label, "", "", *(round(value, 3) for value in values)]))

@@ -67,7 +67,8 @@ def test_counting(follow):
 
 def test_watching(follow):
     record("belt.mp4", [COINS, BLANK])
-    _, lines, alerts = follow("watch.md")
+    _, lines, tracked, alerts = follow("watch.md")
+    assert "totals" in json.loads(tracked.splitlines()[-1]) and Path("tracked.mp4").exists()
     assert [json.loads(line)["counts"]["coin"] for line in lines.splitlines()] == [MOST_COINS, 0]
     assert alerts == "The belt is empty at frame 1\n"
 

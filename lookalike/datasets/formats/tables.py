@@ -24,11 +24,11 @@ def files(predictions: Predictions) -> Files:
 def box_table(entries: Iterable[Entry], *, has_videos: bool = False, scale: float | None = None) -> Iterator[str]:
     """An image with no detection gets one row with no box. With a `scale`, each mask is measured."""
     headings = ["label", "score", *CORNERS, *(["area", "length", "object_width"] if scale else [])]
-    yield _row(["file", "width", "height", *headings, *Moment._fields * has_videos])
+    yield csv_row(["file", "width", "height", *headings, *Moment._fields * has_videos])
     for entry in entries:
         boxes = [[x.label, round(x.score, 4), *x.box, *_measures(x, scale)] for x in entry.result.detections]
         for box in boxes or [[""] * len(headings)]:
-            yield _row([entry.source, entry.result.width, entry.result.height, *box, *_when(entry, has_videos)])
+            yield csv_row([entry.source, entry.result.width, entry.result.height, *box, *_when(entry, has_videos)])
 
 
 def _measures(detection: Detection, scale: float | None) -> list[float | str]:
@@ -44,38 +44,38 @@ def count_table(
 ) -> Iterator[str]:
     """A file that failed has no counts, not counts of 0."""
     headings, moment = [f"count of {name}" for name in classes], Moment._fields * has_videos
-    yield _row(["file", *headings, "truncated", "warnings", "error", "image", *moment])
+    yield csv_row(["file", *headings, "truncated", "warnings", "error", "image", *moment])
     for source, error in sorted(errors.items()):
-        yield _row([source, *[""] * (len(classes) + 2), error, *[""] * (1 + len(moment))])
+        yield csv_row([source, *[""] * (len(classes) + 2), error, *[""] * (1 + len(moment))])
     for entry in entries:
         result = entry.result
         counts = [result.counts.get(label, "") for label in classes]
         notes = str(result.truncated).lower(), "; ".join(result.warnings), ""
-        yield _row([entry.source, *counts, *notes, entry.name, *_when(entry, has_videos)])
+        yield csv_row([entry.source, *counts, *notes, entry.name, *_when(entry, has_videos)])
 
 
 def review_table(predictions: Predictions) -> Iterator[str]:
-    yield _row(["rank", "file", "image", "doubt", "boxes"])
+    yield csv_row(["rank", "file", "image", "doubt", "boxes"])
     for rank, entry in enumerate(predictions.by_doubt(), 1):
         doubt = round(predictions.doubts[entry.name], 3)
-        yield _row([rank, entry.source, entry.name, doubt, len(entry.result.detections)])
+        yield csv_row([rank, entry.source, entry.name, doubt, len(entry.result.detections)])
 
 
 def _interaction_table(predictions: Predictions) -> Iterator[str]:
     corners = [f"{whose}_{corner}" for whose in ("person", "object") for corner in CORNERS]
-    yield _row(["file", "verb", "object", "absent", "score", *corners, *Moment._fields * predictions.has_videos])
+    yield csv_row(["file", "verb", "object", "absent", "score", *corners, *Moment._fields * predictions.has_videos])
     for entry in predictions.entries():
         for each in entry.interactions:
             what = each.verb, each.object or "", str(each.absent).lower(), round(each.score, 4)
             boxes = *each.person_box, *(each.object_box or [""] * 4)
-            yield _row([entry.source, *what, *boxes, *_when(entry, predictions.has_videos)])
+            yield csv_row([entry.source, *what, *boxes, *_when(entry, predictions.has_videos)])
 
 
 def _when(entry: Entry, has_videos: bool) -> Sequence[object]:
     return entry.moment or [""] * len(Moment._fields) * has_videos
 
 
-def _row(cells: Iterable[object]) -> str:
+def csv_row(cells: Iterable[object]) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     line = io.StringIO()
     csv.writer(line).writerow(

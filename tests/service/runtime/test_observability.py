@@ -71,6 +71,8 @@ def test_nothing_that_a_caller_wrote_reaches_logs_or_metrics(server):
     assert entries(server, reply.headers["x-request-id"])
     for text in (server.log.read_text(), server.http.get("/metrics").text):
         assert secret not in text.lower() and encoded(JPEG)[100:140] not in text
+    digest = hashlib.sha256(secret.encode()).hexdigest()[:8]
+    assert server.metric("lookalike_set_detections_count", prompt_set=digest) == 2
 
 
 def test_counts_and_scores_are_kept_for_the_sets_used_last():
