@@ -20,7 +20,7 @@ from lookalike.service.detection.classes import NO_CLASSES
 from lookalike.service.detection.detector import Detector
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.interactions.taught import NOTHING_TAUGHT
-from lookalike.service.schema.messages import InteractionRequest
+from lookalike.service.schema.messages import InteractionRequest, Query
 from lookalike.service.settings import Settings
 from lookalike.training.interactions.array_files import read_named_vectors
 from lookalike.training.interactions.clip_objective import set_losses
@@ -32,6 +32,18 @@ THEIRS = json.loads(AUTHORS.read_text())
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
     return tiny_clip_checkpoint(tmp_path_factory.mktemp("imported") / "tiny.safetensors")
+
+
+@pytest.fixture(scope="module")
+def exported(checkpoint):
+    export_interactions(checkpoint, checkpoint.with_name("model"))
+    return checkpoint.with_name("model")
+
+
+@pytest.fixture(scope="module")
+def recogniser(exported, cache_dir):
+    settings = Settings(interaction_model=exported, cache_dir=cache_dir, threads=1)
+    return Recogniser(settings, Detector(settings))
 
 
 @torch.no_grad()
@@ -51,11 +63,7 @@ def test_the_imported_network_gives_the_authors_outputs_and_losses(checkpoint):
         read_header(checkpoint)
 
 
-def test_served_it_gives_the_authors_results_whatever_else_is_asked(checkpoint, cache_dir, tmp_path):
-    export_interactions(checkpoint, tmp_path / "model")
-    settings = Settings(interaction_model=tmp_path / "model", cache_dir=cache_dir)
-    recogniser = Recogniser(settings, Detector(settings))
-
+def test_served_it_gives_the_authors_results_whatever_else_is_asked(recogniser):
     def ask(**fields):
         request = InteractionRequest(image=saved(picture("chelsea")), threshold=1e-4, **fields)
         return recogniser.recognise(request, NO_CLASSES, NOTHING_TAUGHT)
@@ -71,6 +79,30 @@ def test_served_it_gives_the_authors_results_whatever_else_is_asked(checkpoint, 
     assert (mixed.interactions[0].verb, mixed.interactions[0].score) == (best.verb.upper(), pytest.approx(best.score))
     assert all(each.person_box == best.person_box for each in mixed.interactions)
     assert "does not know the object 'telescope'" in mixed.warnings[0]
+
+
+def test_a_query_that_can_give_no_result_is_named(recogniser):
+    def skipped(*queries, **fields):
+        request = InteractionRequest(image=saved(picture("chelsea")), queries=list(queries), **fields)
+        return [query.object for query in recogniser.recognise(request, NO_CLASSES, NOTHING_TAUGHT).skipped_queries]
+
+    asked = [Query(verb=verb, object=thing) for verb, thing in [("ride", "horse"), ("ride", "anvil"), ("hug", "cat")]]
+    assert skipped(*asked) == ["anvil", "cat"]
+    assert skipped(*asked, threshold=0.1) == [], "a guess may reach a low threshold"
+    assert skipped(Query(verb="ride", object="anvil", absent=True), threshold=0.1) == ["anvil"]
+
+
+def test_what_was_not_looked_for_is_not_counted_as_0(exported, cache_dir, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, value in {"INTERACTION_MODEL": exported, "CACHE_DIR": cache_dir, "DATA_DIR": tmp_path}.items():
+        monkeypatch.setenv(f"LOOKALIKE_{name}", str(value))
+    picture("chelsea").resize((64, 64)).save("a.gif")
+    main(["watch", "a.gif", "--query", "hold=zorblax", "--query", "ride=horse"])
+    assert json.loads(capsys.readouterr().out)["counts"].keys() == {"ride horse"}
+    for command in ("watch", "interactions"):
+        with pytest.raises(SystemExit, match=r"nothing to look for.*zorblax"):
+            main([command, "a.gif", "--query", "hold=zorblax"])
+        assert not capsys.readouterr().out
 
 
 class Trap:

@@ -1,12 +1,16 @@
 """Names that the detector does not know, and the tower that finds them."""
 
+import shutil
+
 import numpy as np
 import pytest
 from harness import COIN, coins_hit, encoded, picture, running_server, saved, wait_until
 from most_coins import MOST_COINS
 
 from lookalike import Client
+from lookalike.cli.main import main
 from lookalike.errors import ModelUnavailable
+from lookalike.models.checkpoint import NAMES_FILE, SHIPPED_DETECTOR
 from lookalike.models.everyday import SENTENCES
 from lookalike.models.overlap import iou
 from lookalike.service.settings import Settings
@@ -47,6 +51,19 @@ def test_a_set_holds_a_name_and_its_corrections(server):
     server.http.delete("/v1/prompt-sets/open").raise_for_status()
 
 
+def test_a_detector_without_names_has_nothing_to_look_for(tmp_path, cache_dir, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SHIPPED_DETECTOR, "model", ignore=shutil.ignore_patterns(NAMES_FILE))
+    for name, value in {"MODEL": tmp_path / "model", "CACHE_DIR": cache_dir, "DATA_DIR": tmp_path / "data"}.items():
+        monkeypatch.setenv(f"LOOKALIKE_{name}", str(value))
+    (tmp_path / "photos").mkdir()
+    (tmp_path / "photos" / "a.png").write_bytes(COINS)
+    for command in ("detect photos/a.png", "label photos --output out"):
+        with pytest.raises(SystemExit, match=r"nothing to look for.*knows no names, and so not 'coin'"):
+            main([*command.split(), "--class", "coin"])
+    assert not (tmp_path / "out" / "annotations.json").exists()
+
+
 def test_the_shipped_everyday_vectors_are_those_of_their_sentences(cache_dir):
     tower = Tower(Settings(cache_dir=cache_dir, threads=1))
     for kind, sentences in SENTENCES.items():
@@ -61,6 +78,8 @@ def test_only_open_names_need_the_tower_and_a_server_says_when_it_has_none(tmp_p
             (cache / folder.name).symlink_to(folder)
     with running_server(tmp_path, cache, "--threads", "1", "--backbone-dir", tmp_path) as server:
         assert server.detect(COINS, examples=[COIN], classes=["coin", "cat"])["counts"]["coin"] == MOST_COINS
+        server.http.put("/v1/prompt-sets/a", json={"images": [{"image": encoded(COINS), "examples": [COIN]}]})
+        assert server.detect(COINS, prompt_set="a")["counts"]["coin"]
         assert "open words" not in server.log.read_text()
 
         reply = server.http.post("/v1/detect", json={"image": encoded(COINS), "classes": ["coin"]})
