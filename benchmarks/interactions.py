@@ -78,7 +78,7 @@ class Bench:
 
         with (
             patch.object(recogniser.network, "probabilities", frequencies),
-            patch.object(Inquiry, "rescore_open_verbs"),
+            patch.object(Inquiry, "tower_scores", lambda _, pairs, involved_P, *others: involved_P[:, None]),
         ):
             yield
 

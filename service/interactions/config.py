@@ -2,6 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
+from lookalike.models.rescoring.cues import sigmoid
+
 
 class Weights(NamedTuple):
     """Of the terms of a logit."""
@@ -15,11 +19,25 @@ class Weights(NamedTuple):
     bias: float
 
 
+class Calibration(NamedTuple):
+    """From cues to the probability of a verb, given that the pair interacts."""
+
+    weights: tuple[float, ...]
+    bias: float
+
+    def probabilities(self, cues_PCF: np.ndarray) -> np.ndarray:
+        return sigmoid(cues_PCF @ self.weights + self.bias)
+
+
+OPEN_VERB = Calibration((-0.03, 0.04, 0.26), 0.03)
+TAUGHT_VERB = Calibration((1.63, 9.11), -5.86)
+"""`python -m lookalike.training.calibration.verbs` prints these two."""
 ACTION = Weights(0.2, 0.4, 0, 0.2)
-OPEN_VERB = Weights(0, 0.12, 0.37, -0.2)
 OPEN_OBJECT = Weights(0, 0.6, 0.5, -0.7)
 SAME_MEANING = 0.95
 """An everyday doing whose cosine to a sentence reaches this is no rival of it."""
+SAME_SENTENCE = 0.999
+"""Likewise for a hard negative, which shares all but a word with it."""
 
 LEAST_PERSON_SCORE, SURE_PERSON_SCORE = 0.3, 0.5
 """Of the detector. From the first to the second, the weight of a person's results rises from 0 to 1."""
@@ -28,13 +46,11 @@ MAX_PEOPLE = 32
 HEAD_SHARES = 0.3, 0.6
 """The square round a head and shoulders is as wide as the person, within these shares of their height."""
 
-PAIRS_PER_OBJECT = 6
-LEAST_PAIR_SCORE = 0.05
-"""For an open verb, the tower is shown so many pairs with each object, of those that reach this."""
-PAIR_POWER = 0.5
-"""The network's confidence in a pair counts for less with a verb that it never learnt."""
-UNSEEN_SHARE = 0.05
-"""Of the network's own guess, for the pairs that the tower is not shown."""
+FEW_PAIRS, LEAST_PAIR_SCORE = 4, 0.05
+MAX_PAIRS, CLEAR_PAIR_SCORE = 32, 0.2
+"""Of the pairs with each object, the tower is shown the best few, and any others that are clear."""
+UNSEEN_SHARE = 0.2
+"""The probability of an open or taught verb, for the pairs that it is not shown."""
 
 GIVEN_BOX_SCORE = 0.3
 """What a caller's box counts as when the tower names it: a usual candidate, since it need not hold the thing."""

@@ -1,6 +1,5 @@
 """One request about one image: what its questions share, and those of them that go to the tower."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -10,11 +9,14 @@ from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.planning import TileBudget
 from lookalike.service.interactions.answers import Answer, Spelt
-from lookalike.service.interactions.config import PAIRS_PER_OBJECT, UNSEEN_SHARE
+from lookalike.service.interactions.config import OPEN_VERB, TAUGHT_VERB, UNSEEN_SHARE
+from lookalike.service.interactions.glances import glance, pairs_to_show
+from lookalike.service.interactions.network import Pairs
 from lookalike.service.interactions.open_objects import with_found_objects, with_given_objects
-from lookalike.service.interactions.open_verbs import pairs_to_show, verb_scores
+from lookalike.service.interactions.open_verbs import verb_cues
 from lookalike.service.interactions.people import People, action_probabilities, dealing_probabilities, find_people
 from lookalike.service.interactions.questions import Question
+from lookalike.service.interactions.taught import doings_of, likeness_cues
 
 CROWDED = "the image has more people or objects than the model weighs at a time; ask about the rest by their boxes"
 
@@ -47,23 +49,25 @@ class Inquiry:
                 self.caps[CROWDED] = None
         return self._people
 
-    def rescore_open_verbs(
-        self, boxes_P24: np.ndarray, involved_PC: np.ndarray, questions: Sequence[Question], scores_PC: np.ndarray
-    ) -> None:
-        """Replaces the network's guesses in `scores_PC`. `involved_PC` is the score of each pair without its verb."""
-        by_thing = defaultdict[str, list[int]](list)
-        for column, question in enumerate(questions):
-            if question.verb.is_open:
-                by_thing[question.thing.text or question.spelt[1]].append(column)
-        for thing, columns in by_thing.items():
-            scores_PC[:, columns] *= UNSEEN_SHARE
-            involved_P, verbs = involved_PC[:, columns[0]], [questions[column].spelt[0] for column in columns]
-            rows, others = np.split(pairs_to_show(boxes_P24, involved_P, exact=self.is_exact), [PAIRS_PER_OBJECT])
-            if (involved_P[others] >= self.default_threshold).any():
-                self.caps[CROWDED] = None
-            if len(rows):
-                scores_MV = verb_scores(self.detector, self.image, boxes_P24[rows], involved_P[rows], verbs, thing)
-                scores_PC[np.ix_(rows, columns)] = scores_MV
+    def tower_scores(
+        self, pairs: Pairs, involved_P: np.ndarray, questions: Sequence[Question], thing: str
+    ) -> np.ndarray:
+        """[P, C]: for open and taught verbs with one object. `involved_P` is the score of each pair without a verb."""
+        scores_PC = np.tile(UNSEEN_SHARE * involved_P[:, None], len(questions))
+        rows, crowded = pairs_to_show(pairs.boxes_P24, involved_P, exact=self.is_exact)
+        if crowded:
+            self.caps[CROWDED] = None
+        if not len(rows):
+            return scores_PC
+        glances_MD = glance(self.detector, self.image, pairs.boxes_P24[rows])
+        if columns := [at for at, each in enumerate(questions) if each.verb.is_open]:
+            cues_MCF = verb_cues(self.detector.tower, glances_MD, [questions[at].spelt[0] for at in columns], thing)
+            scores_PC[np.ix_(rows, columns)] = involved_P[rows, None] * OPEN_VERB.probabilities(cues_MCF)
+        if columns := [at for at, each in enumerate(questions) if not each.verb.is_open]:
+            means_CV = np.array([questions[at].verb.examples_V for at in columns])
+            cues_MCF = likeness_cues(doings_of(self.detector.tower, glances_MD), pairs.traits_PV[rows], means_CV)
+            scores_PC[np.ix_(rows, columns)] = involved_P[rows, None] * TAUGHT_VERB.probabilities(cues_MCF)
+        return scores_PC
 
     def open_object_answers(self, questions: Sequence[Question]) -> list[Answer]:
         if not questions or not len((people := self.people()).boxes_N4):

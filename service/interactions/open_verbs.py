@@ -4,34 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lookalike.models.inp_cc.suppression import distinct_pairs
-from lookalike.service.detection.detector import Detector
-from lookalike.service.detection.images import EncodedImage
-from lookalike.service.interactions import config
-from lookalike.service.interactions.sentences import doing_probabilities
+from lookalike.models.everyday import doing_sentence
+from lookalike.service.interactions.config import SAME_MEANING, SAME_SENTENCE
+from lookalike.service.text.matching import Fit
 from lookalike.service.text.phrases import noun_phrase, pair_phrase
+from lookalike.service.text.tower import Tower
+
+HARD_NEGATIVES = "and", "holding", "standing near", "looking at"
+"""What else a person may have to do with any object."""
 
 
-def pairs_to_show(boxes_P24: np.ndarray, scores_P: np.ndarray, *, exact: bool) -> np.ndarray:
-    """The rows of the likely pairs, best first. `scores_P` are that each interacts, and has the object in question."""
-    rows = np.flatnonzero(scores_P >= config.LEAST_PAIR_SCORE)
-    rows = rows if exact or not len(rows) else rows[distinct_pairs(boxes_P24[rows], scores_P[rows])]
-    return rows[np.argsort(-scores_P[rows], stable=True)]
-
-
-def verb_scores(
-    detector: Detector,
-    image: EncodedImage,
-    boxes_P24: np.ndarray,
-    scores_P: np.ndarray,
-    verbs: Sequence[str],
-    thing: str,
-) -> np.ndarray:
-    """[P, V]. There must be a pair."""
-    unions_P4 = np.concatenate([boxes_P24[:, :, :2].min(1), boxes_P24[:, :, 2:].max(1)], 1)
-    pictures_PD, phrases = (
-        detector.people_crops.describe(image, unions_P4),
-        [pair_phrase(verb, thing) for verb in verbs],
-    )
-    how_PV = doing_probabilities(detector.tower, pictures_PD, phrases, config.OPEN_VERB, f"and {noun_phrase(thing)}")
-    return how_PV * scores_P[:, None] ** config.PAIR_POWER
+def verb_cues(tower: Tower, glances_PD: np.ndarray, verbs: Sequence[str], thing: str) -> np.ndarray:
+    """[P, V, 3]: each sentence's logit, its lead over everyday doings, and its lead over the hard negatives."""
+    sentences_VD = tower.read([doing_sentence(pair_phrase(verb, thing)) for verb in verbs])
+    negatives_RD = tower.read([doing_sentence(f"{each} {noun_phrase(thing)}") for each in HARD_NEGATIVES])
+    everyday = Fit.of(glances_PD, sentences_VD, tower.everyday["doings"], SAME_MEANING)
+    return np.dstack([*everyday, Fit.of(glances_PD, sentences_VD, negatives_RD, SAME_SENTENCE).leads_NK])

@@ -21,10 +21,6 @@ from lookalike.service.text.words import Words
 
 CACHED_SCENES = 16
 PAIRS_AT_ONCE = 1024
-NEW_VERB_POWER = 0.25
-"""Two dozen verbs teach little about others, so a new one's probability counts for less than the pair's."""
-TRAIT_WEIGHTS = (1.0, 0.7, 0.7, 0.7)
-"""Of a pair's embedding, the person's appearance, that round the object, and where the object is."""
 
 Features = Callable[[EncodedImage], tuple[Engine, FeatureMaps]]
 
@@ -34,7 +30,7 @@ class PairNetwork:
 
     def __init__(self, folder: ModelFolder, settings: Settings, features: Features, words: Words) -> None:
         """`features` are those of the detector that the model was trained on."""
-        self._config, self._features, self._words = folder.config, features, words
+        self._config, self._features = folder.config, features
         self._graphs = Graphs(folder, settings, threads=1)  # they are tiny
         self._prototypes_KE, self._look_basis = folder.array("prototypes"), folder.array("look_basis")
         vocabulary, verbs_VF, objects_KF = folder.config.vocabulary, *map(folder.array, ("verb_words", "object_words"))
@@ -64,15 +60,13 @@ class PairNetwork:
     def probabilities(self, pairs: Pairs, classes: Sequence[Asked]) -> np.ndarray:
         found = {each: self._classes[each] for each in classes if each in self._classes}
         if missing := [each for each in dict.fromkeys(classes) if each not in found]:
-            known = self._verb_vectors
-            verbs_CF = np.stack([known[verb] if verb in known else self._words.vector(verb) for verb, _ in missing])
+            verbs_CF = np.stack([self._verb_vectors[verb] for verb, _ in missing])
             objects_CF = np.stack([self._object_vectors[thing] for _, thing in missing])
             (rows,) = self._graphs.run(CLASSES, len(missing), verbs_CF, objects_CF)
             found |= {each: row.copy() for each, row in zip(missing, rows, strict=True)}
             self._classes.update(found)
         classes_CE = np.stack([found[each] for each in classes])
-        power_C = np.array([1 if verb in self._verb_vectors else NEW_VERB_POWER for verb, _ in classes], np.float32)
-        return sigmoid(pairs.embeddings_PE @ classes_CE[:, :-1].T + classes_CE[:, -1]) ** power_C
+        return sigmoid(pairs.embeddings_PE @ classes_CE[:, :-1].T + classes_CE[:, -1])
 
     def objects_of(self, verb: str) -> Sequence[str]:
         return self._config.vocabulary.objects
@@ -94,11 +88,12 @@ class PairNetwork:
         embeddings_PE, confidence_P, logits_PK = (np.concatenate(each, 1)[0] for each in zip(*parts, strict=True))
         odds_PK = np.exp(logits_PK - logits_PK.max(1, keepdims=True))
         appearances = people.appearance_NRA[pairs_P2[:, 0], 0], things.appearance_NRA[pairs_P2[:, 1], 1]
-        traits = zip(TRAIT_WEIGHTS, [embeddings_PE, *appearances, cues_PC[:, PLACEMENT]], strict=True)
+        # Not the embedding, which knows only the verbs that it was trained on.
+        traits = [*appearances, cues_PC[:, PLACEMENT]]
         return Pairs(
             pair_boxes(people, things, pairs_P2),
             sigmoid(confidence_P) ** self._config.gamma,
             embeddings_PE,
-            unit(np.concatenate([weight * unit(part) for weight, part in traits], 1)),
+            unit(np.concatenate([unit(part) for part in traits], 1)),
             odds_PK / odds_PK.sum(1, keepdims=True),
         )

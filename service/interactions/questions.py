@@ -26,11 +26,11 @@ MAX_OPEN_OBJECTS = 100
 
 class Verb(NamedTuple):
     text: str | None
-    """For the model. None if it is known only by example."""
+    """For the model. None if it is open, or known only by example."""
     sure: bool
     examples_V: np.ndarray | None = None
     is_open: bool = False
-    """Whether the tower scores it."""
+    """Whether the tower scores it by its words."""
 
 
 class Thing(NamedTuple):
@@ -106,11 +106,11 @@ class Questions:
         return [*self._labels, *taught, *(name for name in names if root(name) not in own)]
 
     def _read_verb(self, verb: str, thing: str) -> Verb:
-        if (examples_V := self._taught.mean_traits(verb, thing)) is not None:
+        if (examples_V := self._taught.mean_example(verb, thing)) is not None:
             return Verb(self._network.verbs.exactly(verb), True, examples_V)
         name, known, warning = self._verb_meaning(verb)
         if not known and not self._network.reads_any_word:
-            return Verb(self._network.verbs.base_form(verb), True, is_open=True)
+            return Verb(None, True, is_open=True)
         self._warn(warning, "" if known else ". Its scores are guesses, kept under the default threshold")
         return Verb(name if known else self._network.verbs.base_form(verb), known)
 

@@ -23,6 +23,7 @@ from lookalike.service.detection.replies import DEFAULT_MAX_DETECTIONS
 from lookalike.service.interactions import taught
 from lookalike.service.interactions.answers import Answer
 from lookalike.service.interactions.clip_design import ClipNetwork
+from lookalike.service.interactions.glances import glance
 from lookalike.service.interactions.inquiry import CROWDED, Inquiry
 from lookalike.service.interactions.network import Given, ModelFolder, Network, Pairs
 from lookalike.service.interactions.pair_design import PairNetwork
@@ -38,8 +39,8 @@ from lookalike.service.schema.messages import (
 )
 from lookalike.service.settings import Settings
 
-VECTOR_FORMAT = 1
-"""Raise this when the parts of an example's vector change: stored interactions are then encoded again."""
+VECTOR_FORMAT = 2
+"""Raise this when an example's vector or the everyday doings change: stored interactions are then encoded again."""
 MAX_SCORES = 20_000_000
 """Pairs times questions, in one request."""
 LEAST_OBJECT_SCORE = 0.05
@@ -74,9 +75,12 @@ class Recogniser:
             _fractions([getattr(each, side) for each in examples], image, f"{field}interactions", f".{side}")
             for side in ("person_box", "object_box")
         ]
-        things = [taught.object_example(each, each.object) for each in examples]
+        self._detector.tower.engine(patient=True)  # or an upload would have to be sent again
+        boxes_N24, things = np.stack(sides, 1), [taught.object_example(each, each.object) for each in examples]
         return taught.packed(
-            self.network.traits(image, np.stack(sides, 1)), embed(self._detector, image, things, with_fits=True)
+            taught.doings_of(self._detector.tower, glance(self._detector, image, boxes_N24)),
+            self.network.traits(image, boxes_N24),
+            embed(self._detector, image, things, with_fits=True),
         )
 
     def recognise(self, request: InteractionRequest, stored: ClassList, shown: taught.Taught) -> InteractionResponse:
@@ -87,9 +91,12 @@ class Recogniser:
         )
         drawn = ClassList.of(examples, embed(self._detector, image, examples))
         reader = Questions(self.network, self._config.vocabulary, shown, [*(drawn.positives | stored.positives)])
-        queries = [query for query in request.queries or [] if not reader.is_action(query)]
-        actions = [(action, False) for action in request.actions or []]
-        actions += [(query.verb, True) for query in request.queries or [] if reader.is_action(query)]
+        queries, actions = [], [(action, False) for action in request.actions or []]
+        for query in request.queries or []:
+            if reader.is_action(query):
+                actions.append((query.verb, True))
+            else:
+                queries.append(query)
         asked = reader.of(queries if queries or actions else None)
         by_label = _by_label([each for each in asked if not each.thing.is_open])
 
@@ -170,17 +177,20 @@ class Recogniser:
         if named:
             asked = [(questions[at].verb.text or "", questions[at].thing.text) for at in named]
             scores_PC[:, named] = self.network.probabilities(pairs, asked)
-        if shown := [at for at, each in enumerate(questions) if each.verb.examples_V is not None]:
-            like_PC = taught.probabilities(pairs.traits_PV, np.array([questions[at].verb.examples_V for at in shown]))
-            scores_PC[:, shown] = np.where(np.isin(shown, named), (scores_PC[:, shown] + like_PC) / 2, like_PC)
         index = {thing: at for at, thing in enumerate(self._config.vocabulary.objects)}
         objects_PK = np.pad(pairs.objects_PK, ((0, 0), (0, 1)), constant_values=1)
         involved_PC = objects_PK[:, [index.get(each.thing.text or "", -1) for each in questions]]
         involved_PC *= pairs.confidence_P[:, None]
+        scores_PC *= involved_PC
+        by_thing = defaultdict[str, list[int]](list)
+        for at, each in enumerate(questions):
+            if each.verb.is_open or each.verb.examples_V is not None:
+                by_thing[each.thing.text or each.spelt[1]].append(at)
+        for thing, columns in by_thing.items():
+            own_PC = inquiry.tower_scores(pairs, involved_PC[:, columns[0]], [questions[at] for at in columns], thing)
+            scores_PC[:, columns] = np.where(np.isin(columns, named), (scores_PC[:, columns] + own_PC) / 2, own_PC)
         share_C = [1 if each.sure else GUESS_SHARE * self.default_threshold for each in questions]
-        scores_PC *= involved_PC * np.array(share_C, np.float32)
-        inquiry.rescore_open_verbs(pairs.boxes_P24, involved_PC, questions, scores_PC)
-        return scores_PC
+        return scores_PC * np.array(share_C, np.float32)
 
     def _best(
         self,

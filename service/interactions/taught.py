@@ -5,19 +5,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lookalike.models.rescoring.cues import sigmoid
 from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.embeddings import Embeddings, unit
 from lookalike.service.schema.messages import StoredExample, StoredInteraction
+from lookalike.service.text.tower import Tower
 from lookalike.service.text.vocabulary import root
 
-SLOPE, EVEN_LIKENESS = 15.0, 0.75
-"""A pair that is this like the examples' mean does what they do with a probability of a half."""
+
+def doings_of(tower: Tower, glances_ND: np.ndarray) -> np.ndarray:
+    """[N, R]: how well each everyday doing fits. The tower's own vectors say more of the scene than of the deed."""
+    doings_RD = tower.everyday["doings"]
+    return unit(glances_ND @ (doings_RD - doings_RD.mean(0)).T)
 
 
-def packed(traits_NV: np.ndarray, objects: Embeddings) -> np.ndarray:
-    """An example's vector: the number of its traits, the traits, and the detector's vector of its object."""
-    return np.concatenate([np.full((len(traits_NV), 1), traits_NV.shape[1]), traits_NV, objects.packed()], 1)
+def packed(doings_NR: np.ndarray, traits_NV: np.ndarray, objects: Embeddings) -> np.ndarray:
+    """An example's vector: the length of the next two, its doings, its traits, and the detector's of its object."""
+    pairs_NV = np.concatenate([doings_NR, traits_NV], 1)
+    return np.concatenate([np.full((len(pairs_NV), 1), pairs_NV.shape[1]), pairs_NV, objects.packed()], 1)
 
 
 def object_example(each: StoredInteraction, label: str) -> StoredExample:
@@ -36,11 +40,11 @@ class Taught:
                 rows[key].append(index)
         self.classes = list(spelt.values())
         """As their first examples spell them."""
-        self._means = {key: unit(vectors_NV[indices, 1:split].mean(0)) for key, indices in rows.items()}
+        self._means = {key: vectors_NV[indices, 1:split].mean(0) for key, indices in rows.items()}
         things = [object_example(each, labels[root(each.object)]) for each in examples]
         self.objects = ClassList.of(things, Embeddings.unpacked(vectors_NV[:, split:]))
 
-    def mean_traits(self, verb: str, thing: str) -> np.ndarray | None:
+    def mean_example(self, verb: str, thing: str) -> np.ndarray | None:
         """[V]: of the verb's examples with that object, or else with any."""
         if not self._means:
             return None
@@ -51,9 +55,10 @@ class Taught:
         return self.objects.nbytes + sum(mean_V.nbytes for mean_V in self._means.values())
 
 
-def probabilities(traits_PV: np.ndarray, means_CV: np.ndarray) -> np.ndarray:
-    """[P, C]"""
-    return sigmoid(SLOPE * (traits_PV @ means_CV.T - EVEN_LIKENESS))
+def likeness_cues(doings_PR: np.ndarray, traits_PV: np.ndarray, means_CV: np.ndarray) -> np.ndarray:
+    """[P, C, 2]: the mean cosine to a class's examples, by the tower and by the network's traits."""
+    doings_CR, traits_CV = np.hsplit(means_CV, [doings_PR.shape[1]])
+    return np.dstack([doings_PR @ doings_CR.T, traits_PV @ traits_CV.T])
 
 
 NOTHING_TAUGHT = Taught([], np.zeros((0, 0), np.float32))

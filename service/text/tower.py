@@ -33,12 +33,13 @@ class Tower:
         self._opening: _Opening | None = None
         self.everyday = {kind: each.astype(np.float32) for kind, each in load_file(VECTORS_FILE).items()}
 
-    def engine(self) -> SiglipEngine:
+    def engine(self, *, patient: bool = False) -> SiglipEngine:
+        """A `patient` caller waits in any case."""
         opening, is_new = self._opening, False
         if opening is None or time.monotonic() > opening.retry_at:
             self._opening = opening = _Opening(self._settings)
             is_new = True
-        if self._waits or opening.is_quick:
+        if patient or self._waits or opening.is_quick:
             wait_for(opening.done)
         elif is_new or not opening.done.is_set():
             raise ModelLoading("the tower for open words is being fetched and prepared, which happens once; try again")

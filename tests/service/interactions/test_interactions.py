@@ -7,6 +7,7 @@ from transports import Refused, Rest
 
 from lookalike.models.checkpoint import SHIPPED_DETECTOR
 from lookalike.models.inp_cc.suppression import distinct_on_either_side, distinct_pairs, pair_overlap
+from lookalike.service.interactions.glances import pairs_to_show
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.settings import Settings
 from lookalike.service.text.class_names import ClassNames
@@ -109,6 +110,29 @@ def test_an_interaction_taught_on_one_photo_is_found_in_another(api):
     asked = api.interactions(mirrored, prompt_set="cradling", queries=queries("cradle=Space Helmets"))
     assert asked["interactions"][0]["score"] == best["score"]
     api.delete("cradling")
+
+
+def test_a_taught_interaction_is_told_from_another_with_the_same_boxes(api):
+    pair = {"object": "kit", "person_box": SHE, "object_box": HELMET}
+    camera = saved(picture("camera"), "JPEG")
+    taught = [
+        (photo, {"interactions": [pair | {"verb": verb}]}) for photo, verb in ((ASTRONAUT, "zib"), (camera, "zob"))
+    ]
+    api.put("kit", *taught)
+    mirrored = {"person_boxes": [[147, 15, 492, 512]], "object_boxes": [[7, 343, 234, 512]], "threshold": 0}
+    best, other = api.interactions(saved(picture("astronaut").transpose(0)), prompt_set="kit", **mirrored)[
+        "interactions"
+    ]
+    assert best["verb"] == "zib" and other["score"] < 0.75 * best["score"]
+    api.delete("kit")
+
+
+def test_the_tower_is_shown_every_clear_pair_up_to_a_limit_but_few_doubtful_ones():
+    boxes = np.array([[[x, 0, x + 1, 1], [x, 1, x + 1, 2]] for x in range(40)], float)
+    for clear, shown in ((0, 4), (10, 10), (40, 32)):
+        rows, crowded = pairs_to_show(boxes, np.where(np.arange(40) >= 40 - clear, 0.5, 0.1), exact=False)
+        assert (len(rows), crowded) == (shown, clear > shown) and (rows >= 40 - clear).sum() == min(clear, shown)
+    assert [len(pairs_to_show(boxes, np.full(40, 0.01), exact=exact)[0]) for exact in (False, True)] == [0, 4]
 
 
 def test_detection_takes_class_names_in_any_form(api):
