@@ -3,6 +3,7 @@
     python benchmarks/open_words.py names COCO_FILE      AP by name alone, silence on absent names, and time
     python benchmarks/open_words.py helmets COCO_FILE    who wears one, from boxes labelled `helmet` and `head`
     python benchmarks/open_words.py verbs VCOCO_FILE     the trained verbs, scored by the tower as if they were new
+    python benchmarks/open_words.py cost VCOCO_FILE      the time of ten open verbs, where three people interact
 
 `--photos` takes the last so many.
 """
@@ -15,6 +16,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from PIL import ImageOps
 
 from lookalike.datasets.sources import read_labels
 from lookalike.service.detection.detector import Detector
@@ -30,6 +32,7 @@ from lookalike.training.interactions.labels import read_interactions
 ABSENT = ["forklift", "traffic cone", "violin", "pumpkin", "fox", "dolphin"]
 """The last two are near what aquariums and photos of raccoons show."""
 LEAST_PAIRS = 3
+OPEN_VERBS = ["push", "pull", "lift", "wash", "repair", "inspect", "paint", "open", "kiss", "sell"]
 
 
 def names(client, file, photos):
@@ -88,8 +91,22 @@ def verbs(_, file, photos):
         print(f"{name}: mAP {np.mean([by_class.get(each, 0) for each in classes]):.1f} over {len(classes)} classes")
 
 
+def cost(client, file, photos):
+    """Once the sentences have been read. Each call is on a picture that is not cached."""
+    images = [each for each in read_interactions(file).images if len(np.unique(each.boxes_M24[:, 0], axis=0)) == 3]
+    for each in images[-photos:]:
+        queries, pixels = [{"verb": verb, "object": each.classes[0][1]} for verb in OPEN_VERBS], each.image.pixels()
+        box = [0, 0, 99, 99]
+        client.interactions(pixels.resize((99, 99)), queries=queries, person_boxes=[box], object_boxes=[[9, 9, 49, 49]])
+        start = time.process_time()
+        client.detect(ImageOps.mirror(pixels), classes=["person"])
+        plain = time.process_time()
+        client.interactions(pixels, queries=queries)
+        print(f"CPU seconds for 'person': {plain - start:.2f}, and for the verbs: {time.process_time() - plain:.2f}")
+
+
 def main():
-    measures = {measure.__name__: measure for measure in (names, helmets, verbs)}
+    measures = {measure.__name__: measure for measure in (names, helmets, verbs, cost)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("file", type=Path)
