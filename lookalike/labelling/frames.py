@@ -7,10 +7,7 @@ from pathlib import Path
 import av
 
 from lookalike.datasets.predictions import Moment
-from lookalike.video.source import Video, VideoError
-
-USUAL_RATE = 25
-"""Frames a second, for a bare stream that states none."""
+from lookalike.video.source import USUAL_RATE, Video, VideoError
 
 
 class Clip:
