@@ -106,7 +106,8 @@ class Hiera(nn.Module):
 
 def _pointwise(map_1HWD: Tensor, first: nn.Module, *others: nn.Module) -> Tensor:
     """1 x 1 convolutions in a row, multiplied into one."""
-    weight, bias = first.get_parameter("weight").flatten(1), first.get_parameter("bias")
+    weight = first.get_parameter("weight").flatten(1)
+    bias: Tensor = first.get_parameter("bias")
     for layer in others:
         outer = layer.get_parameter("weight").flatten(1)
         weight, bias = outer @ weight, outer @ bias + layer.get_parameter("bias")
@@ -128,7 +129,8 @@ class Encoder(nn.Module):
         """For each cell, row by row: its features, those of its 4 quarters, and those of each quarter's 4 quarters."""
         finest, fine, cells, coarse = self.vision_encoder["backbone"](rgb_1HW3)
         of_coarse, of_cells, of_fine, of_finest = self.get_submodule("vision_encoder.neck.convs").children()
-        cells = _pointwise(cells, of_cells) + self.no_memory_embedding + self.prompt_encoder["no_mask_embed"].weight
+        no_mask_1D = self.prompt_encoder.get_parameter("no_mask_embed.weight")
+        cells = _pointwise(cells, of_cells) + self.no_memory_embedding + no_mask_1D
         cells = cells + _pointwise(coarse, of_coarse).repeat_interleave(2, 1).repeat_interleave(2, 2)
         fine = _windows(_pointwise(fine, of_fine, self.mask_decoder["conv_s1"]), 2)
         finest = _windows(_pointwise(finest, of_finest, self.mask_decoder["conv_s0"]), 4)
@@ -230,11 +232,14 @@ class Decoder(nn.Module):
 
         Boxes and the cells' centres are fractions of the image. A cell's bias is the log of how many it stands for.
         """
-        corners_B2D = self._places(boxes_B4.unflatten(1, (2, 2))) + self.prompt_encoder["point_embed"].weight[2:]
-        end_B1D = self.prompt_encoder["not_a_point_embed"].weight.expand(boxes_B4.shape[0], -1, -1)
+        stored = self.prompt_encoder.get_parameter
+        corners_B2D = self._places(boxes_B4.unflatten(1, (2, 2))) + stored("point_embed.weight")[2:]
+        end_B1D = stored("not_a_point_embed.weight").expand(boxes_B4.shape[0], -1, -1)
         box_B3D, places_BND = torch.cat([corners_B2D, end_B1D], 1), self._places(centres_BN2)
         return self.mask_decoder(box_B3D, cells_BND.float(), places_BND, bias_BN, fine.float(), finest.float())
 
     def _places(self, points_BN2: Tensor) -> Tensor:
-        angles = (2 * points_BN2 - 1) @ (2 * math.pi * self.shared_image_embedding.positional_embedding)
+        angles = (2 * points_BN2 - 1) @ (
+            2 * math.pi * self.get_parameter("shared_image_embedding.positional_embedding")
+        )
         return torch.cat([angles.sin(), angles.cos()], -1)

@@ -67,7 +67,7 @@ def _interaction_table(predictions: Predictions) -> Iterator[str]:
     for entry in predictions.entries():
         for each in entry.interactions:
             what = each.verb, each.object or "", str(each.absent).lower(), round(each.score, 4)
-            boxes = *each.person_box, *(each.object_box or [""] * 4)
+            boxes = *each.person_box, *(each.object_box or ("",) * 4)
             yield csv_row([entry.source, *what, *boxes, *_when(entry, predictions.has_videos)])
 
 
