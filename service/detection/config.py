@@ -188,6 +188,15 @@ class Checking(Rules):
     """An example should have `least_likeness` to one of its class, and be no more like another class by this."""
 
 
+class Counting(Rules):
+    least_pixels: NonNegativeFloat = 15
+    """In the file. Drawn examples with a smaller mean side get a warning."""
+    least_count: PositiveInt = 10
+    near_share: Share = 0.5
+    near_misses_each: Annotated[float, Field(gt=1)] = 1.5
+    """So does a count of `least_count` or more, if for each box so many others reach `near_share` of the threshold."""
+
+
 class Naming(Rules):
     """For names that the detector does not know."""
 
@@ -244,6 +253,7 @@ class DetectionConfig(Rules):
     pinning: Pinning = Pinning()
     clicking: Clicking = Clicking()
     checking: Checking = Checking()
+    counting: Counting = Counting()
     naming: Naming = Naming()
 
     @classmethod

@@ -23,6 +23,7 @@ from lookalike.service.detection.prompts import Prompts, embed, gather_prompts, 
 from lookalike.service.detection.replies import Thresholds, build_reply
 from lookalike.service.detection.rivals import settle_rivals
 from lookalike.service.detection.scans import scan
+from lookalike.service.detection.short_counts import many_near_misses, too_tiny
 from lookalike.service.detection.views import view_for
 from lookalike.service.schema.messages import DetectRequest, DetectResponse
 
@@ -47,7 +48,9 @@ def detect(detector: Detector, request: DetectRequest, stored: SetKnowledge = NO
 
     usual = Thresholds(detector.default_threshold, {**stored.learnt_thresholds, **stored.thresholds})
     thresholds = usual.for_request(request)
-    found, crowded = search(detector, image, prompts, min(thresholds.lowest, usual.lowest), region_4)
+    counting = detector.config.counting
+    lowest = min(thresholds.lowest, counting.near_share * usual.lowest)
+    found, crowded = search(detector, image, prompts, lowest, region_4)
     answer = settle_rivals(found, usual.of(found), detector.config.suppression)
     answer = pin(answer, prompts.pins, detector.config.pinning).within(region_4)
 
@@ -55,6 +58,8 @@ def detect(detector: Detector, request: DetectRequest, stored: SetKnowledge = NO
     reply.click_boxes = [example.box for example in clicked]
     example_warnings = check_drawn(detector, examples, len(clicked), embeddings, found, region_4, stored.classes)
     reply.warnings[:0] = capped(click_warnings + names.warnings + example_warnings)
+    near_misses = many_near_misses(counting, answer, usual.of(answer)) if request.threshold is None else []
+    reply.warnings += capped(too_tiny(counting, prompts.targets, image.pyramid.file_wh) + near_misses)
     return reply
 
 

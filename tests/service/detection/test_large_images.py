@@ -5,6 +5,10 @@ import pytest
 from harness import COIN, COIN_CENTRES, encoded, picture, saved
 from PIL import Image
 
+from lookalike.service.detection.config import Counting
+from lookalike.service.detection.detections import Detections
+from lookalike.service.detection.short_counts import many_near_misses
+
 COINS = picture("coins")
 PATCHES = [(30, 40), (300, 300), (790, 520)]
 """Where half-size copies of the coins lie on the large photo. The second is across the seams."""
@@ -93,3 +97,18 @@ def test_boxes_come_back_as_loose_as_the_examples_were_drawn(server):
         detections = server.detect(COINS.transpose(Image.Transpose.FLIP_LEFT_RIGHT), prompt_set="margins")["detections"]
         widths[margin] = np.median([detection["box"][2] - detection["box"][0] for detection in detections])
     assert 5 < widths[4] - widths[0] < 10
+
+
+def test_tiny_examples_warn_that_the_count_may_be_low(server):
+    warnings = server.detect(COINS.reduce(4), examples=[{"label": "coin", "box": [33, 7, 45, 19]}])["warnings"]
+    assert any("may be too low: objects of under 15 pixels" in each for each in warnings)
+    assert not server.detect(COINS, examples=[COIN])["warnings"]
+
+
+@pytest.mark.parametrize(("counted", "near", "warned"), [(10, 15, True), (10, 14, False), (9, 50, False)])
+def test_a_count_with_many_near_misses_gets_a_warning(counted, near, warned):
+    scores = np.repeat([0.6, 0.2, 0.1, 0.2], [counted, near, 50, 50])
+    labels = np.array(["bolt"] * (len(scores) - 50) + ["nut"] * 50, object)
+    found = Detections(np.zeros((len(scores), 4)), scores, labels)
+    warnings = many_near_misses(Counting(), found, np.full(len(scores), 0.3))
+    assert ["bolt" in each for each in warnings] == [True] * warned
