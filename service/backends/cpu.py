@@ -13,7 +13,7 @@ from lookalike.export.bind import bound_graphs
 from lookalike.export.sessions import cpu_session
 from lookalike.export.stages import GATE, OPSET, STAGES, graph_path
 from lookalike.service.backends.engine import Candidates, box_inputs, prompt_inputs
-from lookalike.service.runtime.model_cache import Model, cached_folder, digest
+from lookalike.service.runtime.model_cache import Model, cached_folder, digest, tuned_folder
 from lookalike.service.runtime.worker import before_network_call
 from lookalike.service.settings import Settings
 
@@ -49,7 +49,7 @@ class CpuEngine:
             for stage, graph in bound_graphs(model.source, settings.backbone_dir).items():
                 tune_for_cpu(graph, graph_path(folder, stage), weight_bits)
 
-        folder = cached_folder(settings.cache_dir / f"{fingerprint}-onnxruntime-{onnxruntime.__version__}", tune)
+        folder = cached_folder(tuned_folder(settings.cache_dir, fingerprint), tune)
         return cls(folder, settings.threads, fingerprint)
 
     def encode_image(self, rgb_HW3: np.ndarray) -> HostMaps:

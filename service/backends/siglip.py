@@ -2,20 +2,17 @@
 
 import logging
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from lookalike import export
 from lookalike.export.sessions import cpu_session
 from lookalike.export.stages import SIGLIP_GRAPHS
-from lookalike.models.towers.source import SIGLIP_TOKENS, TowerError, siglip_files
+from lookalike.models.towers.source import SIGLIP_TOKENS, siglip_files
 from lookalike.models.towers.tokens import read_tokenizer, siglip_ids
 from lookalike.service.backends.cpu import safe_weight_bits
-from lookalike.service.runtime.model_cache import cached_folder, digest, is_whole
+from lookalike.service.runtime.model_cache import cached_folder, digest, is_whole, tune_apart, tuned_folder
 from lookalike.service.runtime.worker import before_network_call
 from lookalike.service.settings import Settings
 
@@ -25,7 +22,7 @@ log = logging.getLogger(__name__)
 def siglip_folder(settings: Settings) -> Path:
     code = [Path(export.__file__).with_name(name) for name in ("cpu.py", "siglip_tuning.py")]
     fingerprint = digest(*SIGLIP_GRAPHS.values(), f"{safe_weight_bits()}", *code)
-    return settings.cache_dir / f"siglip-{fingerprint}-onnxruntime-{onnxruntime.__version__}"
+    return tuned_folder(settings.cache_dir, f"siglip-{fingerprint}")
 
 
 class SiglipEngine:
@@ -52,11 +49,5 @@ class SiglipEngine:
 
 
 def _prepare(weights: Path, tokens: Path, folder: Path) -> None:
-    """In a process of its own, or it would hold up other requests, and keep its memory afterwards."""
-    arguments = f"{weights}", f"{folder}", f"{safe_weight_bits()}"
-    command = [sys.executable, "-P", "-m", "lookalike.export.siglip_tuning", *arguments]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
-    if done.returncode:
-        cause = done.stderr.strip().rpartition("\n")[2] or "it was stopped, perhaps for want of memory"
-        raise TowerError(f"cannot prepare {weights}: {cause}")
+    tune_apart("siglip_tuning", weights, safe_weight_bits(), folder)
     shutil.copyfile(tokens, folder / SIGLIP_TOKENS.name)

@@ -22,12 +22,13 @@ class OnDemand[Engine]:
         self._name, self._open_engine, self._folder, self._waits = name, open_engine, folder, waits
         self._opening: _Opening[Engine] | None = None
 
-    def get(self) -> Engine:
+    def get(self, *, patient: bool = False) -> Engine:
+        """A `patient` caller waits in any case."""
         opening, is_new = self._opening, False
         if opening is None or time.monotonic() > opening.retry_at:
             self._opening = opening = _Opening(self._name, self._open_engine, is_whole(self._folder()))
             is_new = True
-        if self._waits or opening.is_quick:
+        if patient or self._waits or opening.is_quick:
             wait_for(opening.done)
         elif is_new or not opening.done.is_set():
             raise ModelLoading(f"{self._name} is being fetched and prepared, which happens once; try again")
