@@ -71,7 +71,8 @@ class Service:
         with self.queue.hold():
             stored = await self._load(request.prompt_set, request.labels())
             if stored.classes.finds_nothing and not request.own_labels():
-                advice = "; ask for its interactions instead" if stored.taught.objects.positives else ""
+                held = request.prompt_set and await self.prompt_sets.get_prompt_set(request.prompt_set)
+                advice = "; ask for its interactions instead" if held and held.interactions else ""
                 raise InvalidRequest(
                     f"{quoted(request.prompt_set)} has no positive example to look for{advice}", "prompt_set"
                 )
@@ -81,7 +82,8 @@ class Service:
 
     async def detect_interactions(self, request: InteractionRequest) -> InteractionResponse:
         with self.queue.hold():
-            stored = await self._load(request.prompt_set, [example.label for example in request.examples or []])
+            labels = [example.label for example in request.examples or []]
+            stored = await self._load(request.prompt_set, labels, with_interactions=True)
             work = partial(self.recogniser.recognise, request, stored.classes, stored.taught)
             return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
 
@@ -96,9 +98,9 @@ class Service:
         with self.queue.hold():
             return await self._worker.run(work)
 
-    async def _load(self, name: str | None, labels: list[str]) -> LoadedSet:
+    async def _load(self, name: str | None, labels: list[str], *, with_interactions: bool = False) -> LoadedSet:
         """The request's prompt set, whose labels must not be near twins of the request's own."""
-        stored = NO_SET if name is None else await self.prompt_sets.load(name)
+        stored = NO_SET if name is None else await self.prompt_sets.load(name, with_interactions=with_interactions)
         check_distinct_labels([*stored.classes.labels, *labels] if labels else [])
         return stored
 

@@ -50,6 +50,7 @@ class LoadedSet(NamedTuple):
     version: int | None
     knowledge: SetKnowledge
     taught: Taught
+    """Empty unless the set was loaded with its interactions."""
 
     @property
     def classes(self) -> ClassList:
@@ -79,8 +80,8 @@ class PromptSets:
         # Threads of its own, so that a store that hangs holds up no request that does without it.
         self._store_threads = ThreadPoolExecutor(STORE_THREADS, thread_name_prefix="store")
         self._store_calls, self._exports = Budget("store_calls", MAX_STORE_CALLS), Budget("exports", MAX_EXPORTS)
-        self._loading: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._by_revision: LRUCache[str, LoadedSet] = LRUCache(
+        self._loading: WeakValueDictionary[tuple[str, bool], asyncio.Lock] = WeakValueDictionary()
+        self._by_revision: LRUCache[tuple[str, bool], LoadedSet] = LRUCache(
             CLASS_CACHE_BYTES, lambda loaded: min(loaded.nbytes, CLASS_CACHE_BYTES)
         )
 
@@ -163,22 +164,25 @@ class PromptSets:
         with self._exports.hold():
             return await self._stored(build)
 
-    async def load(self, name: str) -> LoadedSet:
-        """The set's current version, with what it learns from its complete images."""
-        revision = await self._stored(partial(self._store.revision, name))
-        count_lookup("classes", hit=revision in self._by_revision)
-        async with self._loading.setdefault(revision, asyncio.Lock()):  # so that only the first caller does the work
-            while not (loaded := self._by_revision.get(revision)):
-                snapshot = await self._encoded_snapshot(name)
+    async def load(self, name: str, *, with_interactions: bool = False) -> LoadedSet:
+        """The set's current version, with what it learns from its complete images.
+
+        Encoding its interactions again needs the tower for open words, which detection must do without.
+        """
+        key = await self._stored(partial(self._store.revision, name)), with_interactions
+        count_lookup("classes", hit=key in self._by_revision)
+        async with self._loading.setdefault(key, asyncio.Lock()):  # so that only the first caller does the work
+            while not (loaded := self._by_revision.get(key)):
+                snapshot = await self._encoded_snapshot(name, with_interactions=with_interactions)
                 if loaded := await self._validated(name, await asyncio.to_thread(_assemble, snapshot)):
-                    self._by_revision[snapshot.revision] = loaded
+                    self._by_revision[snapshot.revision, with_interactions] = loaded
                     return loaded
                 await self._check_changed(name, snapshot)
             return loaded
 
     async def _load_encoded(self, name: str) -> LoadedSet:
         """Without waiting for anything to be learnt."""
-        if loaded := self._by_revision.get(await self._stored(partial(self._store.revision, name))):
+        if loaded := self._by_revision.get((await self._stored(partial(self._store.revision, name)), False)):
             return loaded
         return await asyncio.to_thread(_assemble, await self._encoded_snapshot(name))
 
@@ -235,12 +239,14 @@ class PromptSets:
                 version = (await self.get_prompt_set(name)).version
             rules.check_conditions(name, version, change)
 
-    async def _encoded_snapshot(self, name: str) -> Snapshot:
+    async def _encoded_snapshot(self, name: str, *, with_interactions: bool = False) -> Snapshot:
         """Encoded again first if it was stored under another model."""
         unstored: dict[str, bytes] = {}
         while True:  # again if examples were added meanwhile, by a replica with another model
             snapshot = await self._stored(partial(self._store.snapshot, name, *self._encoder.fingerprints))
             snapshot.embeddings.update(unstored)
+            if not with_interactions:
+                snapshot = snapshot._replace(prompt_set=snapshot.prompt_set.model_copy(update={"interactions": []}))
             missing = [mark for mark in marks(snapshot.prompt_set) if mark.id not in snapshot.embeddings]
             if not missing:
                 return snapshot

@@ -5,10 +5,12 @@ import pytest
 from harness import picture, saved
 from transports import Refused, Rest
 
+from lookalike import Client
 from lookalike.models.checkpoint import SHIPPED_DETECTOR
 from lookalike.models.inp_cc.suppression import distinct_on_either_side, distinct_pairs, pair_overlap
+from lookalike.service.interactions import recogniser
 from lookalike.service.interactions.glances import pairs_to_show
-from lookalike.service.schema.errors import InvalidRequest
+from lookalike.service.schema.errors import InvalidRequest, ModelUnavailable
 from lookalike.service.settings import Settings
 from lookalike.service.text.class_names import ClassNames
 from lookalike.service.text.vocabulary import infinitive, root
@@ -173,3 +175,21 @@ def test_the_two_rules_of_pair_suppression():
     assert distinct_pairs(boxes, falling).tolist() == [1, 0, 1, 1]
     assert distinct_on_either_side(boxes, falling).tolist() == [1, 0, 1, 0]
     assert distinct_pairs(np.tile(boxes, (10_000, 1, 1)), np.arange(40_000)).sum() == 3
+
+
+def test_detection_leaves_a_sets_interactions_unencoded_after_an_upgrade(tower, tmp_path, cache_dir, monkeypatch):
+    settings = {"data_dir": tmp_path, "cache_dir": cache_dir, "threads": 1}
+    taught = {"verb": "cradle", "object": "helmet", "person_box": SHE, "object_box": HELMET}
+    with Client(settings=settings) as client:
+        image = {"image": ASTRONAUT, "examples": [{"label": "helmet", "box": HELMET}], "interactions": [taught]}
+        client.put_prompt_set("both", [image])
+
+    def offline(*_):
+        raise ModelUnavailable("no tower")
+
+    monkeypatch.setattr(recogniser, "VECTOR_FORMAT", recogniser.VECTOR_FORMAT + 1)
+    monkeypatch.setattr(recogniser.Recogniser, "embed_to_store", offline)
+    with Client(settings=settings) as client:
+        assert client.detect(ASTRONAUT, prompt_set="both").counts == {"helmet": 1}
+        with pytest.raises(ModelUnavailable, match="no tower"):
+            client.interactions(ASTRONAUT, prompt_set="both")
