@@ -66,7 +66,7 @@ class DetectRequest(_message.Message):
     def __init__(self, image: _Optional[bytes] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ..., clicks: _Optional[_Iterable[_Union[Click, _Mapping]]] = ..., classes: _Optional[_Iterable[str]] = ..., region: _Optional[_Iterable[float]] = ..., masks: _Optional[bool] = ...) -> None: ...
 
 class Detection(_message.Message):
-    __slots__ = ("label", "score", "box", "mask", "area", "polygons", "rotated_box")
+    __slots__ = ("label", "score", "box", "mask", "area", "polygons", "rotated_box", "track_id")
     LABEL_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     BOX_FIELD_NUMBER: _ClassVar[int]
@@ -74,6 +74,7 @@ class Detection(_message.Message):
     AREA_FIELD_NUMBER: _ClassVar[int]
     POLYGONS_FIELD_NUMBER: _ClassVar[int]
     ROTATED_BOX_FIELD_NUMBER: _ClassVar[int]
+    TRACK_ID_FIELD_NUMBER: _ClassVar[int]
     label: str
     score: float
     box: _containers.RepeatedScalarFieldContainer[float]
@@ -81,7 +82,8 @@ class Detection(_message.Message):
     area: int
     polygons: _struct_pb2.ListValue
     rotated_box: _struct_pb2.ListValue
-    def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box: _Optional[_Iterable[float]] = ..., mask: _Optional[_Union[Rle, _Mapping]] = ..., area: _Optional[int] = ..., polygons: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., rotated_box: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ...) -> None: ...
+    track_id: int
+    def __init__(self, label: _Optional[str] = ..., score: _Optional[float] = ..., box: _Optional[_Iterable[float]] = ..., mask: _Optional[_Union[Rle, _Mapping]] = ..., area: _Optional[int] = ..., polygons: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., rotated_box: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., track_id: _Optional[int] = ...) -> None: ...
 
 class DetectResponse(_message.Message):
     __slots__ = ("width", "height", "detections", "counts", "truncated", "warnings", "model", "prompt_set_version", "threshold", "thresholds", "click_boxes", "typed_click_boxes", "open_classes")
@@ -170,34 +172,137 @@ class SegmentResponse(_message.Message):
     def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., segments: _Optional[_Iterable[_Union[Segment, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Frame(_message.Message):
-    __slots__ = ("frame_id", "request")
+    __slots__ = ("frame_id", "request", "track", "time_s")
     FRAME_ID_FIELD_NUMBER: _ClassVar[int]
     REQUEST_FIELD_NUMBER: _ClassVar[int]
+    TRACK_FIELD_NUMBER: _ClassVar[int]
+    TIME_S_FIELD_NUMBER: _ClassVar[int]
     frame_id: int
     request: DetectRequest
-    def __init__(self, frame_id: _Optional[int] = ..., request: _Optional[_Union[DetectRequest, _Mapping]] = ...) -> None: ...
+    track: TrackOptions
+    time_s: float
+    def __init__(self, frame_id: _Optional[int] = ..., request: _Optional[_Union[DetectRequest, _Mapping]] = ..., track: _Optional[_Union[TrackOptions, _Mapping]] = ..., time_s: _Optional[float] = ...) -> None: ...
 
 class FrameResult(_message.Message):
-    __slots__ = ("frame_id", "dropped_frames", "response", "error")
+    __slots__ = ("frame_id", "dropped_frames", "response", "error", "events", "totals")
     FRAME_ID_FIELD_NUMBER: _ClassVar[int]
     DROPPED_FRAMES_FIELD_NUMBER: _ClassVar[int]
     RESPONSE_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    TOTALS_FIELD_NUMBER: _ClassVar[int]
     frame_id: int
     dropped_frames: int
     response: DetectResponse
     error: FrameError
-    def __init__(self, frame_id: _Optional[int] = ..., dropped_frames: _Optional[int] = ..., response: _Optional[_Union[DetectResponse, _Mapping]] = ..., error: _Optional[_Union[FrameError, _Mapping]] = ...) -> None: ...
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    totals: Totals
+    def __init__(self, frame_id: _Optional[int] = ..., dropped_frames: _Optional[int] = ..., response: _Optional[_Union[DetectResponse, _Mapping]] = ..., error: _Optional[_Union[FrameError, _Mapping]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., totals: _Optional[_Union[Totals, _Mapping]] = ...) -> None: ...
+
+class Point(_message.Message):
+    __slots__ = ("xy",)
+    XY_FIELD_NUMBER: _ClassVar[int]
+    xy: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, xy: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class Place(_message.Message):
+    __slots__ = ("name", "points")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    POINTS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    points: _containers.RepeatedCompositeFieldContainer[Point]
+    def __init__(self, name: _Optional[str] = ..., points: _Optional[_Iterable[_Union[Point, _Mapping]]] = ...) -> None: ...
+
+class TrackOptions(_message.Message):
+    __slots__ = ("lines", "zones", "anchor", "dwell_s", "hold_s", "forget_s")
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    ZONES_FIELD_NUMBER: _ClassVar[int]
+    ANCHOR_FIELD_NUMBER: _ClassVar[int]
+    DWELL_S_FIELD_NUMBER: _ClassVar[int]
+    HOLD_S_FIELD_NUMBER: _ClassVar[int]
+    FORGET_S_FIELD_NUMBER: _ClassVar[int]
+    lines: _containers.RepeatedCompositeFieldContainer[Place]
+    zones: _containers.RepeatedCompositeFieldContainer[Place]
+    anchor: str
+    dwell_s: float
+    hold_s: float
+    forget_s: float
+    def __init__(self, lines: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., zones: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., anchor: _Optional[str] = ..., dwell_s: _Optional[float] = ..., hold_s: _Optional[float] = ..., forget_s: _Optional[float] = ...) -> None: ...
+
+class Event(_message.Message):
+    __slots__ = ("id", "type", "name", "track_id", "label", "box", "direction", "duration_s")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TRACK_ID_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    BOX_FIELD_NUMBER: _ClassVar[int]
+    DIRECTION_FIELD_NUMBER: _ClassVar[int]
+    DURATION_S_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    type: str
+    name: str
+    track_id: int
+    label: str
+    box: _containers.RepeatedScalarFieldContainer[float]
+    direction: str
+    duration_s: float
+    def __init__(self, id: _Optional[str] = ..., type: _Optional[str] = ..., name: _Optional[str] = ..., track_id: _Optional[int] = ..., label: _Optional[str] = ..., box: _Optional[_Iterable[float]] = ..., direction: _Optional[str] = ..., duration_s: _Optional[float] = ...) -> None: ...
+
+class PlaceTotal(_message.Message):
+    __slots__ = ("name", "label", "counts")
+    class CountsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    COUNTS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    label: str
+    counts: _containers.ScalarMap[str, int]
+    def __init__(self, name: _Optional[str] = ..., label: _Optional[str] = ..., counts: _Optional[_Mapping[str, int]] = ...) -> None: ...
+
+class Totals(_message.Message):
+    __slots__ = ("seen", "present", "lines", "zones")
+    class SeenEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    class PresentEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    SEEN_FIELD_NUMBER: _ClassVar[int]
+    PRESENT_FIELD_NUMBER: _ClassVar[int]
+    LINES_FIELD_NUMBER: _ClassVar[int]
+    ZONES_FIELD_NUMBER: _ClassVar[int]
+    seen: _containers.ScalarMap[str, int]
+    present: _containers.ScalarMap[str, int]
+    lines: _containers.RepeatedCompositeFieldContainer[PlaceTotal]
+    zones: _containers.RepeatedCompositeFieldContainer[PlaceTotal]
+    def __init__(self, seen: _Optional[_Mapping[str, int]] = ..., present: _Optional[_Mapping[str, int]] = ..., lines: _Optional[_Iterable[_Union[PlaceTotal, _Mapping]]] = ..., zones: _Optional[_Iterable[_Union[PlaceTotal, _Mapping]]] = ...) -> None: ...
 
 class FrameError(_message.Message):
-    __slots__ = ("code", "detail", "field")
+    __slots__ = ("code", "detail", "field", "kind")
     CODE_FIELD_NUMBER: _ClassVar[int]
     DETAIL_FIELD_NUMBER: _ClassVar[int]
     FIELD_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     code: str
     detail: str
     field: str
-    def __init__(self, code: _Optional[str] = ..., detail: _Optional[str] = ..., field: _Optional[str] = ...) -> None: ...
+    kind: str
+    def __init__(self, code: _Optional[str] = ..., detail: _Optional[str] = ..., field: _Optional[str] = ..., kind: _Optional[str] = ...) -> None: ...
 
 class Query(_message.Message):
     __slots__ = ("verb", "object", "absent")
@@ -236,20 +341,22 @@ class InteractionRequest(_message.Message):
     def __init__(self, image: _Optional[bytes] = ..., queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ..., person_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., object_boxes: _Optional[_Union[_struct_pb2.ListValue, _Mapping]] = ..., examples: _Optional[_Iterable[_Union[Example, _Mapping]]] = ..., prompt_set: _Optional[str] = ..., threshold: _Optional[float] = ..., max_detections: _Optional[int] = ..., typed_person_boxes: _Optional[_Union[BoxList, _Mapping]] = ..., typed_object_boxes: _Optional[_Union[BoxList, _Mapping]] = ..., actions: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Interaction(_message.Message):
-    __slots__ = ("verb", "object", "score", "person_box", "object_box", "absent")
+    __slots__ = ("verb", "object", "score", "person_box", "object_box", "absent", "track_id")
     VERB_FIELD_NUMBER: _ClassVar[int]
     OBJECT_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
     PERSON_BOX_FIELD_NUMBER: _ClassVar[int]
     OBJECT_BOX_FIELD_NUMBER: _ClassVar[int]
     ABSENT_FIELD_NUMBER: _ClassVar[int]
+    TRACK_ID_FIELD_NUMBER: _ClassVar[int]
     verb: str
     object: str
     score: float
     person_box: _containers.RepeatedScalarFieldContainer[float]
     object_box: _containers.RepeatedScalarFieldContainer[float]
     absent: bool
-    def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ..., score: _Optional[float] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ..., absent: _Optional[bool] = ...) -> None: ...
+    track_id: int
+    def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ..., score: _Optional[float] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ..., absent: _Optional[bool] = ..., track_id: _Optional[int] = ...) -> None: ...
 
 class InteractionResponse(_message.Message):
     __slots__ = ("width", "height", "interactions", "truncated", "warnings", "model", "threshold", "prompt_set_version", "skipped_queries")
@@ -274,24 +381,34 @@ class InteractionResponse(_message.Message):
     def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., threshold: _Optional[float] = ..., prompt_set_version: _Optional[int] = ..., skipped_queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ...) -> None: ...
 
 class InteractionFrame(_message.Message):
-    __slots__ = ("frame_id", "request")
+    __slots__ = ("frame_id", "request", "track", "time_s")
     FRAME_ID_FIELD_NUMBER: _ClassVar[int]
     REQUEST_FIELD_NUMBER: _ClassVar[int]
+    TRACK_FIELD_NUMBER: _ClassVar[int]
+    TIME_S_FIELD_NUMBER: _ClassVar[int]
     frame_id: int
     request: InteractionRequest
-    def __init__(self, frame_id: _Optional[int] = ..., request: _Optional[_Union[InteractionRequest, _Mapping]] = ...) -> None: ...
+    track: TrackOptions
+    time_s: float
+    def __init__(self, frame_id: _Optional[int] = ..., request: _Optional[_Union[InteractionRequest, _Mapping]] = ..., track: _Optional[_Union[TrackOptions, _Mapping]] = ..., time_s: _Optional[float] = ...) -> None: ...
 
 class InteractionFrameResult(_message.Message):
-    __slots__ = ("frame_id", "dropped_frames", "response", "error")
+    __slots__ = ("frame_id", "dropped_frames", "response", "error", "events", "totals", "people")
     FRAME_ID_FIELD_NUMBER: _ClassVar[int]
     DROPPED_FRAMES_FIELD_NUMBER: _ClassVar[int]
     RESPONSE_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
+    EVENTS_FIELD_NUMBER: _ClassVar[int]
+    TOTALS_FIELD_NUMBER: _ClassVar[int]
+    PEOPLE_FIELD_NUMBER: _ClassVar[int]
     frame_id: int
     dropped_frames: int
     response: InteractionResponse
     error: FrameError
-    def __init__(self, frame_id: _Optional[int] = ..., dropped_frames: _Optional[int] = ..., response: _Optional[_Union[InteractionResponse, _Mapping]] = ..., error: _Optional[_Union[FrameError, _Mapping]] = ...) -> None: ...
+    events: _containers.RepeatedCompositeFieldContainer[Event]
+    totals: Totals
+    people: _containers.RepeatedCompositeFieldContainer[Detection]
+    def __init__(self, frame_id: _Optional[int] = ..., dropped_frames: _Optional[int] = ..., response: _Optional[_Union[InteractionResponse, _Mapping]] = ..., error: _Optional[_Union[FrameError, _Mapping]] = ..., events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., totals: _Optional[_Union[Totals, _Mapping]] = ..., people: _Optional[_Iterable[_Union[Detection, _Mapping]]] = ...) -> None: ...
 
 class GetModelRequest(_message.Message):
     __slots__ = ()

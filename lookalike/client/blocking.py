@@ -3,12 +3,16 @@
 import asyncio
 import os
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Generator, Iterable
+from contextlib import closing
 from functools import wraps
 from typing import Any, Concatenate, Self
 
 from lookalike.client.calls import AsyncClient, Connection
+from lookalike.client.results import FrameFields, FrameResult, InteractionFrameResult
 from lookalike.client.set_writer import CLEAN_UP_S
+from lookalike.client.streams import FrameLike, FrameStream, Track
+from lookalike.service.schema import operations
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 """By process id, since a fork leaves the loop's thread behind."""
@@ -72,6 +76,42 @@ class Client(Connection):
     export_prompt_set = _blocking(AsyncClient.export_prompt_set)
     import_prompt_set = _blocking(AsyncClient.import_prompt_set)
     close = _blocking(AsyncClient.close)
+
+    def stream(
+        self,
+        frames: Iterable[FrameLike],
+        *,
+        track: Track = False,
+        fps: float | None = None,
+        live: bool = False,
+        **request: Any,
+    ) -> Generator[FrameResult]:
+        """`detect` on each frame, over gRPC. With `live`, only the newest is taken. `fps` times a recording."""
+        stream = self._stream(operations.DETECT, FrameResult, request, track, fps, live)
+        return self._replies(stream, frames)
+
+    def stream_interactions(
+        self,
+        frames: Iterable[FrameLike],
+        *,
+        track: Track = False,
+        fps: float | None = None,
+        live: bool = False,
+        **request: Any,
+    ) -> Generator[InteractionFrameResult]:
+        """Like `stream`, with the arguments of `interactions`."""
+        stream = self._stream(operations.DETECT_INTERACTIONS, InteractionFrameResult, request, track, fps, live)
+        return self._replies(stream, frames)
+
+    def _replies[Reply: FrameFields](self, stream: FrameStream[Reply], frames: Iterable[FrameLike]) -> Generator[Reply]:
+        answer = _blocking(lambda _, frame: stream.answer(frame))
+        try:
+            with closing(stream.taken_from(frames)) as taken:
+                for frame in taken:
+                    yield answer(self, frame)
+        finally:
+            # Not awaited: the garbage collector may get here on the loop's own thread, or once that has ended.
+            _loop().call_soon_threadsafe(lambda: asyncio.ensure_future(stream.close()))
 
     def __enter__(self) -> Self:
         return self

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,8 +19,9 @@ from lookalike.client.inputs import (
     QueryFields,
     plain,
 )
-from lookalike.client.results import DetectResult, InteractionResult
+from lookalike.client.results import DetectResult, FrameFields, FrameResult, InteractionFrameResult, InteractionResult
 from lookalike.client.set_writer import SetWriter
+from lookalike.client.streams import FrameLike, FrameStream, Track
 from lookalike.client.transport import Transport
 from lookalike.service.schema import operations
 from lookalike.service.schema.messages import (
@@ -69,6 +71,7 @@ class Connection:
         """
         self._transport: Transport
         self._is_remote = server is not None
+        self._open_stream: Callable[[], Transport] | None = None
         if server is None:
             from lookalike.client.local import LocalTransport
             from lookalike.service.settings import Settings
@@ -83,7 +86,8 @@ class Connection:
         if address.is_grpc:
             from lookalike.client.grpc import GrpcTransport
 
-            self._transport = Retrying(GrpcTransport(address), retry_s)
+            self._transport = Retrying(channel := GrpcTransport(address), retry_s)
+            self._open_stream = lambda: Retrying(channel.stream(), retry_s)
         else:
             from lookalike.client.rest import RestTransport
 
@@ -103,6 +107,18 @@ class Connection:
     async def _call[Reply: Message](self, operation: Operation, reply: type[Reply], **fields: Any) -> Reply:
         # A later server may add fields.
         return reply.model_validate(await self._send(operation, **fields), extra="ignore")
+
+    def _stream[Reply: FrameFields](
+        self, operation: Operation, reply: type[Reply], request: Fields, track: Track, fps: float | None, live: bool
+    ) -> FrameStream[Reply]:
+        if self._open_stream is None:
+            raise ValueError(
+                'frame streams need a server\'s gRPC port, as in Client("grpc://localhost:50051"). '
+                "This client can call detect() or interactions() on each frame, without tracks"
+            )
+        assert operation.body
+        check = partial(self._checked, operation.body, **request)
+        return FrameStream(self._open_stream(), operation, reply, check, track=track, fps=fps, live=live)
 
     def _writer(self, name: str, images: Images, classes: Sequence[str], thresholds: Mapping[str, float]) -> SetWriter:
         of_set = plain({"classes": classes, "thresholds": thresholds}, compress=False)
@@ -172,6 +188,32 @@ class AsyncClient(Connection):
             max_detections=max_detections,
         )
         return await self._call(operations.DETECT_INTERACTIONS, InteractionResult, **request)
+
+    def stream(
+        self,
+        frames: Iterable[FrameLike] | AsyncIterable[FrameLike],
+        *,
+        track: Track = False,
+        fps: float | None = None,
+        live: bool = False,
+        **request: Any,
+    ) -> AsyncGenerator[FrameResult]:
+        """`detect` on each frame, over gRPC. With `live`, only the newest is taken. `fps` times a recording."""
+        stream = self._stream(operations.DETECT, FrameResult, request, track, fps, live)
+        return stream.replies(frames)
+
+    def stream_interactions(
+        self,
+        frames: Iterable[FrameLike] | AsyncIterable[FrameLike],
+        *,
+        track: Track = False,
+        fps: float | None = None,
+        live: bool = False,
+        **request: Any,
+    ) -> AsyncGenerator[InteractionFrameResult]:
+        """Like `stream`, with the arguments of `interactions`."""
+        stream = self._stream(operations.DETECT_INTERACTIONS, InteractionFrameResult, request, track, fps, live)
+        return stream.replies(frames)
 
     async def get_model(self: Connection) -> ModelInfo:
         return await self._call(operations.GET_MODEL, ModelInfo)

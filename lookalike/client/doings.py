@@ -1,21 +1,18 @@
-"""Interactions under one label each, such as "wear helmet", "not wear helmet" or "smoking"."""
+"""Interactions as counts and boxes, under their labels."""
 
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 from lookalike.client.notices import require_queries
-from lookalike.service.schema.messages import Detection, DetectResponse, Interaction, InteractionResponse, Query
-
-
-def label_of(each: Query | Interaction) -> str:
-    return " ".join(filter(None, ["not" * each.absent, each.verb, each.object]))
+from lookalike.service.schema.doings import label_of, labels_asked
+from lookalike.service.schema.messages import Detection, DetectResponse, InteractionResponse, Query
 
 
 def count_doings(result: InteractionResponse, request: Mapping[str, Any]) -> dict[str, int]:
-    """With 0 for what `request` asked in vain. A query for any object is answered under each object's own name."""
-    asked = [label_of(query) for query in _answered(result, request) if query.object or query.absent]
-    return dict.fromkeys([*asked, *(request["actions"] or [])], 0) | Counter(map(label_of, result.interactions))
+    """With 0 for what `request` asked in vain."""
+    asked = labels_asked(_answered(result, request), request["actions"] or [])
+    return dict.fromkeys(asked, 0) | Counter(map(label_of, result.interactions))
 
 
 def people_doing(result: InteractionResponse, request: Mapping[str, Any]) -> DetectResponse:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from PIL import Image, ImageDraw
 
-from lookalike.client.doings import label_of
 from lookalike.client.fonts import draw_text, text_width
 from lookalike.models.images.decoding import decode_image
+from lookalike.service.schema.doings import label_of
 from lookalike.service.schema.messages import DetectResponse, InteractionResponse
 
 Colour = tuple[int, ...]

@@ -1,17 +1,20 @@
 """Calls over gRPC. Its blocking channel is used, since grpc.aio cannot serve two event loops in one process."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 from urllib.parse import urlsplit
 
 import grpc
+from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from lookalike.client.address import Address
 from lookalike.client.failures import Failure, TimedOut, Unreachable, refusal
 from lookalike.proto import lookalike_pb2, lookalike_pb2_grpc
-from lookalike.service.api.grpc.wire import fields_of
+from lookalike.service.api.grpc.wire import PLACES, fields_of, write_fields
 from lookalike.service.schema.errors import ServiceError, TooLarge
 from lookalike.service.schema.operations import Fields, Operation
 
@@ -48,19 +51,94 @@ class GrpcTransport:
         finally:
             call.cancel()
         if call.code() != grpc.StatusCode.OK:
-            raise self._failure(call)
-        reply = call.result()
-        optional = [field.name for field in reply.DESCRIPTOR.fields if field.has_presence and not field.message_type]
-        return dict.fromkeys(optional) | fields_of(reply)
+            raise _failure(call, self._address)
+        return _reply_fields(call.result())
+
+    def stream(self) -> GrpcStream:
+        return GrpcStream(self._channel, self._address)
 
     async def close(self) -> None:
         self._channel.close()
 
-    def _failure(self, call: Any) -> Failure:
-        code, detail, headers, url = call.code(), call.details(), dict(call.trailing_metadata()), self._address.url
-        if "x-error" not in headers and code == grpc.StatusCode.DEADLINE_EXCEEDED:
-            return Failure(TimedOut(f"{url} did not answer within {self._address.timeout_s:g} s"))
-        if "x-error" not in headers and code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
-            return Failure(Unreachable(f"no answer from {url}: {detail}"), sent=not detail.startswith(NEVER_SENT))
-        # gRPC itself refuses a message that is too long.
-        return refusal(headers, detail, TooLarge if code == grpc.StatusCode.RESOURCE_EXHAUSTED else ServiceError)
+
+class GrpcStream:
+    """A transport for the frames of one stream, one at a time. If the stream breaks, the next frame opens another."""
+
+    def __init__(self, channel: grpc.Channel, address: Address) -> None:
+        self._channel, self._address = channel, address
+        self._call: Any = None
+        self._frames = SimpleQueue[bytes | None]()
+        self._reader = ThreadPoolExecutor(1, "lookalike-stream")
+        self._has_answered = self._has_lost_tracks = False
+
+    async def send(self, operation: Operation, request: Fields) -> Fields:
+        method = METHODS[f"{operation.rpc}Stream"]
+        if self._call is None:
+            path, parse = f"/{method.containing_service.full_name}/{method.name}", GetMessageClass(method.output_type)
+            start = self._channel.stream_stream(path, response_deserializer=parse.FromString)
+            self._call = start(iter(self._frames.get, None), metadata=tuple(self._address.headers.items()))
+        self._frames.put(write_fields(GetMessageClass(method.input_type), request))
+        try:
+            result = await self._receive()
+        except BaseException:
+            self._hang_up()
+            raise
+        if result.HasField("error"):
+            headers = {"x-error": result.error.kind, "x-error-field": result.error.field}
+            raise refusal(headers, result.error.detail, ServiceError)
+        fields = fields_of(result) | {"response": _reply_fields(result.response)}
+        if "track" in request:
+            if "totals" not in fields:
+                raise ServiceError(f"{self._address.url} cannot track; upgrade it")
+            fields["totals"] |= {kind: _by_name(request["track"][kind], fields["totals"][kind]) for kind in PLACES}
+            fields["restarted"] = self._has_lost_tracks
+        self._has_answered, self._has_lost_tracks = True, False
+        return fields
+
+    async def close(self) -> None:
+        self._hang_up()
+        self._reader.shutdown(wait=False)
+
+    async def _receive(self) -> Any:
+        try:
+            async with asyncio.timeout(self._address.timeout_s):
+                result = await asyncio.wrap_future(self._reader.submit(next, self._call, None))
+        except TimeoutError:
+            raise _timed_out(self._address) from None
+        except grpc.RpcError as call:
+            raise _failure(call, self._address) from None
+        if result is None:
+            raise Failure(Unreachable(f"{self._address.url} ended the stream"))
+        return result
+
+    def _hang_up(self) -> None:
+        if self._call is not None:
+            self._frames.put(None)
+            self._call.cancel()
+        self._call, self._frames, self._has_lost_tracks = None, SimpleQueue(), self._has_answered
+
+
+def _by_name(places: list[Fields], totals: list[Fields]) -> Fields:
+    by_name: Fields = {place["name"]: {} for place in places}
+    for each in totals:
+        by_name[each["name"]][each["label"]] = each["counts"]
+    return by_name
+
+
+def _reply_fields(reply: Message) -> Fields:
+    optional = [field.name for field in reply.DESCRIPTOR.fields if field.has_presence and not field.message_type]
+    return dict.fromkeys(optional) | fields_of(reply)
+
+
+def _timed_out(address: Address) -> Failure:
+    return Failure(TimedOut(f"{address.url} did not answer within {address.timeout_s:g} s"))
+
+
+def _failure(call: Any, address: Address) -> Failure:
+    code, detail, headers, url = call.code(), call.details(), dict(call.trailing_metadata()), address.url
+    if "x-error" not in headers and code == grpc.StatusCode.DEADLINE_EXCEEDED:
+        return _timed_out(address)
+    if "x-error" not in headers and code in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
+        return Failure(Unreachable(f"no answer from {url}: {detail}"), sent=not detail.startswith(NEVER_SENT))
+    # gRPC itself refuses a message that is too long.
+    return refusal(headers, detail, TooLarge if code == grpc.StatusCode.RESOURCE_EXHAUSTED else ServiceError)

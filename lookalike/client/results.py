@@ -1,13 +1,15 @@
 """The service's replies, with ways to look at them and to pass them on."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PIL import Image
+from pydantic import Field
 
 from lookalike.client.inputs import ImageLike, image_file
-from lookalike.service.schema.messages import DetectResponse, InteractionResponse
+from lookalike.service.schema.messages import DetectResponse, InteractionResponse, Message
+from lookalike.service.tracking.messages import Event, Totals, TrackedDetection, TrackedInteraction
 
 if TYPE_CHECKING:
     import supervision
@@ -45,3 +47,24 @@ class InteractionResult(InteractionResponse):
         from lookalike.client.drawing import draw_interactions
 
         return draw_interactions(image_file(image, compress=False), self)
+
+
+class FrameFields(Message):
+    frame_id: int
+    """The frame's place among those given, from 0."""
+    image: Any = Field(exclude=True, repr=False)
+    """As it was given."""
+    dropped_frames: int
+    events: list[Event]
+    totals: Totals | None = None
+    restarted: bool = False
+    """True if the stream broke before this frame, so that tracks and totals have started again."""
+
+
+class FrameResult(DetectResult, FrameFields):
+    detections: list[TrackedDetection]  # type: ignore[assignment]
+
+
+class InteractionFrameResult(InteractionResult, FrameFields):
+    interactions: list[TrackedInteraction]  # type: ignore[assignment]
+    people: list[TrackedDetection]

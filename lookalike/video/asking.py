@@ -4,9 +4,10 @@ import uuid
 from typing import Any, NamedTuple
 
 from lookalike.client.blocking import Client
-from lookalike.client.doings import count_doings, label_of
+from lookalike.client.doings import count_doings
 from lookalike.client.notices import require_counts, warn
-from lookalike.service.schema.messages import DetectResponse
+from lookalike.service.schema.doings import label_of
+from lookalike.service.tracking.candidates import Candidates, CandidateSearch
 from lookalike.service.tracking.scene import PERSON, Doings
 from lookalike.service.tracking.thresholds import Thresholds
 from lookalike.video.source import Frame
@@ -20,13 +21,6 @@ class Question(NamedTuple):
     examples: list[Any]
     """On the first frame."""
     wants_interactions: bool
-
-
-class Candidates(NamedTuple):
-    """The objects or people to track, with those under the threshold."""
-
-    reply: DetectResponse
-    thresholds: Thresholds
 
 
 class Answer(NamedTuple):
@@ -65,25 +59,13 @@ class Asker:
         if not self._tracks:
             require_counts(detected := self.client.detect(image, **search))
             return Answer(detected.model_dump())
-        reply, thresholds = objects = self._candidates(image, search)
-        require_counts(reply)
-        usual = {"threshold": thresholds.common, "thresholds": dict(thresholds.by_label)}
-        return Answer(reply.model_dump() | usual, objects)
+        objects = self._candidates(image, search)
+        require_counts(objects.reply)
+        return Answer(objects.reply.model_dump(), objects)
 
-    def _candidates(self, image: bytes, search: dict[str, Any]) -> Candidates:
-        """The request as it stands is sent first, and after a change of set or model, to learn its thresholds."""
-
-        def lowered(thresholds: Thresholds) -> DetectResponse:
-            return self.client.detect(image, **search | {"threshold": thresholds.to_ask, "max_detections": None})
-
-        thresholds = self._thresholds
-        if thresholds is None or not thresholds.hold_for(reply := lowered(thresholds)):
-            thresholds = self._thresholds = Thresholds.of(self.client.detect(image, **search))
-            reply = lowered(thresholds)
-        if limit := search.get("max_detections"):
-            if (count := sum(thresholds.strength(each) >= 1 for each in reply.detections)) > limit:
-                reply.truncated = True
-                reply.warnings.append(f"{count} objects were found, and max_detections keeps the best {limit}")
-            reply.detections = sorted(reply.detections, key=lambda each: thresholds.strength(each) < 1)[:limit]
-            reply.detections.sort(key=lambda each: -each.score)
-        return Candidates(reply, thresholds)
+    def _candidates(self, image: bytes, request: dict[str, Any]) -> Candidates:
+        search = CandidateSearch(self._thresholds, request.get("max_detections"))
+        while not search.found:
+            search.take(self.client.detect(image, **request | search.changes))
+        self._thresholds = search.found.thresholds
+        return search.found

@@ -1,7 +1,6 @@
 """`lookalike watch --track`: from each frame's answer to its tracks, and on to the webhook and the files."""
 
 import logging
-from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
@@ -52,14 +51,8 @@ class Follower:
         scene, (reply, thresholds) = self._scene, answer.candidates
         tracked = scene.update(clock_s, reply, thresholds, thumbnail(frame.image), answer.doings, line["counts"])
         self._totals = tracked.totals
-        line = line | tracked.model_dump(include={"detections", "totals"})
+        line = tracked.added_to(line) | tracked.model_dump(include={"detections", "totals"})
         line["events"] = [each.model_dump(exclude_none=True) for each in tracked.events]
-        line["warnings"] = line["warnings"] + tracked.warnings
-        line["truncated"] |= bool(tracked.warnings)
-        if answer.doings is None:
-            line["counts"] = dict.fromkeys(line["counts"], 0) | Counter(each.label for each in tracked.detections)
-        else:
-            line |= tracked.model_dump(include={"interactions"})
 
         if self._table:
             self._table.add(tracked.finished)

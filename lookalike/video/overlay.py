@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
-from lookalike.client.doings import label_of
 from lookalike.client.drawing import MAX_LEGEND_LINES, MAX_SCORES, Canvas, class_colour
+from lookalike.service.schema.doings import label_of
 from lookalike.service.tracking.messages import Totals, Tracked, TrackOptions
 
 WHITE, GREY, YELLOW = (255, 255, 255), (170, 170, 170), (255, 220, 0)

@@ -1,6 +1,7 @@
 """The waiting place of a frame stream. It holds the newest frame only, so that delay cannot build up."""
 
 import asyncio
+import time
 
 from lookalike.service.runtime import metrics
 
@@ -8,12 +9,14 @@ from lookalike.service.runtime import metrics
 class NewestFrame:
     def __init__(self) -> None:
         self.dropped = 0
+        self.arrived_s = 0.0
+        """When the last frame was put, by the monotonic clock."""
         self._frame: bytes | None = None
         self._closed, self._changed = False, asyncio.Event()
 
     def put(self, frame: bytes) -> None:
         self.drop()
-        self._frame = frame
+        self._frame, self.arrived_s = frame, time.monotonic()
         self._changed.set()
 
     def drop(self) -> None:

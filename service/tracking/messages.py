@@ -1,7 +1,8 @@
 """What a stream of frames is watched for, and what comes of it."""
 
 import uuid
-from typing import Annotated, Literal, Self
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -13,6 +14,8 @@ MAX_PLACES = 64
 """Of lines, and of zones."""
 MAX_CORNERS = 256
 MAX_PIXEL = 1e6
+MAX_TIME_S = 1e11
+"""Seconds since 1970 fit, and milliseconds do not."""
 
 Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Elapsed = Annotated[float, AfterValidator(lambda seconds: round(seconds, 3))]
@@ -75,13 +78,20 @@ class TrackOptions(Message):
         return self
 
 
+class StreamFrame(Message):
+    """What a frame of a stream has for tracking."""
+
+    track: TrackOptions | None = None
+    time_s: Annotated[float, Field(ge=-MAX_TIME_S, le=MAX_TIME_S, allow_inf_nan=False)] | None = None
+
+
 class TrackedDetection(Detection):
-    track_id: int | None
+    track_id: int | None = None
     """None until its track is confirmed."""
 
 
 class TrackedInteraction(Interaction):
-    track_id: int | None
+    track_id: int | None = None
     """The person's."""
 
 
@@ -137,3 +147,12 @@ class Tracked(Message):
     finished: list[TrackSummary]
     """The tracks that ended on this frame."""
     warnings: list[str]
+
+    def added_to(self, reply: dict[str, Any]) -> dict[str, Any]:
+        """The fields of the frame's reply, of either kind, with its tracks."""
+        reply = reply | {"warnings": reply["warnings"] + self.warnings}
+        reply["truncated"] |= bool(self.warnings)
+        if "interactions" in reply:
+            return reply | self.model_dump(include={"interactions"})
+        counts = dict.fromkeys(reply["counts"], 0) | Counter(each.label for each in self.detections)
+        return reply | self.model_dump(include={"detections"}) | {"counts": counts}

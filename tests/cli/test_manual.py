@@ -87,8 +87,8 @@ def test_the_command_line(follow, client):
 
 
 def test_python(follow):
-    served, local, people, by_set, converted, error = follow("python.md")
-    for printed in (served, local, by_set):
+    served, local, people, by_set, converted, streamed, error = follow("python.md")
+    for printed in (served, local, by_set, streamed.splitlines()[-1]):
         assert int(re.match(r"{'coin': (\d+)}", printed)[1]) == MOST_COINS
     assert json.loads(people)[0] >= 1 and converted.endswith(", 4) coin\n") and "no prompt set named" in error
 

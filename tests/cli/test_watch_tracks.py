@@ -3,7 +3,9 @@
 import base64
 import csv
 import json
+import signal
 import socket
+import subprocess
 import threading
 import time
 from contextlib import ExitStack, closing
@@ -14,7 +16,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from harness import COIN, picture, wait_until
+from harness import COIN, FROM_SOURCE, picture, wait_until
 from PIL import Image
 from relay import serving
 from rtsp_server import RtspCamera, RtspServer
@@ -83,6 +85,23 @@ def test_things_on_a_belt_are_counted_once_alerted_drawn_and_tabled(lookalike, c
     *tracks, total = csv.DictReader(Path("tracks.csv").read_text().splitlines())
     assert sorted(row["gate in"] for row in tracks) == ["0", "1", "1"]
     assert [total[name] for name in ("track_id", "label", "tracks", "gate in")] == ["total", "'=coin", "3", "2"]
+
+
+def test_ctrl_c_finishes_the_drawn_video_and_the_table(server, client, tmp_path):
+    record(tmp_path / "belt.mp4", [belt(0)] * 2000)
+    flags = ["--box", "coin=" + ",".join(map(str, COIN["box"])), "--draw", "drawn.mp4", "--csv", "tracks.csv"]
+    command = [*FROM_SOURCE, "watch", "belt.mp4", "--server", str(server.http.base_url), *flags]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watch:
+        lines = list(islice(watch.stdout, 5))
+        watch.send_signal(signal.SIGINT)
+        lines += watch.stdout
+        assert b"Traceback" not in watch.stderr.read()
+    assert watch.returncode == 130 and 5 <= len(lines) < 2000
+    drawn = Video(str(tmp_path / "drawn.mp4"), None, {})
+    assert len(list(drawn.frames(live=False))) - len(lines) in (0, 1) and not drawn.problems
+    *tracks, total = csv.DictReader((tmp_path / "tracks.csv").read_text().splitlines())
+    assert (len(tracks), total["track_id"], total["tracks"]) == (3, "total", "3")
+    assert not [each for each in client.list_prompt_sets() if each.name.startswith("watch-")]
 
 
 def test_people_are_tracked_for_what_they_do_and_do_not(lookalike, tower):

@@ -12,10 +12,13 @@ from lookalike.service.api.dispatch import CheckedRequest
 from lookalike.service.api.frames import NewestFrame
 from lookalike.service.api.grpc.wire import read_fields, write_fields
 from lookalike.service.api.parsing import parsed
+from lookalike.service.api.tracking import StreamTracks
 from lookalike.service.core import Service
 from lookalike.service.runtime.calls import Call, current_call
 from lookalike.service.schema.errors import Overloaded, ServiceError, ShuttingDown
+from lookalike.service.schema.messages import DetectRequest, InteractionRequest
 from lookalike.service.schema.operations import Operation
+from lookalike.service.tracking.messages import StreamFrame
 
 
 class FrameStream(NamedTuple):
@@ -26,7 +29,7 @@ class FrameStream(NamedTuple):
 
 
 async def answer_frames(service: Service, stream: FrameStream, context: grpc.aio.ServicerContext) -> None:
-    newest = NewestFrame()
+    newest, tracks = NewestFrame(), StreamTracks(service)
     with service.streams.hold():
         reader = asyncio.create_task(_read_frames(service, context, newest))
         drain = asyncio.create_task(service.drain.started.wait())
@@ -34,7 +37,8 @@ async def answer_frames(service: Service, stream: FrameStream, context: grpc.aio
         reader.add_done_callback(lambda _: newest.close())
         try:
             while (data := await newest.take()) is not None:
-                result = await _answer(service, stream, data) | {"dropped_frames": newest.dropped}
+                result = await _answer(service, stream, tracks, data, newest.arrived_s)
+                result["dropped_frames"] = newest.dropped
                 await context.write(await parsed(0, partial(write_fields, stream.result_type, result)))
             if reader.cancelled() and service.drain.started.is_set():
                 raise ShuttingDown("the service is stopping; open the stream again")
@@ -56,7 +60,9 @@ async def _read_frames(service: Service, context: grpc.aio.ServicerContext, newe
                 newest.drop()
 
 
-async def _answer(service: Service, stream: FrameStream, data: bytes) -> dict[str, Any]:
+async def _answer(
+    service: Service, stream: FrameStream, tracks: StreamTracks, data: bytes, arrived_s: float
+) -> dict[str, Any]:
     """A frame that fails gets its error as its result, and the stream goes on."""
     stream_call = current_call.get()
     result: dict[str, Any] = {}
@@ -66,8 +72,16 @@ async def _answer(service: Service, stream: FrameStream, data: bytes) -> dict[st
             result["frame_id"] = fields["frame_id"]
             check = partial(CheckedRequest.parse, stream.operation, fields.get("request", {}))
             request = await parsed(len(data), check)
+            own = {name: fields.get(name) for name in StreamFrame.model_fields}
+            frame = await parsed(len(data), partial(StreamFrame.parse, own))
             with service.buffers.hold(len(data)):
-                result["response"] = await request.answer(service)
+                if frame.track is None:
+                    result["response"] = await request.answer(service)
+                else:
+                    assert isinstance(request.body, DetectRequest | InteractionRequest)
+                    time_s = arrived_s if frame.time_s is None else frame.time_s
+                    result |= await tracks.follow(request.body, frame.track, time_s)
     except ServiceError as error:
-        result["error"] = {"code": error.grpc_status, "detail": str(error), "field": error.field}
+        kind = type(error).__name__
+        result["error"] = {"code": error.grpc_status, "detail": str(error), "field": error.field, "kind": kind}
     return result

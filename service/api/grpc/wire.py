@@ -17,6 +17,8 @@ FIXED_BYTES = {1: 8, 5: 4}
 
 OPTIONAL_BOXES = {"lookalike.v1.DetectRequest.region", "lookalike.v1.Interaction.object_box"}
 
+PLACES = ("lines", "zones")
+
 _ANY: TypeAdapter[Any] = TypeAdapter(Any)
 
 
@@ -42,6 +44,8 @@ def _without_typed_lists(fields: dict[str, Any]) -> dict[str, Any]:
             fields[name] = [box["xyxy"] for box in typed["boxes"]]
     if "request" in fields:
         _without_typed_lists(fields["request"])
+    for place in _places(fields):
+        place["points"] = [point["xy"] for point in place["points"]]
     return fields
 
 
@@ -50,7 +54,19 @@ def _with_typed_lists(fields: dict[str, Any]) -> dict[str, Any]:
         fields["typed_click_boxes"] = {"boxes": [{"xyxy": box} for box in fields["click_boxes"]]}
     if "response" in fields:
         _with_typed_lists(fields["response"])
+    for place in _places(fields):
+        place["points"] = [{"xy": point} for point in place["points"]]
+    for kind in PLACES if "totals" in fields else ():
+        fields["totals"][kind] = [
+            {"name": name, "label": label, "counts": counts}
+            for name, by_label in fields["totals"][kind].items()
+            for label, counts in by_label.items()
+        ]
     return fields
+
+
+def _places(frame: dict[str, Any]) -> list[dict[str, Any]]:
+    return [place for kind in PLACES for place in frame.get("track", {}).get(kind, [])]
 
 
 def fields_of(message: Message) -> dict[str, Any]:
