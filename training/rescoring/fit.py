@@ -13,7 +13,7 @@ from lookalike.training.rescoring.episodes import Episode
 HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 64, 1500, 1024, 1e-2, 0.3
 TRUST = 0.7
 """The share of the fitted correction that is applied. On sets left out of the fit, the whole of it overshoots."""
-LEAST_NOISE, NOISE_PER_SHIFT = 0.2, 1.5
+LEAST_NOISE, NOISE_PER_SHIFT = 0.15, 1.0
 """Each cue is fitted under noise, the more as its mean differs between sets, so that it cannot tell the set."""
 OBJECTS_OF_A_SMALL_SET = 60
 """Sets weigh about the same however many objects they have, unless they have hardly more than this."""
