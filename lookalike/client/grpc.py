@@ -75,7 +75,7 @@ class GrpcStream:
         method = METHODS[f"{operation.rpc}Stream"]
         if self._call is None:
             path, parse = f"/{method.containing_service.full_name}/{method.name}", GetMessageClass(method.output_type)
-            start = self._channel.stream_stream(path, response_deserializer=parse.FromString)
+            start: Any = self._channel.stream_stream(path, response_deserializer=parse.FromString)
             self._call = start(iter(self._frames.get, None), metadata=tuple(self._address.headers.items()))
         self._frames.put(write_fields(GetMessageClass(method.input_type), request))
         try:

@@ -17,7 +17,7 @@ def draw_tracks(
 ) -> Image.Image:
     canvas = Canvas(jpeg, *size)
     outlines = {
-        place.name: [(x, y) for x, y in (place.points * scale_4[:2]).tolist()]
+        place.name: [(x, y) for x, y in np.multiply(place.points, scale_4[:2]).tolist()]
         for place in (*options.lines, *options.zones)
     }
     for points in outlines.values():

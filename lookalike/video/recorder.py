@@ -41,7 +41,5 @@ class Recorder:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._file = av.open(f"file:{self._path}", "w", options=KINDS[self._path.suffix.lower()])
         coding = {"preset": "veryfast", "tune": "zerolatency", "g": str(KEY_FRAME_EVERY)}
-        size = {"width": max(2, width // 2 * 2), "height": max(2, height // 2 * 2)}
-        stream = self._file.add_stream("libx264", options=coding, time_base=TICK_S, **size)
-        assert isinstance(stream, av.VideoStream)
-        return stream
+        width, height = (max(2, side // 2 * 2) for side in (width, height))
+        return self._file.add_stream("libx264", options=coding, time_base=TICK_S, width=width, height=height)

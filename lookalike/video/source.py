@@ -116,7 +116,8 @@ class Video:
                 for packet in self._packets():
                     if packet.pts is not None and packet.time_base:
                         end_s = max(end_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                    for picture in self._decoded(stream, packet) if packet.stream is stream else []:
+                    is_ours = packet.stream is stream
+                    for picture in self._decoded(stream, packet) if is_ours else []:
                         first_s = picture.time if first_s is None else first_s
                         time_s = None if picture.time is None or first_s is None else picture.time - first_s
                         yield Frame(number, time_s, picture)
