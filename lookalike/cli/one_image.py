@@ -63,19 +63,21 @@ class Detect(Command, Search, Marks, OneImage):
     """Also outline each object."""
 
     def cli_cmd(self) -> None:
+        from lookalike.client.progress import progress_bar
         from lookalike.datasets.formats.tables import box_table, count_table
         from lookalike.datasets.predictions import Entry
 
         if not (self.box or self.click or self.prompt_set or self.class_ or self.class_list):
             raise ValueError("nothing to look for: give --box, --click, --class or --prompt-set")
         image = self.read()
-        with lookalike.Client(**self.connection()) as client:
+        with lookalike.Client(**self.connection()) as client, progress_bar():
             fields = self.search() | {"masks": self.masks}
             result = client.detect(image, examples=self.examples(), clicks=self.clicks(), **fields)
         require_counts(result)
         self.show(result, image)
         entries = [Entry(str(self.image), self.image.name, result)]
-        tables = {"csv": box_table(entries), "counts": count_table(sorted(result.counts), entries, {})}
+        boxes = box_table(entries, scale=1 if self.masks else None)
+        tables = {"csv": boxes, "counts": count_table(sorted(result.counts), entries, {})}
         text = "".join(tables.get(self.format) or [result.model_dump_json(), "\n"])
         sys.stdout.buffer.write(text.encode(errors="backslashreplace"))  # UTF-8, whatever the console's code page
 
@@ -89,8 +91,10 @@ class Interactions(Command, Scoring, Boxes, Queries, OneImage):
     """The same for an object."""
 
     def cli_cmd(self) -> None:
+        from lookalike.client.progress import progress_bar
+
         image = self.read()
-        with lookalike.Client(**self.connection()) as client:
+        with lookalike.Client(**self.connection()) as client, progress_bar():
             result = client.interactions(
                 image,
                 person_boxes=[numbers("--person-box", text, BOX) for text in self.person_box] or None,

@@ -1,7 +1,9 @@
 """Calls over REST."""
 
 import asyncio
+import secrets
 import ssl
+from contextlib import suppress
 from urllib.parse import quote
 
 import httpx2
@@ -10,9 +12,11 @@ from pydantic_core import to_json
 from lookalike.client.address import CONNECT_TIMEOUT_S, Address
 from lookalike.client.failures import Failure, TimedOut, Unreachable, refusal
 from lookalike.quoting import quoted
+from lookalike.service.runtime.progress import PROGRESS_HEADER, Progress, current_progress
 from lookalike.service.schema.errors import NotFound, Overloaded, ServiceError, TooLarge, Unauthenticated
 from lookalike.service.schema.operations import Fields, Operation
 
+POLL_S = 1.0
 OF_PROXIES: dict[int, type[ServiceError]] = {
     401: Unauthenticated,
     413: TooLarge,
@@ -36,7 +40,7 @@ class RestTransport:
         url, timeout_s = self._address.url, self._address.timeout_s
         try:
             async with asyncio.timeout(timeout_s):
-                reply = await self._http.send(self._request(operation, request))
+                reply = await self._answer(self._request(operation, request))
         except TimeoutError:
             raise Failure(TimedOut(f"{url} did not answer within {timeout_s:g} s")) from None
         except httpx2.TransportError as error:
@@ -58,6 +62,24 @@ class RestTransport:
 
     async def close(self) -> None:
         await self._http.aclose()
+
+    async def _answer(self, request: httpx2.Request) -> httpx2.Response:
+        if (progress := current_progress.get()) is None:
+            return await self._http.send(request)
+        request.headers[PROGRESS_HEADER] = token = secrets.token_hex(16)
+        following = asyncio.create_task(self._follow(token, progress))
+        try:
+            return await self._http.send(request)
+        finally:
+            following.cancel()
+
+    async def _follow(self, token: str, progress: Progress) -> None:
+        while True:
+            await asyncio.sleep(POLL_S)
+            with suppress(httpx2.HTTPError):  # if the server is in trouble, the call itself says so
+                tiles = (await self._http.get(f"/progress/{token}")).raise_for_status().json()
+                if tiles["planned"]:  # another replica knows nothing of the call
+                    progress.done, progress.planned = tiles["done"], tiles["planned"]
 
     def _request(self, operation: Operation, request: Fields) -> httpx2.Request:
         body = dict(request)

@@ -14,6 +14,7 @@ from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.planning import TilePlan
 from lookalike.service.detection.prompts import at_zoom
 from lookalike.service.detection.tiles import Tile, Zoom
+from lookalike.service.runtime.progress import count_tile, expect_tiles
 
 
 def propose(detector: Detector, image: EncodedImage, plan: TilePlan) -> Iterator[HeadOutput]:
@@ -36,6 +37,7 @@ def _search(detector: Detector, image: EncodedImage, plan: TilePlan) -> Generato
     def targets_at(zoom: Zoom) -> list[Target]:
         return [at_zoom(detector, image, zoom, target) for target in plan.overview.targets]
 
+    expect_tiles(len(tiles))
     targets = targets_at(plan.zoom)
     if len(tiles) >= rules.least_tiles and coarse.level >= 0 and plan.least_pixels_at(coarse) >= rules.least_pixels:
         probes, hints = [tiles[index] for index in spread(len(tiles), rules.probes)], []
@@ -47,8 +49,11 @@ def _search(detector: Detector, image: EncodedImage, plan: TilePlan) -> Generato
                 yield output
         tiles = [tile for tile in tiles if tile not in probes]
         if skipping.mostly_empty(hints, rules):
-            look = _passes(detector, image, plan.tiles_at(coarse), targets_at(coarse))
+            coarse_tiles = plan.tiles_at(coarse)
+            expect_tiles(len(coarse_tiles) + len(tiles))
+            look = _passes(detector, image, coarse_tiles, targets_at(coarse))
             tiles = skipping.occupied(tiles, look, np.concatenate(sure), rules)
+            expect_tiles(len(tiles))
     yield from _passes(detector, image, tiles, targets)
 
 
@@ -57,4 +62,6 @@ def _passes(
 ) -> Generator[HeadOutput]:
     with closing(detector.images.tiles(image, tiles)) as encoded:
         for features in encoded:
-            yield run_head(detector, features, targets)
+            output = run_head(detector, features, targets)
+            count_tile()
+            yield output

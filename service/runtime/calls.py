@@ -62,7 +62,7 @@ class Call:
             metrics.REQUEST_SECONDS.labels(self.transport, self.operation).observe(duration_s)
         for stage, seconds in stage_s.items():
             metrics.STAGE_SECONDS[stage].observe(seconds)
-        if status < 400 and self.operation in ("health", "metrics"):
+        if status < 400 and self.operation in ("health", "metrics", "progress"):
             return  # they come every few seconds, and would drown the rest
         # Only the kind of an error: its message may quote what the caller sent.
         fields: dict[str, object] = {"transport": self.transport, "operation": self.operation, "status": status}

@@ -1,4 +1,4 @@
-"""The routes under /v1, one for each row of the table of operations."""
+"""The routes under /v1, one for each row of the table of operations, and one for their progress."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -10,7 +10,9 @@ from lookalike.quoting import quoted
 from lookalike.service.api.dispatch import CheckedRequest
 from lookalike.service.api.rest import openapi
 from lookalike.service.api.rest.bodies import read_bytes, read_message, read_uploaded_set, while_caller_waits
+from lookalike.service.api.rest.progress import ProgressBoard
 from lookalike.service.core import Service
+from lookalike.service.runtime.progress import PROGRESS_HEADER
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.messages import Message, PromptSet
 from lookalike.service.schema.operations import OPERATIONS, Fields, Operation
@@ -22,19 +24,24 @@ INERT_FILE_HEADERS = {"content-disposition": "attachment", "content-security-pol
 
 def api_routes(service: Service) -> APIRouter:
     routes = APIRouter(prefix="/v1", responses=openapi.PROBLEMS)
+    board = ProgressBoard()
+    routes.add_api_route("/progress/{token}", board.progress, include_in_schema=False)
     for operation in OPERATIONS:
-        endpoint, description = _endpoint(service, operation), openapi.described(operation)
+        endpoint, description = _endpoint(service, operation, board), openapi.described(operation)
         routes.add_api_route(operation.path, endpoint, methods=[operation.verb], name=operation.name, **description)
     return routes
 
 
-def _endpoint(service: Service, operation: Operation) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(service: Service, operation: Operation, board: ProgressBoard) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         if request.query_params:
             raise InvalidRequest(f"the URL has the query {quoted(request.url.query)}; fields go in the request's body")
         target = operation.target(request.path_params | _conditions(operation, request))
-        work = CheckedRequest(operation, target, await _body(operation, request, service)).answer(service)
-        reply = await (while_caller_waits(request, work) if operation.needs_model else work)
+        checked = CheckedRequest(operation, target, await _body(operation, request, service))
+        if not operation.needs_model:
+            return _response(await checked.answer(service), target.name)
+        with board.posted(request.headers.get(PROGRESS_HEADER)):
+            reply = await while_caller_waits(request, checked.answer(service))
         return _response(reply, target.name)
 
     return endpoint

@@ -55,12 +55,14 @@ const unlessExists = (replace) => (replace ? {} : { "if-none-match": "*" });
 /** A field's text in a form, where lists are JSON. */
 export const formText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
-export function find(route, file, fields, signal) {
+export function find(route, file, fields, token, signal) {
   const body = new FormData();
   body.append("image", file, "image");
   for (const [name, value] of Object.entries(fields)) body.append(name, formText(value));
-  return json("POST", `v1/${route}`, { body, signal, file });
+  return json("POST", `v1/${route}`, { body, signal, file, headers: { "x-progress-token": token } });
 }
+
+export const getProgress = (token, signal) => json("GET", `v1/progress/${token}`, { signal });
 
 async function readPreview(reply) {
   const [width, height] = reply.headers.get("x-image-size").split("x").map(Number);

@@ -1,7 +1,9 @@
 // The results on show, as files.
 
+import { distance } from "./boxes.js";
 import { reporting } from "./dialogs.js";
 import { byId, plural, saveFile, setText } from "./dom.js";
+import { segmentOf, unoutlined, wantsOutlines } from "./outlines.js";
 import { picture } from "./picture.js";
 import {
   countsIn,
@@ -13,7 +15,7 @@ import {
   thresholdOf,
   whyNoCount,
 } from "./results.js";
-import { onUpdate, state } from "./state.js";
+import { onUpdate, state, update } from "./state.js";
 
 const CORNERS = ["x1", "y1", "x2", "y2"];
 const BOX_COLUMNS = {
@@ -25,6 +27,7 @@ const BOX_COLUMNS = {
     ...["person", "object"].flatMap((part) => CORNERS.map((corner) => `${part}_${corner}`)),
   ],
 };
+const MASK_COLUMNS = ["area", "length", "object_width", "polygons"];
 const dialog = byId("downloads-dialog");
 
 /** Why a photo has no result. It is never left out, or it would pass for one with nothing in it. */
@@ -61,7 +64,7 @@ function csv(columns, rowsOf) {
 function record(photo) {
   if (errorOf(photo)) return { file: photo.file.name, error: errorOf(photo) };
   const { click_boxes, ...reply } = resultOf(photo).reply;
-  const found = foundIn(photo).map(({ kind, ...fields }) => fields);
+  const found = foundIn(photo).map(({ kind, ...fields }) => ({ ...fields, ...segmentOf(photo, fields.box) }));
   const common = { file: photo.file.name, ...reply, threshold: mainThreshold() };
   if (state.mode === "interactions") return { ...common, interactions: found };
   const own = [...countsIn(photo).keys()].filter((label) => thresholdOf(label) !== mainThreshold());
@@ -74,12 +77,24 @@ const named = (suffix) => `${state.photos.length === 1 ? stem(state.photo) : "lo
 const boxRow = ({ label, verb, object, absent, score, box, person_box, object_box }) =>
   box ? [label, score, ...box] : [absent ? `not ${verb}` : verb, object, score, ...person_box, ...(object_box ?? Array(4).fill(null))];
 
+/** The length and the width are the sides of the rotated box. An empty mask has no measures. */
+function maskCells({ area, rotated_box: corners, polygons } = {}) {
+  if (!area) return [];
+  const sides = [corners[0], corners[2]].map((corner) => Number(distance(corners[1], corner).toPrecision(6)));
+  return [area, Math.max(...sides), Math.min(...sides), JSON.stringify(polygons)];
+}
+
 const FILES = {
   counts: () => [
     named("counts.csv"),
     csv(["label", "count"], (photo) => (countsIn(photo).size ? [...countsIn(photo)] : [[null, 0]])),
   ],
-  boxes: () => [named("boxes.csv"), csv(BOX_COLUMNS[state.mode], (photo) => foundIn(photo).map(boxRow))],
+  boxes: () => [
+    named("boxes.csv"),
+    csv([...BOX_COLUMNS[state.mode], ...(wantsOutlines() ? MASK_COLUMNS : [])], (photo) =>
+      foundIn(photo).map((shape) => [...boxRow(shape), ...maskCells(segmentOf(photo, shape.box))]),
+    ),
+  ],
   json: () => [
     named("results.json"),
     new Blob([JSON.stringify(state.photos.map(record))], { type: "application/json" }),
@@ -89,7 +104,8 @@ const FILES = {
 
 onUpdate(() => {
   if (!state.photo) return;
-  const awaited = state.photos.filter(isAwaited).length;
+  const isUnfinished = (photo) => isAwaited(photo) || (!photo.error && unoutlined(photo).length > 0);
+  const awaited = state.photos.filter(isUnfinished).length;
   const without = state.photos.filter((photo) => !isAwaited(photo) && errorOf(photo)).length;
   const scope = state.photos.length === 1 ? "this photo" : `all ${state.photos.length} photos`;
   const gaps = without ? ` ${plural(without, "photo has", "photos have")} no result, and the files say why.` : "";
@@ -103,12 +119,16 @@ onUpdate(() => {
   for (const button of byId("downloads").children) {
     button.disabled =
       button.value === "picture"
-        ? isAwaited(state.photo) || Boolean(errorOf(state.photo)) || !state.photo.levels
-        : awaited > 0;
+        ? isUnfinished(state.photo) || Boolean(errorOf(state.photo)) || !state.photo.levels
+        : state.photos.some(button.value === "counts" ? isAwaited : isUnfinished);
   }
 });
 
-byId("open-downloads").onclick = () => dialog.showModal();
+byId("open-downloads").onclick = () => {
+  dialog.showModal();
+  update({ isDownloading: true });
+};
+dialog.onclose = () => update({ isDownloading: dialog.open });
 for (const button of byId("downloads").children) {
   button.onclick = reporting(async () => {
     saveFile(...(await FILES[button.value]()));

@@ -26,7 +26,7 @@ export async function errorOfReply(reply) {
   const cause = field && detail.startsWith(`${field}: `) ? detail.slice(field.length + 2) : detail;
   const sentence = `${cause[0].toUpperCase()}${cause.slice(1)}.`.replaceAll("`", "");
   const text = kind === "Fault" ? `The service failed. Its log has the cause, under ${id}.` : (TEXTS[kind] ?? sentence);
-  return Object.assign(new PlainError(text), { kind, field });
+  return Object.assign(new PlainError(text), { kind, field, retryAfterS: Number(reply.headers.get("retry-after")) || 0 });
 }
 
 /** Any other error is a fault of the page, and its text is for the console. */

@@ -59,12 +59,18 @@ onUpdate(() => {
 });
 
 byId("teach").onclick = teach;
-byId("add-query").onsubmit = (event) => {
+
+/** "not" before a verb asks who is not doing it. */
+function ask(event) {
   event.preventDefault();
-  const [typed, object] = [...new FormData(event.target).values()].map((text) => text.trim());
+  const fields = Object.fromEntries(new FormData(event.target));
+  const [typed, object] = [(fields.verb ?? fields.action).trim(), fields.object?.trim()];
   const verb = typed.replace(/^not\s+/i, "");
-  const query = { verb, ...(object && { object }), ...(verb !== typed && { absent: true }) };
+  const kind = verb === typed ? fields.action && { action: true } : { absent: true };
+  const query = { verb, ...(object && { object }), ...kind };
   const isNew = !state.queries.some((other) => nameOf(other) === nameOf(query));
   if (verb && isNew) update({ queries: [...state.queries, query] });
   event.target.reset();
-};
+}
+
+byId("add-query").onsubmit = byId("add-action").onsubmit = ask;

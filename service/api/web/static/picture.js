@@ -4,7 +4,7 @@ import { colourOf, INK } from "./colours.js";
 import { joined } from "./dom.js";
 import { paint, shortened } from "./paint.js";
 import { marksOf } from "./requests.js";
-import { countsIn, foundIn, resultOf, totalOf } from "./results.js";
+import { countsIn, foundIn, nameOf, resultOf, totalOf } from "./results.js";
 import { state } from "./state.js";
 
 const PICTURE_SIDE = 1400; // lines and text are as large as if the picture were shown at this size
@@ -16,7 +16,7 @@ const font = (pixels) => `600 ${pixels}px Inter, system-ui, sans-serif`;
 /** Each has a place under the photo. The most frequent come first. */
 function legendOf(photo, width) {
   const ruler = Object.assign(new OffscreenCanvas(1, 1).getContext("2d"), { font: font(17) });
-  const verbs = new Map(foundIn(photo).map(({ verb, object }) => [`${verb} ${object}`, verb]));
+  const verbs = new Map(foundIn(photo).map((shape) => [nameOf(shape), shape.verb]));
   const counts = [...countsIn(photo)].sort(([, a], [, b]) => b - a);
   const entries = counts.slice(0, MAX_ENTRIES).map(([name, count]) => ({
     text: `${shortened(name)}: ${count.toLocaleString("en")}`,

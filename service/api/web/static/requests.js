@@ -76,7 +76,8 @@ export const fieldsFor = derived((photo) => {
   const prompt_set = state.set?.name;
   if (state.mode === "interactions") {
     return given({
-      queries: state.queries,
+      queries: state.queries.filter((query) => !query.action),
+      actions: state.queries.filter((query) => query.action).map((query) => query.verb),
       person_boxes: boxesOf("person"),
       object_boxes: boxesOf("object"),
       examples,

@@ -61,6 +61,8 @@ export const countsIn = derived((photo) => {
   // A question may be answered under other names, and one with a warning may have had no chance.
   const isSure = reply?.counts || (reply && !reply.warnings.length && !foundIn(photo).length);
   const counts = new Map(isSure ? lookedFor(reply).map((label) => [label, 0]) : []);
+  if (reply?.skipped_queries && !reply.warnings.length)
+    for (const { verb } of state.queries.filter(isAction)) counts.set(verb, 0);
   for (const shape of foundIn(photo)) counts.set(nameOf(shape), (counts.get(nameOf(shape)) ?? 0) + 1);
   return counts;
 });
@@ -85,8 +87,13 @@ export const totalOf = (photo) =>
     ? "–"
     : `${foundIn(photo).length.toLocaleString("en")}${resultOf(photo).reply.truncated ? "+" : ""}`;
 
-export const nameOf = (shape) =>
-  shape.verb ? `${shape.absent ? "not " : ""}${shape.verb} ${shape.object ?? "anything"}` : (shape.label ?? shape.kind);
+/** Of a question or of a result. */
+const isAction = ({ action, kind, object, absent }) => action || (kind === "interaction" && !object && !absent);
+
+export function nameOf(shape) {
+  if (!shape.verb) return shape.label ?? shape.kind;
+  return isAction(shape) ? shape.verb : `${shape.absent ? "not " : ""}${shape.verb} ${shape.object ?? "anything"}`;
+}
 
 export const allLabels = derived(() => [
   ...new Set([...(state.set?.labels ?? []), ...state.labels, ...exampleCounts().keys()]),

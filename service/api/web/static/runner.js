@@ -5,14 +5,15 @@
 
 import * as api from "./api.js";
 import { notify } from "./dialogs.js";
+import { byId } from "./dom.js";
 import { bytesOf, wordsFor } from "./errors.js";
 import { outlineJob, tightened } from "./outlines.js";
+import { findPatiently } from "./progress.js";
 import { fieldsFor, keyFor, markAt, promptMarks, ROUTES } from "./requests.js";
 import { ALL_RESULTS, floorThreshold, isAwaited } from "./results.js";
 import { fetchSet, followSet, takeLearnt } from "./set-in-use.js";
 import { onUpdate, state, update } from "./state.js";
 
-const MODEL_POLL_MS = 5000;
 const THUMBNAIL_SIDE = 160;
 const SMALLEST_LEVEL_SIDE = 1024;
 const MAX_COPIED_BYTES = 2 ** 29; // beyond this, a photo is copied only once it is shown
@@ -42,7 +43,8 @@ function nextJob() {
     if (outlineJob(photo)) return outlineJob(photo);
   }
   const [unseen, stale] = [readable.find((each) => !each.thumbnail), readable.find(isAwaited)];
-  return unseen ? previewJob(unseen, "thumbnail") : stale ? findJob(stale) : null;
+  if (unseen || stale) return unseen ? previewJob(unseen, "thumbnail") : findJob(stale);
+  return (state.isDownloading && readable.values().map(outlineJob).find(Boolean)) || null;
 }
 
 /** A job's `work` changes nothing. It returns the function that does. */
@@ -98,7 +100,7 @@ function findJob(photo) {
     update({ results: { ...photo.results, [mode]: { key: keyFor(photo), floor, ...result } } }, photo);
 
   async function work(signal) {
-    const answer = await api.find(ROUTES[mode], photo.file, fields, signal).catch((error) => {
+    const answer = await findPatiently(ROUTES[mode], photo.file, fields, signal).catch((error) => {
       if (!set || error.kind !== "NotFound") throw error;
     });
     if (!answer) return () => followSet(null);
@@ -124,7 +126,6 @@ function findJob(photo) {
 
   /** A click that is refused would block every later call, so it goes. */
   function fail(error) {
-    if (error.kind === "ModelLoading") setTimeout(retry, MODEL_POLL_MS);
     const mark = markAt(error.field, sent);
     if (!mark?.point) return store({ error: wordsFor(error) });
     notify("warning", "Your click found no object. Drag a box round it instead.");
@@ -133,6 +134,17 @@ function findJob(photo) {
   }
   return { photo, key: `${key} ${floor}`, work, fail };
 }
+
+/** Stops the search on every photo that waits for one. The marks stay, and a change to them starts it again. */
+function cancel() {
+  if (running?.cancel) return running.cancel();
+  for (const photo of state.photos.filter(isAwaited)) {
+    const result = { key: keyFor(photo), floor: 0, error: "The search was cancelled.", isCancelled: true };
+    update({ results: { ...photo.results, [state.mode]: result } }, photo);
+  }
+}
+
+byId("cancel").onclick = cancel;
 
 export function retry() {
   for (const photo of state.photos) {

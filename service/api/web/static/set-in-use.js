@@ -50,7 +50,7 @@ export function takeLearnt(learnt) {
 /** With no question the service looks for all that the set teaches, but a question would hide it. */
 function askAboutNewlyTaught(shapes) {
   if (!state.queries.length) return;
-  const keyOf = ({ verb, object }) => JSON.stringify([verb, object]);
+  const keyOf = ({ verb, object, absent, action }) => JSON.stringify([verb, object, absent, action]);
   const known = new Set(state.set?.shapes.map((shape) => shape.id));
   const taught = shapes.filter(({ kind, id }) => kind === "taught" && !known.has(id));
   const queries = [...state.queries, ...taught.map(({ verb, object }) => ({ verb, object }))];

@@ -3,12 +3,14 @@
 import { BASE_URL, formText, SAMPLE_PATH, usesKey } from "./api.js";
 import { notify } from "./dialogs.js";
 import { byId, saveFile, setPressed, setText } from "./dom.js";
+import { wantsOutlines } from "./outlines.js";
 import { fieldsFor, ROUTES } from "./requests.js";
 import { ALL_RESULTS, allLabels, foundIn, thresholdsInUse } from "./results.js";
 import { changedThresholds } from "./saving.js";
 import { onUpdate, state } from "./state.js";
 
 const RESULTS_WITHIN_DEFAULT_LIMIT = 100; // in either mode
+const AREAS = ", [each.area for each in result.detections]";
 const languages = byId("languages").children;
 let language = "curl";
 
@@ -59,7 +61,7 @@ function python(route, { file, origin }, fields) {
     `    ${isSample ? `urlopen(${literal(BASE_URL + SAMPLE_PATH)}).read()` : literal(file.name)},`,
     ...Object.entries(fields).map(([name, value]) => `    ${name}=${spread(value)},`),
     ")",
-    `print(result.${route === "detect" ? "counts" : "interactions"})`,
+    `print(result.${route === "detect" ? "counts" : "interactions"}${fields.masks ? AREAS : ""})`,
   ].join("\n");
 }
 
@@ -68,7 +70,8 @@ function show() {
   const { fields, note = "" } = thresholdFields();
   const limit = foundIn(photo).length > RESULTS_WITHIN_DEFAULT_LIMIT && { max_detections: ALL_RESULTS };
   setPressed(languages, (button) => button.value === language);
-  setText(byId("code"), { curl, python }[language](ROUTES[mode], photo, { ...fieldsFor(photo), ...fields, ...limit }));
+  const all = { ...fieldsFor(photo), ...fields, ...limit, ...(wantsOutlines() && { masks: true }) };
+  setText(byId("code"), { curl, python }[language](ROUTES[mode], photo, all));
   const key = usesKey() ? ", with LOOKALIKE_API_KEY set" : "";
   const where = { sample: "Run it anywhere", pasted: "Save the pasted photo, and run it in that folder" }[photo.origin];
   setText(byId("code-note"), `${where ?? "Run it in the photo's folder"}${key}. ${note}`);

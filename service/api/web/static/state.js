@@ -19,13 +19,13 @@ export const state = {
   names: [], // those of the labels that are looked for by name
   knownNames: null, // that the detector finds without the tower for open words
   unknownNames: new Set(), // that the service did not look for
-  queries: [],
+  queries: [], // one that is an `action` has only a verb
   set: null, // the prompt set in use
   defaults: null, // the models' thresholds, by mode
   thresholds: {}, // the user's, by mode
   classThresholds: new Map(), // the user's, by label, in place of the set's; null stands for the main one
   outlines: false, // whether they are wanted; each photo keeps its own `outlines`, by box
-  awaitsMaskModel: false,
+  isDownloading: false, // every photo then needs its outlines, and not only the one on show
   correction: null, // the latest, while its changes are on show
   history: [],
 };

@@ -18,7 +18,7 @@ onUpdate(() => {
 
   const isBusy = !photo.error && (!photo.levels || isAwaited(photo));
   byId("workspace").ariaBusy = String(isBusy);
-  const { reply, sent, error } = resultOf(photo) ?? {};
+  const { reply, sent, error, isCancelled } = resultOf(photo) ?? {};
   const unit = () => (whyNoCount(photo) ? "no count" : reply.truncated ? "found; a cap was reached" : "found");
   setText(byId("count"), reply ? totalOf(photo) : "–");
   setText(byId("count-unit"), reply ? unit() : isBusy ? "looking…" : "");
@@ -26,6 +26,7 @@ onUpdate(() => {
 
   const failure = photo.error ?? (isBusy ? null : error);
   byId("failure").hidden = !failure;
+  byId("failure").classList.toggle("error", !isCancelled);
   setText(byId("failure").firstElementChild, failure ?? "");
   syncList(byId("warnings"), "warning-row", reply?.warnings ?? [], (row, warning) => {
     const mark = markAt(warning, sent);
