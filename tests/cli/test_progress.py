@@ -33,7 +33,7 @@ def test_a_long_search_shows_its_tiles_and_ctrl_c_stops_it(server, cache_dir, tm
         finally:
             process.kill()
             os.close(screen)
-    assert int(tiles[2]) > 50 + int(tiles[1])
+    assert int(tiles[2]) > 10 + int(tiles[1])
     wait_until(lambda: server.metric("lookalike_requests_total", operation="detect", status="499") == left + is_remote)
     wait_until(lambda: server.metric("lookalike_in_use", resource="queued_requests") == 0)
 

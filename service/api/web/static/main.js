@@ -16,6 +16,7 @@ import "./saving.js";
 import "./sets.js";
 import "./downloads.js";
 import "./snippets.js";
+import "./places.js";
 import "./autosave.js";
 
 import { byId } from "./dom.js";

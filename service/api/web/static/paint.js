@@ -95,7 +95,7 @@ export function drawCursor(context, [x, y]) {
 const colourFor = (shape) => MARK_COLOURS[shape.kind] ?? colourOf(shape.verb ?? shape.label);
 const toRect = ([x1, y1, x2, y2]) => [x1, y1, x2 - x1, y2 - y1];
 
-function stroke(context, path, colour, lineWidth) {
+export function stroke(context, path, colour, lineWidth) {
   Object.assign(context, { strokeStyle: HALO, lineWidth: lineWidth + 2 }).stroke(path);
   Object.assign(context, { strokeStyle: colour, lineWidth }).stroke(path);
 }
@@ -139,7 +139,7 @@ function drawPair(context, boxes, colour) {
   drawDot(context, to, colour, 4);
 }
 
-function drawDot(context, [x, y], fillStyle, radius) {
+export function drawDot(context, [x, y], fillStyle, radius) {
   const dot = new Path2D();
   dot.arc(x, y, radius, 0, 2 * Math.PI);
   Object.assign(context, { fillStyle }).fill(dot);

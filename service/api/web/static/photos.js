@@ -4,6 +4,7 @@ import { getSample } from "./api.js";
 import { passColour } from "./colours.js";
 import { ask, notify, reporting } from "./dialogs.js";
 import { byId, drawCrop, joined, onFiles, plural, setNote, syncList } from "./dom.js";
+import { openPlaces } from "./places.js";
 import { exampleCounts } from "./requests.js";
 import { isAwaited, resultOf, totalOf } from "./results.js";
 import { setLabels } from "./set-in-use.js";
@@ -16,6 +17,7 @@ export const showPhoto = (photo) => update({ photo, selected: null });
 
 /** `origin` is "sample" or "pasted" for a photo that the user has no file of. */
 function open(files, origin) {
+  if (files.length === 1 && (files[0].type.startsWith("video/") || byId("places-dialog").open)) return openPlaces(files[0]);
   // The sample makes way, or its class would be given to the user's boxes, and its examples saved in their set.
   for (const photo of state.photos) if (photo.origin === "sample") remove(photo);
   openPhotos(files.map((file) => ({ file, origin, marks: [] })));

@@ -23,7 +23,7 @@ function thresholdFields() {
   return { fields, note: "A call has one threshold, so this has the lowest. Save to a set to get each class's own." };
 }
 
-const shell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+export const shell = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 function curl(route, { file, origin }, fields) {
   const isSample = origin === "sample";
@@ -78,8 +78,8 @@ function show() {
   byId("save-photo").hidden = photo.origin !== "pasted";
 }
 
-function copy() {
-  getSelection().selectAllChildren(byId("code"));
+export function copyText(element) {
+  getSelection().selectAllChildren(element);
   // A page that is served over plain HTTP to another machine has no `navigator.clipboard`.
   if (document.execCommand("copy")) notify("done", "Copied.");
   else notify("warning", "The browser refused to copy. The code is selected: press Ctrl+C.");
@@ -87,7 +87,7 @@ function copy() {
 
 onUpdate(() => (byId("open-code").disabled = !(state.photo?.levels && fieldsFor(state.photo))));
 
-byId("copy").onclick = copy;
+byId("copy").onclick = () => copyText(byId("code"));
 byId("save-photo").onclick = () => saveFile(state.photo.file.name, state.photo.file);
 byId("open-code").onclick = () => {
   show();

@@ -16,6 +16,7 @@ def test_the_page_may_load_only_its_own_files(server):
     reply = server.http.get("/")
     assert reply.headers["content-type"] == "text/html; charset=utf-8"
     policy = dict(rule.split(" ", 1) for rule in reply.headers["content-security-policy"].split("; "))
+    assert policy.pop("media-src") == "blob:"  # a video that the user opens
     assert policy["default-src"] == "'none'" and set(policy.values()) == {"'none'", "'self'", "'script'"}
     assert server.http.get("/web/..%2Froutes.py").status_code == 404
 

@@ -31,8 +31,6 @@ def test_an_action_waits_for_the_tower_and_is_in_the_downloads_and_the_code(user
     times = []
 
     def refuse_once(route):
-        if b'name="actions"' not in (route.request.post_data_buffer or b'name="actions"'):
-            return route.fallback()
         times.append(time.monotonic())
         if len(times) > 1:
             return route.fallback()
@@ -42,7 +40,7 @@ def test_an_action_waits_for_the_tower_and_is_in_the_downloads_and_the_code(user
     user.press("Interactions")
     user.settle()
     user.page.route("**/v1/interactions", refuse_once)
-    user.page.get_by_label("Action", exact=True).fill("posing for a portrait")
+    user.page.get_by_label("Action", exact=True).fill("wearing a space suit")
     user.keys("Enter")
     user.sees("Fetching the model that reads new words", "#progress")
     expect(user.page.locator("#failure")).to_be_hidden()
@@ -51,10 +49,10 @@ def test_an_action_waits_for_the_tower_and_is_in_the_downloads_and_the_code(user
 
     user.set_threshold(float(user.page.get_attribute("#threshold", "min")))
     fields = user.fields()
-    assert fields["actions"] == ["posing for a portrait"] and "queries" not in fields
-    assert [(row["label"], row["count"]) for row in user.rows("counts")] == [("posing for a portrait", "1")]
+    assert fields["actions"] == ["wearing a space suit"] and "queries" not in fields
+    assert [(row["label"], row["count"]) for row in user.rows("counts")] == [("wearing a space suit", "1")]
     (row,) = user.rows("boxes")
-    assert (row["verb"], row["object"], row["object_x1"]) == ("posing for a portrait", "", "") and row["person_x2"]
+    assert (row["verb"], row["object"], row["object_x1"]) == ("wearing a space suit", "", "") and row["person_x2"]
 
 
 def test_masks_of_every_photo_are_in_the_downloads_and_the_code(user, server, sets, masks):
