@@ -117,3 +117,9 @@ def test_masks_are_printed_and_drawn(lookalike, photo, tmp_path):
     reply = json.loads(lookalike("detect", photo, "--box", BOX, "--masks", "--draw", "drawn.png").out)
     assert all(900 < each["area"] < 3500 and each["polygons"] for each in reply["detections"])
     assert np.ptp(Image.open(tmp_path / "drawn.png").getpixel((213, 194))) > 15, "a grey coin is tinted"
+
+
+def test_the_csv_measures_masks(lookalike, photo, masks):
+    out = lookalike("detect", photo, "--box", BOX, "--masks", "--max-detections", 1, "--format", "csv").out
+    (row,) = csv.DictReader(out.splitlines())
+    assert float(row["area"]) == pytest.approx(np.pi / 4 * float(row["length"]) * float(row["object_width"]), rel=0.2)

@@ -192,6 +192,7 @@ def test_the_key_is_asked_for_and_is_in_no_url_code_or_storage(visit, cache_dir,
     key = {"LOOKALIKE_API_KEY": "open-sesame-4711"}
     with running_server(tmp_path, cache_dir, env=key) as locked:
         assert locked.http.post("/web/preview/full", content=saved(picture("coins"))).status_code == 401
+        assert locked.http.get(f"/v1/progress/{'a' * 32}").status_code == 401
         user = visit(locked)
         user.choose()
         for attempt in ("wrong", key["LOOKALIKE_API_KEY"]):

@@ -47,7 +47,6 @@ def test_an_action_waits_for_the_tower_and_is_in_the_downloads_and_the_code(user
     user.settle()
     assert times[1] - times[0] >= 2
 
-    user.set_threshold(float(user.page.get_attribute("#threshold", "min")))
     fields = user.fields()
     assert fields["actions"] == ["wearing a space suit"] and "queries" not in fields
     assert [(row["label"], row["count"]) for row in user.rows("counts")] == [("wearing a space suit", "1")]
