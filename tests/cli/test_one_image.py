@@ -33,7 +33,7 @@ def test_help_and_version_load_nothing_heavy(lookalike):
         "onnxruntime",
         "torch",
     }
-    assert "Label every image in a folder" in done.stdout
+    assert "Label every image and video in a folder" in done.stdout
     usage = lookalike("label", "--help").out
     assert "--class TEXT" in usage and "(default: 4)" in " ".join(usage.split()) and "None" not in usage
 
