@@ -9,6 +9,7 @@ import numpy as np
 from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR, SHIPPED_INTERACTIONS
 from lookalike.models.inp_cc.suppression import DUPLICATE_IOU
 from lookalike.models.overlap import iou
+from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.towers.source import file_sha256
 from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.detector import Detector
@@ -20,6 +21,7 @@ from lookalike.service.detection.pipeline import search
 from lookalike.service.detection.planning import TileBudget
 from lookalike.service.detection.prompts import embed, gather_prompts
 from lookalike.service.detection.replies import DEFAULT_MAX_DETECTIONS
+from lookalike.service.detection.rescoring import logit
 from lookalike.service.interactions import taught
 from lookalike.service.interactions.answers import Answer
 from lookalike.service.interactions.clip_design import ClipNetwork
@@ -110,7 +112,9 @@ class Recogniser:
                 if label is not None:
                     is_own = label in drawn.positives or label in stored.positives
                     objects = self._by_example(inquiry, label, (drawn, stored if is_own else shown.objects))
-                answers += self._pair_answers(inquiry, objects, questions, limit + 1)
+                own = shown if request.threshold is None else taught.NOTHING_TAUGHT
+                thresholds_C = np.array([own.threshold(*each.spelt, threshold) for each in questions])
+                answers += self._pair_answers(inquiry, objects, questions, thresholds_C, limit + 1)
             answers += inquiry.open_object_answers([each for each in asked if each.thing.is_open])
             answers += inquiry.action_answers(list(dict.fromkeys(actions)))
             answers += inquiry.absent_answers(each.absent_as for each in asked if each.absent_as and each.sure)
@@ -136,7 +140,12 @@ class Recogniser:
         )
 
     def _pair_answers(
-        self, inquiry: Inquiry, objects: Given | None, questions: Sequence[Question], count: int
+        self,
+        inquiry: Inquiry,
+        objects: Given | None,
+        questions: Sequence[Question],
+        thresholds_C: np.ndarray,
+        count: int,
     ) -> list[Answer]:
         """The inquiry is told of the scores that its `absent` queries need."""
         has_objects = objects is None or len(objects.scores_N)
@@ -147,9 +156,12 @@ class Recogniser:
         scores_PC = self._scores(inquiry, pairs, questions).astype(float)
         for column, question in enumerate(questions):
             if question.absent_as:
-                inquiry.note_doing(question.absent_as, pairs.boxes_P24[:, 0], scores_PC[:, column])
+                doing_P = scores_PC[:, column]
+                if (own := thresholds_C[column]) != inquiry.threshold:  # so that it parts doing from not doing
+                    doing_P = sigmoid(logit(doing_P) - logit(own) + logit(inquiry.threshold))
+                inquiry.note_doing(question.absent_as, pairs.boxes_P24[:, 0], doing_P)
                 scores_PC[:, column] = -1
-        return self._best(pairs, scores_PC, questions, inquiry.threshold, count, exact=inquiry.is_exact)
+        return self._best(pairs, scores_PC, questions, thresholds_C, count, exact=inquiry.is_exact)
 
     def _by_example(self, inquiry: Inquiry, label: str, sources: Sequence[ClassList]) -> Given:
         """Each label is looked for alone, so that its scores do not depend on what else is asked."""
@@ -197,13 +209,13 @@ class Recogniser:
         pairs: Pairs,
         scores_PC: np.ndarray,
         questions: Sequence[Question],
-        threshold: float,
+        thresholds_C: np.ndarray,
         count: int,
         *,
         exact: bool,
     ) -> list[Answer]:
         """At least `count`, if there are so many. With `exact`, boxes that overlap are still different ones."""
-        passing_N, tried = np.flatnonzero(scores_PC >= threshold), 2 * count
+        passing_N, tried = np.flatnonzero(scores_PC >= thresholds_C), 2 * count
         while True:  # suppression only looks upwards, so it need only see the best
             best_N = passing_N
             if tried < len(passing_N):

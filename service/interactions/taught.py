@@ -1,12 +1,13 @@
 """Interactions by example: what a prompt set's person-and-object pairs teach."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.embeddings import Embeddings, unit
+from lookalike.service.schema.doings import taught_label
 from lookalike.service.schema.messages import StoredExample, StoredInteraction
 from lookalike.service.text.tower import Tower
 from lookalike.service.text.vocabulary import root
@@ -29,7 +30,10 @@ def object_example(each: StoredInteraction, label: str) -> StoredExample:
 
 
 class Taught:
-    def __init__(self, examples: Sequence[StoredInteraction], vectors_NV: np.ndarray) -> None:
+    def __init__(
+        self, examples: Sequence[StoredInteraction], vectors_NV: np.ndarray, thresholds: Mapping[str, float] = {}
+    ) -> None:
+        """`thresholds` are all those of the set."""
         split = 1 + int(vectors_NV[0, 0]) if examples else 0
         rows, spelt, labels = defaultdict(list), dict[tuple[str, str], tuple[str, str]](), dict[str, str]()
         for index, each in enumerate(examples):
@@ -41,6 +45,11 @@ class Taught:
         self.classes = list(spelt.values())
         """As their first examples spell them."""
         self._means = {key: vectors_NV[indices, 1:split].mean(0) for key, indices in rows.items()}
+        self._thresholds = {
+            (root(each.verb), root(each.object)): thresholds[taught_label(each)]
+            for each in sorted(examples, key=taught_label)
+            if taught_label(each) in thresholds
+        }
         things = [object_example(each, labels[root(each.object)]) for each in examples]
         self.objects = ClassList.of(things, Embeddings.unpacked(vectors_NV[:, split:]))
 
@@ -49,6 +58,9 @@ class Taught:
         if not self._means:
             return None
         return self._means.get((root(verb), root(thing)), self._means.get((root(verb), None)))
+
+    def threshold(self, verb: str, thing: str, usual: float) -> float:
+        return self._thresholds.get((root(verb), root(thing)), usual) if self._thresholds else usual
 
     @property
     def nbytes(self) -> int:

@@ -274,5 +274,7 @@ class PromptSets:
 
 def _assemble(snapshot: Snapshot) -> LoadedSet:
     held = snapshot.prompt_set
-    taught = Taught(held.interactions, vectors_of(held.interactions, snapshot.embeddings))
-    return LoadedSet(held.version, SetKnowledge(classes_of(held, snapshot.embeddings), held.thresholds), taught)
+    taught = Taught(held.interactions, vectors_of(held.interactions, snapshot.embeddings), held.thresholds)
+    classes = classes_of(held, snapshot.embeddings)
+    thresholds = {label: held.thresholds[label] for label in classes.labels if label in held.thresholds}
+    return LoadedSet(held.version, SetKnowledge(classes, thresholds), taught)

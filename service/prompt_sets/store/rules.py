@@ -7,6 +7,7 @@ from lookalike.quoting import quoted
 from lookalike.service.prompt_sets.store import completeness
 from lookalike.service.prompt_sets.store.overruling import overruled_examples
 from lookalike.service.prompt_sets.store.records import MARK_LISTS, Change, Head, Mark, content, marks, no_such_set
+from lookalike.service.schema.doings import taught_label
 from lookalike.service.schema.errors import AlreadyExists, InvalidRequest, NotFound, Overloaded, VersionMismatch
 from lookalike.service.schema.messages import (
     MAX_COMPLETE_IMAGES_PER_SET,
@@ -123,10 +124,11 @@ def _not_yet_held(held: list[Mark], change: Change) -> list[Mark]:
 
 def _thresholds(prompt_set: PromptSet, change: Change) -> dict[str, float]:
     labels = {example.label for example in prompt_set.examples if not example.negative}.union(prompt_set.classes)
+    labels.update(map(taught_label, prompt_set.interactions))
     if strays := {label for label, score in change.thresholds.items() if score is not None} - labels:
         raise InvalidRequest(
             f"prompt set {quoted(prompt_set.name)} has no positive example labelled {quoted(min(strays))}, "
-            "and no such class name",
+            "and no such class name or interaction",
             field="thresholds",
         )
     wanted = {**({} if change.clear_thresholds else prompt_set.thresholds), **change.thresholds}

@@ -193,3 +193,22 @@ def test_detection_leaves_a_sets_interactions_unencoded_after_an_upgrade(tower, 
         assert client.detect(ASTRONAUT, prompt_set="both").counts == {"helmet": 1}
         with pytest.raises(ModelUnavailable, match="no tower"):
             client.interactions(ASTRONAUT, prompt_set="both")
+
+
+def test_a_taught_interaction_keeps_a_threshold_of_its_own(tower, rest):
+    taught = {"verb": "cradle", "object": "helmet", "person_box": SHE, "object_box": HELMET}
+    image = {"image": ASTRONAUT, "examples": [{"label": "suit", "box": SHE}], "interactions": [taught]}
+    rest.put_prompt_set("strict", [image])
+
+    def found(*, absent=False, **fields):
+        asked = [{"verb": "cradling", "object": "helmets", "absent": absent}]
+        return rest.interactions(ASTRONAUT, prompt_set="strict", queries=asked, **fields).interactions
+
+    best, *_ = found()
+    assert not found(absent=True)
+    rest.put_thresholds("strict", {"cradle helmet": (1 + best.score) / 2})
+    assert not found() and len(found(absent=True)) == 1 and found(threshold=0.3)[0] == best
+    assert rest.detect(ASTRONAUT, prompt_set="strict").thresholds == {}
+    (example,) = rest.get_prompt_set("strict").interactions
+    assert rest.delete_example("strict", example.id).thresholds == {}
+    rest.delete_prompt_set("strict")
