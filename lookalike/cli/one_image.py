@@ -71,8 +71,9 @@ class Detect(Command, Search, Marks, OneImage):
             raise ValueError("nothing to look for: give --box, --click, --class or --prompt-set")
         image = self.read()
         with lookalike.Client(**self.connection()) as client, progress_bar():
-            fields = self.search() | {"masks": self.masks}
-            result = client.detect(image, examples=self.examples(), clicks=self.clicks(), **fields)
+            result = client.detect(
+                image, examples=self.examples(), clicks=self.clicks(), masks=self.masks, **self.search()
+            )
         require_counts(result)
         self.show(result, image)
         entries = [Entry(str(self.image), self.image.name, result)]
