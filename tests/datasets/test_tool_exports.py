@@ -76,6 +76,7 @@ EXPORTS = {
         }
     ],
     "JSON-MIN": [{"image": LOCAL, "id": 1, "label": [NUT["value"]], "annotation_id": 4, "annotator": 1}],
+    "JSON-MIN with a label apart": [{"image": LOCAL, "box": [RECTANGLE], "label": [NUT["value"]], "annotation_id": 4}],
     "CVAT's box": cvat(CVAT_NUT),
     "CVAT's turned box": cvat(
         '<box label="nut" source="semi-auto" xtl="10" ytl="20" xbr="70" ybr="60" rotation="90"/>'
@@ -127,6 +128,7 @@ def test_a_cvat_project_has_subsets(read):
     [
         ([task(NUT, image="other.jpg")], "give their folder as --images"),
         ([task(region(RECTANGLE | {"x": "left"}))], r"value\.x"),
+        ([task(NUT, region(RECTANGLE | {"x": 50, "rectanglelabels": []}, "b"))], f"on {PHOTO} has no label"),
         ([], "no task with an annotation"),
         ([{"data": {"image": LOCAL}}], "no task with an annotation"),
         (cvat(CVAT_NUT.replace('xtl="20"', 'xtl="nan"')), "shape 1: xtl"),

@@ -14,8 +14,16 @@ from lookalike.client.drawing import class_colour
 from lookalike.datasets.image_files import IMAGE_SUFFIXES, known_sizes, locate_images
 from lookalike.datasets.labels import LabelledSet, class_name, labelled_image, relative_path
 from lookalike.datasets.predictions import Entry, Files, Predictions, json_list, outline, xml_safe
-from lookalike.datasets.problems import reading
-from lookalike.service.api.label_studio.regions import Annotation, Control, Region, Task, objects_in, prediction
+from lookalike.datasets.problems import raise_together, reading
+from lookalike.service.api.label_studio.regions import (
+    NO_LABEL,
+    Annotation,
+    Control,
+    Region,
+    Task,
+    objects_in,
+    prediction,
+)
 
 MAIN_FILE = "label-studio.json"
 OWN_KEY = re.compile(rb'"(data|annotation_id|completed_by)"\s*:|^[^[]*\[\s*\]\s*$')
@@ -51,12 +59,15 @@ def read_label_studio(path: Path, images_dir: Path | None = None) -> LabelledSet
         paths = locate_images(path, [_image_name(task.data) for task, _ in chosen], images_dir)
         regions = [annotation.result or [] for _, annotation in chosen]
         sizes = known_sizes(paths, list(map(_stated_size, regions)))
-    images, skipped = [], 0
+    images, skipped, problems = [], 0, []
     for image_path, size, own in zip(paths, sizes, regions, strict=True):
         objects, unboxed = objects_in(own, *size)
+        if NO_LABEL in unboxed:
+            problems.append(f"{path}: a shape on {image_path.name} has no label: give it one, or delete it")
         image = labelled_image(image_path, *size, [(class_name(label), box) for label, box in objects])
         images.append(replace(image, partly_labelled=frozenset(map(class_name, unboxed)), reviewed=reviewed))
         skipped += len(objects) + len(unboxed) - len(image.labels)
+    raise_together(problems)
     classes = sorted({label for image in images for label in (*image.labels, *image.partly_labelled)})
     return LabelledSet(path, images, classes, skipped_boxes=skipped)
 

@@ -11,7 +11,7 @@ import numpy as np
 from lookalike.models.images.decoding import read_picture
 from lookalike.models.overlap import best_iou
 from lookalike.service.api.label_studio.interface import Interface
-from lookalike.service.api.label_studio.regions import Region, objects_in, prediction
+from lookalike.service.api.label_studio.regions import NO_LABEL, Region, objects_in, prediction
 from lookalike.service.api.label_studio.studio import Studio
 from lookalike.service.core import Service
 from lookalike.service.runtime.decoding import decode_aside
@@ -100,7 +100,7 @@ class Backend:
 
 
 def _examples(regions: Sequence[Region], interface: Interface, size: tuple[int, int]) -> tuple[list[Example], set[str]]:
-    """And the labels that have a shape with no box. Only those of the interface's rectangles count."""
+    """And the labels that may have an object with no box. Only those of the interface's rectangles count."""
     objects, unboxed = objects_in([each for each in regions if each.to_name == interface.control.to_name], *size)
     boxes_M4 = np.array([box for _, box in objects]).reshape(-1, 4).clip(0, [*size, *size]).round(2)
     examples = [
@@ -108,4 +108,4 @@ def _examples(regions: Sequence[Region], interface: Interface, size: tuple[int, 
         for (label, _), box_4 in zip(objects, boxes_M4, strict=True)
         if label in interface.labels and min(box_4[2:] - box_4[:2]) >= 1
     ]
-    return examples, set(interface.labels.intersection(unboxed))
+    return examples, set(interface.labels if NO_LABEL in unboxed else interface.labels.intersection(unboxed))

@@ -13,6 +13,7 @@ from lookalike.service.schema.messages import Detection, DetectResponse
 
 Box = tuple[float, float, float, float]
 LABEL_KEYS = "rectanglelabels", "polygonlabels", "ellipselabels", "brushlabels", "keypointlabels", "bitmasklabels"
+NO_LABEL = ""
 
 
 class Control(NamedTuple):
@@ -89,18 +90,20 @@ def _precedence(annotation: Annotation) -> tuple[bool, float]:
 
 
 def objects_in(regions: Sequence[Region], width: float, height: float) -> tuple[list[tuple[str, Box]], list[str]]:
-    """The labelled boxes, and the label of each shape that gives no box."""
+    """The labelled boxes, and the label of each shape that gives no box. A box with no label gives `NO_LABEL`."""
     parts = defaultdict[object, list[Shape]](list)
     for index, region in enumerate(regions):
         parts[(index,) if region.id is None else region.id].append(region.value)
-    objects, unboxed = [], []
+    objects, unboxed, bare = [], [], set[Box]()
     for shapes in parts.values():
         labels = list(dict.fromkeys(label for shape in shapes for label in shape.labels))
         if box := next(filter(None, (shape.box(width, height) for shape in shapes)), None):
             objects += [(label, box) for label in labels]
+            bare.update([] if labels else [box])
         else:
             unboxed += labels
-    return objects, unboxed
+    # JSON-MIN has no ids, so there a shape and its label are known only by their place.
+    return objects, unboxed + [NO_LABEL] * len(bare.difference(box for _, box in objects))
 
 
 def prediction(result: DetectResponse, control: Control, model_version: str) -> dict[str, Any]:
