@@ -8,7 +8,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -31,7 +31,7 @@ from lookalike.labelling.pictures import Picture, Pictures
 from lookalike.labelling.ranking import doubt
 from lookalike.labelling.splits import VAL_SHARE, validation_names
 from lookalike.service.schema.errors import Fault, InvalidRequest, TooLarge
-from lookalike.service.schema.messages import DetectRequest, DetectResponse, InteractionRequest
+from lookalike.service.schema.messages import DetectRequest, DetectResponse, InteractionRequest, PromptSet
 
 log = logging.getLogger(__name__)
 
@@ -60,9 +60,9 @@ async def label_folder(job: LabelJob) -> int:
     errors = dict[str, str]()
     pictures = Pictures(job, partial(_fail, errors))
     async with AsyncClient(**job.connection) as client:
-        prompt, set_version = await _prompt(client, job)
+        prompt, prompt_set = await _prompt(client, job)
         with closing(OutputFolder(job.output, overwrite=job.overwrite)) as output:
-            run = _Run(job, client, output, prompt, set_version, errors)
+            run = _Run(job, client, output, prompt, prompt_set, errors)
             await run.detect_all(pictures)
             run.write()
     return len(errors)
@@ -73,15 +73,15 @@ def _fail(errors: dict[str, str], source: str, error: str) -> None:
     log.warning("%r: %s", source, error)
 
 
-async def _prompt(client: AsyncClient, job: LabelJob) -> tuple[str, int | None]:
-    """A digest of all but the image that decides a result, and the version of the prompt set."""
+async def _prompt(client: AsyncClient, job: LabelJob) -> tuple[str, PromptSet | None]:
+    """A digest of all but the image that decides a result, and the prompt set."""
     # Not the version alone, which another store's set of this name may share.
     prompt_set = await client.get_prompt_set(job.prompt_set) if job.prompt_set else None
     model = await client.get_model()
     parts: list[object] = [job.search, prompt_set and prompt_set.model_dump(), model.model_dump(), version("lookalike")]
     parts += ["with objects"] if job.wants_interactions else []
     digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
-    return digest, prompt_set.version if prompt_set else None
+    return digest, prompt_set
 
 
 class _Run:
@@ -91,14 +91,20 @@ class _Run:
         client: AsyncClient,
         output: OutputFolder,
         prompt: str,
-        set_version: int | None,
+        prompt_set: PromptSet | None,
         errors: dict[str, str],
     ) -> None:
         self._job, self._client, self._output = job, client, output
-        self._prompt, self._set_version, self._errors = prompt, set_version, errors
+        self._prompt, self._errors = prompt, errors
+        self._set_version = prompt_set.version if prompt_set else None
         # Formats that are in the folder already are written again, or they would no longer match its images.
         self._formats = [each for name, each in FORMATS.items() if name in job.formats or output.wrote(each.MAIN_FILE)]
         self._copies = job.copy_images and self._formats != [tables]
+        self._held = set[str]()
+        """The digests of the set's images. A run that needs no copies makes none for a set with no sign of a review."""
+        if prompt_set and (self._copies or prompt_set.complete_images):
+            self._held |= {each.image_sha256 for each in prompt_set.examples}
+            self._held |= {each.image_sha256 for each in prompt_set.complete_images}
         self._done: dict[str, _Done] = {}
         """By what labels call it."""
         self._counts, self._warnings, self._resumed = Counter[str](), Counter[str](), 0
@@ -189,14 +195,17 @@ class _Run:
         data, sha256 = await asyncio.to_thread(_read, self._job.folder, picture)
         result = self._output.result(sha256, self._prompt)
         self._resumed += result is not None
-        if result is None:
-            result = await self._detect(data)
-            self._output.keep_result(sha256, self._prompt, result)
         name = picture.copy_name if self._copies or picture.moment else picture.source
-        path, drawing = f"images/{name}", _drawing_path(picture.copy_name)
+        path, drawing, copy = f"images/{name}", _drawing_path(picture.copy_name), None
+        if result is None:
+            # A review is made on the copy, and the set gives its boxes back only for that very file.
+            with suppress(_BadFile):  # the search, or else the writing of the copy, names the cause
+                copy = await _made(upright_copy, data, picture.copy_name) if self._held else None
+            result = await self._detect(copy if copy and hashlib.sha256(copy).hexdigest() in self._held else data)
+            self._output.keep_result(sha256, self._prompt, result)
         if self._copies and not self._output.has_copy(path, sha256):
             self._output.check_free([], [path])
-            self._output.write_copy(path, sha256, await _made(upright_copy, data, path))
+            self._output.write_copy(path, sha256, copy or await _made(upright_copy, data, path))
         if self._job.draw:
             self._output.write_drawing(drawing, await _made(_drawing, data, result))
         self._done[name] = _Done(picture.source, picture.moment, sha256, drawing, doubt(result))

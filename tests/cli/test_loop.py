@@ -10,7 +10,7 @@ import pytest
 import supervision
 from harness import COIN, picture
 from most_coins import MOST_COINS, are_the_coins
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 from pycocotools.coco import COCO
 from videos import BLANK, COINS, record
 
@@ -58,6 +58,23 @@ def test_a_review_in_label_studio_updates_the_set_and_can_be_revised(labelled, l
     _, kept = review(2)
     labelled()
     assert [int(row["count of coin"]) for row in rows("out/counts.csv")] == [kept, 0]
+
+
+def test_a_review_comes_back_for_a_photo_whose_copy_is_another_file(labelled, lookalike):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.open("photos/a b.png").transpose(Image.Transpose.ROTATE_90).save("photos/a b.png", exif=exif)
+    labelled()
+    tree = ElementTree.parse("out/annotations.xml")
+    image = tree.find("image")
+    image.remove(image[0])
+    image[0].set("source", "semi-auto")
+    tree.write("export.xml")
+    lookalike("prompts", "review", "reviewed", "export.xml", "--images", "out/images")
+    lookalike("label", "photos/a b.png", "--prompt-set", "reviewed", "--output", "again", "--format", "csv")
+    found = rows("again/detections.csv")
+    assert {row["score"] for row in found} == {"1.0"}
+    assert sorted(float(row["x1"]) for row in found) == pytest.approx(sorted(float(x.get("xtl")) for x in image))
 
 
 def test_only_the_images_that_were_touched_in_cvat_are_learnt(labelled, lookalike, client):
