@@ -4,6 +4,7 @@ import base64
 import io
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -67,6 +68,11 @@ class Server(NamedTuple):
         families = text_string_to_metric_families(self.http.get("/metrics").raise_for_status().text)
         samples = [sample for family in families for sample in family.samples]
         return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
+
+
+def hear_ctrl_c():
+    """A `preexec_fn`. Tests that were started in the background would pass on that they ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def wait_until(condition):

@@ -9,7 +9,7 @@ import subprocess
 import termios
 
 import pytest
-from harness import COIN, FROM_SOURCE, encoded, picture, wait_until
+from harness import COIN, FROM_SOURCE, encoded, hear_ctrl_c, picture, wait_until
 
 
 @pytest.mark.parametrize("is_remote", [True, False], ids=["REST", "in process"])
@@ -21,7 +21,7 @@ def test_a_long_search_shows_its_tiles_and_ctrl_c_stops_it(server, cache_dir, tm
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))
     command = [*FROM_SOURCE, "detect", tmp_path / "vast.jpg", "--box", "2000,2000,2016,2016", *where]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, preexec_fn=hear_ctrl_c) as process:
         os.close(terminal)
         try:
             shown = b""

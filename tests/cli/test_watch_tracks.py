@@ -16,7 +16,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from harness import COIN, FROM_SOURCE, picture, wait_until
+from harness import COIN, FROM_SOURCE, hear_ctrl_c, picture, wait_until
 from PIL import Image
 from relay import serving
 from rtsp_server import RtspCamera, RtspServer
@@ -91,7 +91,9 @@ def test_ctrl_c_finishes_the_drawn_video_and_the_table(server, client, tmp_path)
     record(tmp_path / "belt.mp4", [belt(0)] * 2000)
     flags = ["--box", "coin=" + ",".join(map(str, COIN["box"])), "--draw", "drawn.mp4", "--csv", "tracks.csv"]
     command = [*FROM_SOURCE, "watch", "belt.mp4", "--server", str(server.http.base_url), *flags]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watch:
+    with subprocess.Popen(
+        command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c
+    ) as watch:
         lines = list(islice(watch.stdout, 5))
         watch.send_signal(signal.SIGINT)
         lines += watch.stdout
