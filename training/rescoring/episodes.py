@@ -55,7 +55,7 @@ def episodes(
 ) -> Iterator[Episode]:
     """For each test image: every class from `support`; one box of each class in the image; and one class alone.
 
-    An image may be in both. It then gives examples for all the others.
+    An image may be in both. It then gives examples for all the others, and for itself only if no other does.
     """
     shots, by_file = Counter[str](), dict[Path, list[Encoded]]()
     for index in rng.permutation(len(support.images)):
@@ -67,7 +67,7 @@ def episodes(
     nothing = _classes([])
 
     for index, image in enumerate(test.images):
-        stored = [each for file, examples in by_file.items() if file != image.path for each in examples]
+        stored = [each for file in by_file if file != image.path or len(by_file) == 1 for each in by_file[file]]
         encoded = _see(detector, image, as_large_photo=enlarge_some and index % 3 == 0)
         drawn = _encode(detector, encoded, image, image.classes, 1)
         requests: list[tuple[Kind, ClassList, ClassList]] = [
