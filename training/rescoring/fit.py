@@ -13,9 +13,7 @@ from lookalike.training.rescoring.episodes import Episode
 HIDDEN, STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 64, 1500, 1024, 1e-2, 0.3
 TRUST = 0.7
 """The share of the fitted correction that is applied. On sets left out of the fit, the whole of it overshoots."""
-LIFT = 0.39
-"""In logits. On sets left out of the fit, F1 and counts are best at a threshold of 0.225, which this moves to 0.3."""
-LEAST_NOISE, NOISE_PER_SHIFT = 0.1, 0.5
+LEAST_NOISE, NOISE_PER_SHIFT = 0.2, 1.5
 """Each cue is fitted under noise, the more as its mean differs between sets, so that it cannot tell the set."""
 OBJECTS_OF_A_SMALL_SET = 60
 """Sets weigh about the same however many objects they have, unless they have hardly more than this."""
@@ -60,5 +58,4 @@ def fit(sets: Sequence[Sequence[Episode]], weights: Sequence[float]) -> Rescorer
         schedule.step()
     tensors = network.state_dict() | {"mean": mean_C, "deviation": deviation_C}
     tensors |= {name: TRUST * tensors[name] for name in ("2.weight", "2.bias")}
-    tensors["2.bias"] += LIFT
     return Rescorer(names, {name: tensor.numpy() for name, tensor in tensors.items()})
