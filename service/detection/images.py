@@ -23,6 +23,8 @@ from lookalike.service.runtime.worker import cut_in_turns
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.settings import Settings
 
+FIRST_FRAME_ONLY = "the file has several frames or pages, and only the first was read"
+
 
 class TileFeatures(NamedTuple):
     tile: Tile
@@ -52,7 +54,7 @@ class EncodedImage(NamedTuple):
 
     @property
     def warnings(self) -> list[str]:
-        return ["the file has several frames or pages, and only the first was read"] * self.has_more_frames
+        return [FIRST_FRAME_ONLY] * self.has_more_frames
 
     @property
     def maps(self) -> FeatureMaps:

@@ -14,6 +14,7 @@ from lookalike.models.images.decoding import read_picture
 from lookalike.models.towers.sam_sizes import PIXELS
 from lookalike.service.backends.sam import SamEngine, SamFeatures, sam_folder
 from lookalike.service.detection.geometry import to_fractions, to_pixels
+from lookalike.service.detection.images import FIRST_FRAME_ONLY
 from lookalike.service.runtime.decoding import decode_aside
 from lookalike.service.runtime.metrics import count_lookup
 from lookalike.service.runtime.on_demand import OnDemand
@@ -59,7 +60,7 @@ class Segmenter:
             width=width,
             height=height,
             segments=self._segments(request.image, sha256, np.array([width, height]), boxes, "boxes"),
-            warnings=["the file has several frames or pages, and only the first was read"] * has_more_frames,
+            warnings=[FIRST_FRAME_ONLY] * has_more_frames,
         )
 
     def with_masks(self, file: bytes, reply: DetectResponse) -> DetectResponse:

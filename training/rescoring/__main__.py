@@ -52,10 +52,10 @@ def run_trial(detector: Detector, source: str) -> Trial:
     return Trial(chosen, weight, list(episodes(detector, chosen, chosen, np.random.default_rng(0))))
 
 
-def with_few_tiles(model: Path, threads: int | None = None) -> Detector:
+def with_few_tiles(model: Path) -> Detector:
     config = DetectionConfig.load(model)
     tiling = config.tiling.model_copy(update={"max_tiles": MOST_TILES})
-    return Detector(Settings(model=model, threads=threads), config=config.model_copy(update={"tiling": tiling}))
+    return Detector(Settings(model=model), config=config.model_copy(update={"tiling": tiling}))
 
 
 def fit_to(trials: Sequence[Trial]) -> Rescorer:
