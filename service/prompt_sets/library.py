@@ -174,11 +174,19 @@ class PromptSets:
         async with self._loading.setdefault(key, asyncio.Lock()):  # so that only the first caller does the work
             while not (loaded := self._by_revision.get(key)):
                 snapshot = await self._encoded_snapshot(name, with_interactions=with_interactions)
-                if loaded := await self._validated(name, await asyncio.to_thread(_assemble, snapshot)):
+                if loaded := await self._learnt(name, snapshot, with_interactions=with_interactions):
                     self._by_revision[snapshot.revision, with_interactions] = loaded
                     return loaded
                 await self._check_changed(name, snapshot)
             return loaded
+
+    async def _learnt(self, name: str, snapshot: Snapshot, *, with_interactions: bool) -> LoadedSet | None:
+        """Interactions share the knowledge that detection has of the same revision."""
+        if with_interactions:
+            await self.load(name)
+            if plain := self._by_revision.get((snapshot.revision, False)):
+                return plain._replace(taught=await asyncio.to_thread(_taught, snapshot))
+        return await self._validated(name, await asyncio.to_thread(_assemble, snapshot))
 
     async def _load_encoded(self, name: str) -> LoadedSet:
         """Without waiting for anything to be learnt."""
@@ -272,9 +280,13 @@ class PromptSets:
         return data
 
 
+def _taught(snapshot: Snapshot) -> Taught:
+    held = snapshot.prompt_set
+    return Taught(held.interactions, vectors_of(held.interactions, snapshot.embeddings), held.thresholds)
+
+
 def _assemble(snapshot: Snapshot) -> LoadedSet:
     held = snapshot.prompt_set
-    taught = Taught(held.interactions, vectors_of(held.interactions, snapshot.embeddings), held.thresholds)
     classes = classes_of(held, snapshot.embeddings)
     thresholds = {label: held.thresholds[label] for label in classes.labels if label in held.thresholds}
-    return LoadedSet(held.version, SetKnowledge(classes, thresholds), taught)
+    return LoadedSet(held.version, SetKnowledge(classes, thresholds), _taught(snapshot))
