@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from lookalike.models.checkpoint import DETECTION_FILE, CheckpointError
+from lookalike.service.schema.overruling import SAME_BOX_IOU
 
 Score = Annotated[float, Field(gt=0, lt=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -162,7 +163,7 @@ class Correcting(Rules):
 class Pinning(Rules):
     same_object_iou: Share = 0.5
     """A positive replaces the boxes of its label that overlap it so much."""
-    same_box_iou: Share = 0.7
+    same_box_iou: Share = SAME_BOX_IOU
     """And those of any label that overlap it more than this, which a negative removes too."""
     copied_iou: Share = 0.9
     shown_score: Score = 0.1

@@ -15,10 +15,10 @@ from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.embeddings import Embeddings, spread
 from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.marks import THIS_IMAGE
-from lookalike.service.detection.pins import against
 from lookalike.service.detection.prompts import Prompts, embed_at_zoom
 from lookalike.service.detection.rescoring import logit
 from lookalike.service.detection.scans import Scan
+from lookalike.service.schema.overruling import against
 
 
 def correct(detector: Detector, image: EncodedImage, scan: Scan, targets: Sequence[Target], prompts: Prompts) -> Scan:

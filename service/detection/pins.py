@@ -9,6 +9,7 @@ from lookalike.models.overlap import best_iou
 from lookalike.service.detection.config import Pinning
 from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.marks import Marks
+from lookalike.service.schema.overruling import against
 
 
 class Pins(NamedTuple):
@@ -35,20 +36,6 @@ def pin(found: Detections, pins: Pins, rules: Pinning) -> Detections:
     rows = np.array([row_of[key] for key in sorted(row_of)], int)
     given = Detections(drawn.boxes_N4[rows], np.ones(len(rows)), drawn.labels_N[rows])
     return Detections.merge([given, found.select(~gone_N)])
-
-
-def against(marks: Marks, label: str, looked_for: Collection[str]) -> np.ndarray:
-    """[N]: which are negatives that speak of `label`."""
-    return marks.negative_N & np.array([each == label or each not in looked_for for each in marks.labels_N], bool)
-
-
-def overruled(stored: Marks, drawn: Marks, looked_for: Collection[str], rules: Pinning) -> np.ndarray:
-    """[N]: the stored positives of an image whose box a request gives again, relabels or rules out."""
-    gone_N = np.zeros(stored.size, bool)
-    for run in (run for run in stored.runs() if not stored.negative_N[run.start]):
-        newer_M = ~drawn.negative_N | against(drawn, stored.labels_N[run.start], looked_for)
-        gone_N[run] = best_iou(stored.boxes_N4[run], drawn.boxes_N4[newer_M]) > rules.same_box_iou
-    return gone_N
 
 
 def _ruled_out(found: Detections, marks: Marks, against_M: np.ndarray, rules: Pinning) -> np.ndarray:

@@ -16,10 +16,11 @@ from lookalike.service.detection.embeddings import Embeddings
 from lookalike.service.detection.geometry import to_fractions
 from lookalike.service.detection.images import EncodedImage, TileFeatures
 from lookalike.service.detection.marks import Marks
-from lookalike.service.detection.pins import Pins, overruled
+from lookalike.service.detection.pins import Pins
 from lookalike.service.detection.specimens import Specimens
 from lookalike.service.detection.tiles import Zoom, centres_inside
 from lookalike.service.schema.messages import MAX_LABELS_PER_DETECTION, Example, StoredExample
+from lookalike.service.schema.overruling import overruled
 from lookalike.service.text.class_names import NO_NAMES, ReadNames
 
 MAX_FIT_PASSES = 16
@@ -68,7 +69,7 @@ def gather_prompts(
     if sha256 is not None and (own_N.any() or sha256 in stored.complete):
         others = stored.without(sha256)
         own = stored.marks.select(own_N).on_this_image()
-        here = here.joined(own.select(~overruled(own, drawn.marks, looked_for, config.pinning)))
+        here = here.joined(own.select(~overruled(own, drawn.marks, looked_for, config.pinning.same_box_iou)))
         if len(set(here.labels_N)) <= MAX_LABELS_PER_DETECTION:  # each drawn class may cost a pass of the head
             drawn, stored = ClassList.from_marks(here), others
 

@@ -7,12 +7,11 @@ import numpy as np
 
 from lookalike.models.overlap import best_iou
 from lookalike.service.schema.messages import Detection, Example, PromptSet
+from lookalike.service.schema.overruling import SAME_BOX_IOU
 
 KEPT_IOU = 0.5
 MOVED_IOU = 0.2
 """A box that overlaps an object of its class so much was put right. It looks like the object, so is no negative."""
-SAME_BOX_IOU = 0.7
-"""Above this, the store itself replaces an example with a new one."""
 
 
 class Lesson(NamedTuple):
@@ -39,7 +38,7 @@ def lesson(objects: Sequence[Example], found: Sequence[Detection], checked: Coll
             deleted += iou < KEPT_IOU
             if iou < MOVED_IOU:
                 negatives.append(Example(label=label, box=each.box, negative=True))
-            elif each.score == 1 and iou <= SAME_BOX_IOU:  # a stored example, which this takes out of the set
+            elif each.score == 1 and iou <= SAME_BOX_IOU:  # a stored example that the store would keep
                 negatives.append(Example(label=label, box=each.box, negative=True, scope="self"))
     return Lesson([*objects, *negatives], added, int(deleted))
 

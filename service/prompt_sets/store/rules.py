@@ -18,6 +18,7 @@ from lookalike.service.schema.messages import (
     PromptSet,
     check_distinct_labels,
 )
+from lookalike.service.schema.reviews import classes_in
 from lookalike.service.settings import MIB
 
 MAX_SETS = 100_000
@@ -123,7 +124,7 @@ def _not_yet_held(held: list[Mark], change: Change) -> list[Mark]:
 
 
 def _thresholds(prompt_set: PromptSet, change: Change) -> dict[str, float]:
-    labels = {example.label for example in prompt_set.examples if not example.negative}.union(prompt_set.classes)
+    labels = classes_in(prompt_set)
     labels.update(map(taught_label, prompt_set.interactions))
     if strays := {label for label, score in change.thresholds.items() if score is not None} - labels:
         raise InvalidRequest(

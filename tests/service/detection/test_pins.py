@@ -87,6 +87,14 @@ def test_a_request_overrules_a_set(server):
         assert [each["label"] for each in on(reply, OTHER_COIN)] == labels
 
 
+def test_a_request_overrules_a_sets_negative(server):
+    put(server, "mistaken", COINS, [COIN, COIN | {"box": OTHER_COIN, "negative": True}])
+    put(server, "sound", COINS, [COIN])
+    right = [COIN | {"box": OTHER_COIN}]
+    mistaken, sound = (server.detect(COINS, prompt_set=name, examples=right) for name in ("mistaken", "sound"))
+    assert mistaken["detections"] == sound["detections"]
+
+
 def test_a_complete_image_holds_only_its_examples(server):
     put(server, "complete", COINS, [COIN], complete=True)
     assert server.detect(COINS, prompt_set="complete")["detections"] == [COIN | {"score": 1}]
