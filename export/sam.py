@@ -6,7 +6,7 @@ Writes the shipped graphs of SAM's encoder and decoder, which hold no weights.
 import onnx
 import torch
 
-from lookalike.export.sam_graphs import GRAPHS
+from lookalike.export.stages import SAM_GRAPHS
 from lookalike.export.trace import trace
 from lookalike.models.towers.sam import Decoder, Encoder
 from lookalike.models.towers.sam_sizes import PIXELS, WIDTH
@@ -33,4 +33,4 @@ def trace_sam() -> dict[str, onnx.ModelProto]:
 
 if __name__ == "__main__":
     for part, graph in trace_sam().items():
-        onnx.save(graph, GRAPHS[part])
+        onnx.save(graph, SAM_GRAPHS[part])

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 from lookalike.export.bind import with_weights
 from lookalike.export.cpu import tune_for_cpu
-from lookalike.export.sam_graphs import GRAPHS
+from lookalike.export.stages import SAM_GRAPHS
 
 FLOAT_LAYERS = re.compile(r"blocks\.0\.")
 """The first block is so narrow that int8 would save little."""
@@ -22,7 +22,9 @@ def tune_sam(weights: Path, folder: Path, weight_bits: int) -> None:
     """The decoder stays in float32, or the boxes of a batch would share its int8 scales."""
     tensors = load_file(weights)
     for part, bits in {"encoder": weight_bits, "decoder": None}.items():
-        tune_for_cpu(with_weights(onnx.load(GRAPHS[part]), tensors), folder / GRAPHS[part].name, bits, FLOAT_LAYERS)
+        tune_for_cpu(
+            with_weights(onnx.load(SAM_GRAPHS[part]), tensors), folder / SAM_GRAPHS[part].name, bits, FLOAT_LAYERS
+        )
 
 
 if __name__ == "__main__":

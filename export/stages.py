@@ -26,6 +26,9 @@ CROP_PIXELS = 112
 SIGLIP_GRAPHS = {side: SHIPPED_DETECTOR.with_name(f"siglip-{side}.onnx") for side in ("vision", "text")}
 """Saved without weights. Each takes one picture, or one text's tokens, as `input`."""
 
+SAM_GRAPHS = {part: SHIPPED_DETECTOR.with_name(f"sam-{part}.onnx") for part in ("encoder", "decoder")}
+"""Saved without weights."""
+
 
 def graph_path(folder: Path, stage: str) -> Path:
     return folder / f"{stage}.onnx"

@@ -2,17 +2,16 @@
 
 import logging
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from lookalike import export
-from lookalike.export.sam_graphs import GRAPHS
 from lookalike.export.sessions import cpu_session
+from lookalike.export.stages import SAM_GRAPHS
 from lookalike.models.towers.source import sam_weights
 from lookalike.service.backends.cpu import safe_weight_bits
-from lookalike.service.runtime.model_cache import cached_folder, digest, is_whole, tune_apart, tuned_folder
+from lookalike.service.backends.towers import tower_folder
+from lookalike.service.runtime.model_cache import cached_folder, is_whole, tune_apart
 from lookalike.service.runtime.worker import before_network_call
 from lookalike.service.settings import Settings
 
@@ -31,9 +30,7 @@ class SamFeatures(NamedTuple):
         return sum(array.nbytes for array in self)
 
 
-def sam_folder(settings: Settings) -> Path:
-    code = [Path(export.__file__).with_name(name) for name in ("cpu.py", "sam_tuning.py")]
-    return tuned_folder(settings.cache_dir, f"sam-{digest(*GRAPHS.values(), f'{safe_weight_bits()}', *code)}")
+sam_folder = partial(tower_folder, "sam", SAM_GRAPHS)
 
 
 class SamEngine:
@@ -43,7 +40,9 @@ class SamEngine:
             log.info("Fetching and preparing the model for masks, which is 156 MB. This happens once.")
             weights = sam_weights(settings.backbone_dir)  # first, so that the cache is not locked meanwhile
             cached_folder(folder, partial(tune_apart, "sam_tuning", weights, safe_weight_bits()))
-        self._encoder, self._decoder = (cpu_session(folder / each.name, settings.threads) for each in GRAPHS.values())
+        self._encoder, self._decoder = (
+            cpu_session(folder / each.name, settings.threads) for each in SAM_GRAPHS.values()
+        )
 
     def encode(self, rgb_HW3: np.ndarray) -> SamFeatures:
         before_network_call("sam-encoder", 1)

@@ -2,27 +2,25 @@
 
 import logging
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from lookalike import export
 from lookalike.export.sessions import cpu_session
 from lookalike.export.stages import SIGLIP_GRAPHS
 from lookalike.models.towers.source import SIGLIP_TOKENS, siglip_files
 from lookalike.models.towers.tokens import read_tokenizer, siglip_ids
 from lookalike.service.backends.cpu import safe_weight_bits
-from lookalike.service.runtime.model_cache import cached_folder, digest, is_whole, tune_apart, tuned_folder
+from lookalike.service.backends.towers import tower_folder
+from lookalike.service.runtime.model_cache import cached_folder, is_whole, tune_apart
 from lookalike.service.runtime.worker import before_network_call
 from lookalike.service.settings import Settings
 
 log = logging.getLogger(__name__)
 
 
-def siglip_folder(settings: Settings) -> Path:
-    code = [Path(export.__file__).with_name(name) for name in ("cpu.py", "siglip_tuning.py")]
-    fingerprint = digest(*SIGLIP_GRAPHS.values(), f"{safe_weight_bits()}", *code)
-    return tuned_folder(settings.cache_dir, f"siglip-{fingerprint}")
+siglip_folder = partial(tower_folder, "siglip", SIGLIP_GRAPHS)
 
 
 class SiglipEngine:
@@ -31,7 +29,7 @@ class SiglipEngine:
         if not is_whole(folder := siglip_folder(settings)):
             log.info("Fetching and preparing the tower for open words, which is 813 MB. This happens once.")
             weights, tokens = siglip_files(settings.backbone_dir)  # first, so that the cache is not locked meanwhile
-            cached_folder(folder, lambda partial: _prepare(weights, tokens, partial))
+            cached_folder(folder, partial(_prepare, weights, tokens))
         self._tokenize = read_tokenizer(folder / SIGLIP_TOKENS.name)
         self._vision, self._text = (
             cpu_session(folder / each.name, settings.threads) for each in SIGLIP_GRAPHS.values()

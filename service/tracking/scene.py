@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from lookalike.models.inp_cc.config import PERSON
 from lookalike.models.overlap import iou
 from lookalike.quoting import quoted
 from lookalike.service.schema.errors import InvalidRequest
@@ -24,7 +25,6 @@ from lookalike.service.tracking.thresholds import Thresholds
 from lookalike.service.tracking.totals import Subject, Tally
 from lookalike.service.tracking.tracker import MAX_TRACKS, SURE_STRENGTH, Boxes, Track, Tracker
 
-PERSON = "person"
 SAME_PERSON_IOU = 0.5
 MAX_DOINGS = 64
 """Of one person."""

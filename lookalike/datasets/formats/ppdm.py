@@ -3,9 +3,9 @@
 import json
 
 from lookalike.datasets.predictions import Entry, Files, Predictions, json_list
+from lookalike.models.inp_cc.config import PERSON
 
 MAIN_FILE = "interactions.json"
-PERSON = "person"
 
 
 def files(predictions: Predictions) -> Files:
