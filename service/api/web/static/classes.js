@@ -29,7 +29,8 @@ function changeMarks(label, change) {
   remember();
   const changed = (shapes) =>
     shapes.flatMap((shape) => {
-      if (shape.accepted) return { ...shape, accepted: changed(shape.accepted) };
+      if (shape.accepted)
+        return { ...shape, accepted: changed(shape.accepted), classes: shape.classes && changed(shape.classes) };
       return shape.label === label ? change(shape) : shape;
     });
   for (const photo of state.photos) update({ marks: changed(photo.marks) }, photo);

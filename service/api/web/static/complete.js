@@ -1,10 +1,10 @@
 // The user's word that every object on the photo has its box, so that a set may take the rest for background.
 
 import * as api from "./api.js";
-import { ask, reporting } from "./dialogs.js";
-import { byId, setText } from "./dom.js";
+import { ask, notify, reporting } from "./dialogs.js";
+import { byId, plural, setText } from "./dom.js";
 import { reopen, setMark } from "./editing.js";
-import { exampleCounts, marksOf } from "./requests.js";
+import { exampleCounts, marksOf, namedLabels } from "./requests.js";
 import { countsIn, foundIn, isAwaited, proposedIn, resultOf } from "./results.js";
 import { refreshSet } from "./set-in-use.js";
 import { onUpdate, remember, state, update } from "./state.js";
@@ -13,6 +13,8 @@ const MAX_EXAMPLES_PER_IMAGE = 2000;
 const checkbox = byId("complete");
 
 const storedWord = () => state.set?.completeImages.find((each) => each.image_sha256 === state.photo.sha256);
+
+const classesNow = () => [...exampleCounts().keys(), ...namedLabels(), ...(state.set?.classes ?? [])];
 
 /** Why the boxes on show cannot be all that there are, if they cannot. */
 function obstacle(photo) {
@@ -34,6 +36,19 @@ async function withdraw({ id }) {
   if (state.set?.name === name) refreshSet(set);
 }
 
+// The word covers only the classes of its time. A later one's objects would be saved as background.
+onUpdate(() => {
+  const [classes, lapsed] = [classesNow(), []];
+  for (const photo of state.photos) {
+    const covered = marksOf(photo, "complete")[0]?.classes;
+    const labels = covered && new Set(covered.map(({ label }) => label));
+    if (labels && !classes.every((label) => labels.has(label))) lapsed.push(photo);
+  }
+  lapsed.forEach(reopen);
+  if (lapsed.length)
+    notify("warning", `There is a new class, so ${plural(lapsed.length, "photo is", "photos are")} no longer complete.`);
+});
+
 onUpdate(() => {
   const { photo } = state;
   if (!photo) return;
@@ -48,7 +63,8 @@ onUpdate(() => {
 });
 
 checkbox.onchange = reporting(async () => {
-  if (checkbox.checked) setMark({ kind: "complete", accepted: foundIn(state.photo) });
+  const classes = classesNow().map((label) => ({ label }));
+  if (checkbox.checked) setMark({ kind: "complete", accepted: foundIn(state.photo), classes });
   else if (storedWord()) await withdraw(storedWord()).finally(update);
   else {
     remember();

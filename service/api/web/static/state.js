@@ -2,8 +2,8 @@
 //
 // A shape has a `kind` and boxes in pixels of the upright photo. A mark is a shape that the user made: an "example" or
 // a "negative" (with a `scope`, and a `point` until the service has found its box), a "region", a "person", an "object",
-// a pair of those that is "taught", or the word that the photo is "complete", with the detections `accepted` by that.
-// The other shapes are results, "detection" and "interaction", and a set's own, which have an `id`.
+// a pair of those that is "taught", or the word that the photo is "complete", with its `classes` and the detections
+// `accepted` by that. The other shapes are results, "detection" and "interaction", and a set's own, with an `id`.
 
 export const DEFAULT_LABEL = "object";
 const MAX_UNDO_STEPS = 200;

@@ -161,6 +161,17 @@ def test_a_complete_photo_is_saved_with_every_box_on_show(user, sets):
     assert sets.get("whole")["complete_images"] == [] and sets.get("whole")["examples"] == stored["examples"]
 
 
+def test_a_photo_is_no_longer_complete_once_there_is_a_new_class(user):
+    complete = user.page.get_by_label("This photo is complete")
+    complete.check()
+    user.rename("token")
+    user.settle()
+    expect(complete).to_be_checked()
+    user.add_class("person")
+    user.sees("1 photo is no longer complete", "#toasts")
+    expect(complete).not_to_be_checked()
+
+
 def test_deleting_a_box_of_a_complete_photo_says_what_becomes_of_its_object(user, sets):
     user.page.get_by_label("This photo is complete").check()
     user.save_as("pruned")
