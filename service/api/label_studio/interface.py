@@ -30,6 +30,8 @@ class Interface(NamedTuple):
         for tag in _tags(view, "rectanglelabels"):
             if (value := images.get(to_name := tag.get("toName", ""), "")).startswith("$"):
                 labels = frozenset(each.get("alias") or each.get("value", "") for each in _tags(tag, "label"))
+                if not labels:  # every annotation would pass for an image with nothing in it
+                    raise InvalidRequest("the labelling interface must list its labels in <RectangleLabels>")
                 return cls(Control(tag.get("name", ""), to_name), value[1:], labels)
         raise InvalidRequest('the labelling interface needs <RectangleLabels> for an <Image value="$...">')
 

@@ -1,5 +1,6 @@
 """Label Studio's regions, whose coordinates are percentages of the image, to and from boxes in pixels."""
 
+import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -109,7 +110,7 @@ def objects_in(regions: Sequence[Region], width: float, height: float) -> tuple[
 def prediction(result: DetectResponse, control: Control, model_version: str) -> dict[str, Any]:
     regions = [
         {
-            "id": f"box{index}",
+            "id": _region_id(detection),
             "from_name": control.name,
             "to_name": control.to_name,
             "original_width": result.width,
@@ -118,10 +119,15 @@ def prediction(result: DetectResponse, control: Control, model_version: str) -> 
             "score": round(detection.score, 4),
         }
         | _shape(detection, result.width, result.height)
-        for index, detection in enumerate(result.detections)
+        for detection in result.detections
     ]
     score = fmean([each.score for each in result.detections] or [0])
     return {"model_version": model_version, "score": round(score, 4), "result": regions}
+
+
+def _region_id(detection: Detection) -> str:
+    """Not its place in the reply: in Label Studio, a suggestion replaces the annotation's region of the same id."""
+    return hashlib.sha256(repr((detection.label, detection.box)).encode()).hexdigest()[:12]
 
 
 def _shape(detection: Detection, width: int, height: int) -> dict[str, Any]:

@@ -102,6 +102,7 @@ def test_setup_checks_the_interface(backend):
     assert setup(INTERFACE) == {"model_version": "coins v1"}
     assert "none of the set's classes" in setup(INTERFACE.replace('"coin"', '"cat"'))["detail"]
     assert "<RectangleLabels>" in setup("<View/>")["detail"] and "not valid XML" in setup("<")["detail"]
+    assert "must list its labels" in setup(INTERFACE.replace("<Label ", "<Header "))["detail"]
 
 
 def test_a_bad_task_fails_alone_and_an_expired_token_is_renewed(backend, studio):
@@ -127,6 +128,10 @@ def test_a_drawn_box_finds_the_rest_that_the_draft_lacks(backend):
     drafts = [{"result": [DRAWN, *found["result"][-5:]]}]
     [rest] = predict(backend, "none yet", UPLOAD, context={"result": [DRAWN]}, drafts=drafts).json()["results"]
     assert boxes(rest) == boxes(found)[:-5]
+    drafts = [{"result": [DRAWN, *found["result"][1:6]]}]
+    [rest] = predict(backend, "none yet", UPLOAD, context={"result": [DRAWN]}, drafts=drafts).json()["results"]
+    ids = [each["id"] for each in (*drafts[0]["result"], *rest["result"])]
+    assert len(set(ids)) == len(ids), "Label Studio replaces a region with a suggestion of the same id"
 
 
 def test_annotations_make_a_set_and_correct_it(backend):
