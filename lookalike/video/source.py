@@ -97,12 +97,17 @@ class Video:
             self._container = av.open(self._source, format=self._format, options=self._options, timeout=TIMEOUT_S)
         except av.FFmpegError as error:
             raise VideoError(f"cannot be opened as a video: {_cause(error)}", self.name) from None
-        if not self._container.streams.video:
+        if not isinstance(stream := self._container.streams.best("video"), av.VideoStream):
             self._container.close()
             raise VideoError("holds no video", self.name)
         self.is_recording = self.is_file or self._container.duration is not None
-        self.rate = float(self._container.streams.video[0].guessed_rate or USUAL_RATE)
+        self.rate = float(stream.guessed_rate or USUAL_RATE)
         """For frames that have no time."""
+        self.duration_s = (self._container.duration or 0) / av.time_base
+        """By the header, or 0."""
+
+    def close(self) -> None:
+        self._container.close()
 
     def frames(self, *, live: bool) -> Iterator[Frame]:
         """Until the source ends, and then it is closed. A damaged frame is left out."""
