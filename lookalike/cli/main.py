@@ -76,6 +76,9 @@ class Lookalike(BaseSettings):
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None and sys.getfilesystemencoding() == "ascii":
+        # Such a locale can spell no accented argument or file name, and Python takes its encoding only as it starts.
+        os.execve(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("lookalike").setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows writes a pipe in its code page, which lacks most letters

@@ -51,7 +51,7 @@ class Source(Classes, Marks, Named):
 
     def example_images(self, held: Iterable[str] = ()) -> list[Any]:
         """`held` are the classes that the set already has."""
-        from lookalike.labelling.photos import SUFFIXES
+        from lookalike.datasets.image_files import IMAGE_SUFFIXES
         from lookalike.labelling.set_from_labels import example_images
 
         marks = {"examples": self.examples(), "clicks": self.clicks(), "interactions": list(self._interactions())}
@@ -59,7 +59,7 @@ class Source(Classes, Marks, Named):
             if any(marks.values()) or self.complete or self.classes() or not self.by_name:
                 raise ValueError("give an image or labels after the set's name, or else --by-name alone")
             return []
-        if not any(marks.values()) and self.source.suffix.lower() not in SUFFIXES:
+        if not any(marks.values()) and self.source.suffix.lower() not in IMAGE_SUFFIXES:
             if self.complete:
                 raise ValueError("--complete is for one image; from labels, each image that keeps all its boxes is")
             classes, others = self.classes(), {*held, *self.by_name}

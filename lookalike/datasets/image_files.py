@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from pathlib import Path
@@ -18,6 +18,8 @@ from lookalike.datasets.problems import raise_together
 from lookalike.models.images.decoding import read_picture
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp", ".avif", ".heic", ".heif", ".tif", ".tiff", ".bmp", ".gif"}
+IMAGE_SUFFIXES |= {".jfif", ".jpe", ".mpo"}
+SYSTEM_NAMES = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 ASPECT_TOLERANCE = 0.02
 UPLOAD_PREFIX = re.compile("^[0-9a-f]{8}(-|__)")
 """What Label Studio puts before a file's name."""
@@ -95,10 +97,25 @@ def stored_path(path: Path) -> Path:
     return next(filter(Path.is_file, spellings), path)
 
 
+def walk(
+    folder: Path, on_error: Callable[[OSError], None] | None = None
+) -> Iterator[tuple[Path, list[str], list[str]]]:
+    """As `os.walk`, through links but not round a loop, and without what is hidden or is the system's own.
+
+    macOS puts a "._" twin beside every file on a foreign disk, and Jupyter keeps stale copies in a hidden folder.
+    """
+    for text, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
+        root = Path(text)
+        folders[:] = [name for name in folders if not name.startswith(SYSTEM_NAMES)]
+        if any(root.samefile(folder / parent) for parent in root.relative_to(folder).parents):
+            folders.clear()
+        else:
+            yield root, folders, [name for name in names if not name.startswith(".")]
+
+
 def files_below(folder: Path, suffixes: set[str]) -> list[Path]:
-    """Hidden files are left out: macOS puts a "._" twin beside every file on a foreign disk."""
-    found = [Path(root, name) for root, _, names in os.walk(folder, followlinks=True) for name in names]
-    return sorted(file for file in found if file.suffix.lower() in suffixes and not file.name.startswith("."))
+    found = (root / name for root, _, names in walk(folder) for name in names)
+    return sorted(file for file in found if file.suffix.lower() in suffixes)
 
 
 def stem_key(file: Path) -> str:

@@ -123,8 +123,11 @@ def turned_box(box: Box, degrees: float) -> Box:
 
 
 def labelled_image(path: Path, width: int, height: int, objects: Sequence[tuple[str, Box]]) -> LabelledImage:
-    """Clips the pixel xyxy boxes to the image, and leaves out those of which less than a pixel remains."""
-    boxes_M4 = np.array([box for _, box in objects], np.float32).reshape(-1, 4)
+    """Clips the pixel xyxy boxes to the image, and leaves out those of which less than a pixel remains.
+
+    Some tools store the corners in the order in which they were drawn.
+    """
+    boxes_M4 = np.sort(np.array([box for _, box in objects], np.float32).reshape(-1, 2, 2), 1).reshape(-1, 4)
     boxes_M4 = boxes_M4.clip(0, np.array([width, height] * 2, np.float32))
     kept = np.flatnonzero((boxes_M4[:, 2:] - boxes_M4[:, :2]).min(1) >= 1).tolist()
     return LabelledImage(path, width, height, boxes_M4[kept], tuple(objects[index][0] for index in kept))

@@ -35,6 +35,8 @@ class Predictions(NamedTuple):
     classes: Sequence[str]
     doubts: Mapping[str, float]
     """By each image's name, how much a review of it may teach."""
+    reviewed: Collection[str]
+    """The names of the images whose labels are the user's own."""
     entry: Callable[[str], Entry]
     """By name. It is read anew for each pass, since a large folder's results do not fit in memory."""
     validation: Collection[str]
@@ -54,7 +56,8 @@ class Predictions(NamedTuple):
         return map(self.entry, sorted(self.doubts))
 
     def by_doubt(self) -> Iterator[Entry]:
-        return map(self.entry, sorted(self.doubts, key=lambda name: (-self.doubts[name], name)))
+        """Those that were reviewed come last."""
+        return map(self.entry, sorted(self.doubts, key=lambda name: (name in self.reviewed, -self.doubts[name], name)))
 
     def splits(self, pattern: str, *, always: bool = False) -> Iterator[tuple[str, Predictions]]:
         """The training part and the validation part, each with the path that `pattern` gives it."""

@@ -1,5 +1,6 @@
 """Telling users what is wrong with their files: the file, the place in it and the cause."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import yaml
 from pydantic import ValidationError
 
-from lookalike.quoting import describe
+from lookalike.quoting import describe, quoted
 
 MAX_LISTED = 10
 
@@ -25,8 +26,22 @@ def reading(place: object) -> Iterator[None]:
         raise FileError(f"{place}: {describe(error)}") from error
     except UnicodeDecodeError as error:
         raise FileError(f"{place} is not UTF-8 text (at byte {error.start}): save it as UTF-8") from error
+    except json.JSONDecodeError as error:
+        raise FileError(f"{place} is not valid JSON: {_json_fault(error)}") from error
+    except RecursionError:
+        raise FileError(f"{place} is nested too deeply to be read") from None
     except (ValueError, yaml.YAMLError) as error:
         raise FileError(f"{place}: {' '.join(str(error).split())}") from error
+
+
+def _json_fault(error: json.JSONDecodeError) -> str:
+    if not (text := error.doc.rstrip()):
+        return "it is empty"
+    if error.pos >= len(text) or error.msg.startswith("Unterminated"):
+        return "it ends too soon, as after a download or a save that was cut short"
+    line = f"line {error.lineno}, " if "\n" in text else ""
+    cause = error.msg.removesuffix(" at")
+    return f"{cause[0].lower()}{cause[1:]} at {line}column {error.colno}, before {quoted(text[error.pos :][:20])}"
 
 
 def read_each[T](files: Iterable[Path], read: Callable[[Path], T]) -> list[T]:

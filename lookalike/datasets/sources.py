@@ -11,7 +11,7 @@ from lookalike.datasets.formats.labelme import is_labelme, labelme_files, read_l
 from lookalike.datasets.formats.odvg import read_odvg
 from lookalike.datasets.formats.voc import read_voc
 from lookalike.datasets.formats.yolo import NAME_LISTS, read_yolo
-from lookalike.datasets.image_files import check_shapes, require_files
+from lookalike.datasets.image_files import SYSTEM_NAMES, check_shapes, require_files
 from lookalike.datasets.labels import LabelledSet, Split
 from lookalike.datasets.problems import FileError
 from lookalike.datasets.subsets import of_split
@@ -126,4 +126,4 @@ def _has_boxes(file: Path) -> bool:
 
 
 def _hidden(file: Path, folder: Path) -> bool:
-    return any(part.startswith((".", "__MACOSX")) for part in file.relative_to(folder).parts)
+    return any(part.startswith(SYSTEM_NAMES) for part in file.relative_to(folder).parts)

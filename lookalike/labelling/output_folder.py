@@ -35,6 +35,8 @@ COMMIT;
 
 class Result(DetectResponse):
     interactions: list[Interaction] = Field(default=[])
+    reviewed: bool = False
+    """Whether the prompt set has the image as a complete one."""
 
 
 class OutputFolder:

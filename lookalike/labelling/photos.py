@@ -17,17 +17,15 @@ from pathlib import Path, PurePosixPath
 
 from PIL import ExifTags
 
-from lookalike.datasets.image_files import IMAGE_SUFFIXES
+from lookalike.datasets.image_files import walk
 from lookalike.labelling.output_folder import STATE_FOLDER
 from lookalike.models.images.decoding import decode_image, open_image
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = IMAGE_SUFFIXES | {".jfif", ".jpe", ".mpo"}
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv", ".flv"}
 KEPT_FORMATS = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG", ".webp": "WEBP"}
 LOSSLESS = (".tif", ".tiff", ".bmp", ".gif")
-SYSTEM_NAMES = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 MAX_STEM_BYTES = 200
 UNWRITABLE = re.compile("[\x00-\x1f\x7f\\\\\ud800-\udfff\ufffe\uffff]")
 """What XML, UTF-8 or a label file's path cannot hold."""
@@ -40,15 +38,13 @@ def find_files(folder: Path, suffixes: set[str]) -> tuple[list[str], dict[str, s
     def failed(error: OSError) -> None:
         errors[Path(error.filename).relative_to(folder).as_posix()] = f"the folder cannot be read: {error.strerror}"
 
-    for root, folders, names in os.walk(folder, onerror=failed, followlinks=True):
-        below = Path(root).relative_to(folder)
-        loops = any(Path(root).samefile(folder / parent) for parent in below.parents)
-        if loops or (STATE_FOLDER in folders and below.parts):
-            log.info("Leaving out %s, which is %s", root, "a link to its own parent" if loops else "Lookalike's output")
+    for root, folders, names in walk(folder, failed):
+        below = root.relative_to(folder)
+        if below.parts and (root / STATE_FOLDER).is_dir():
+            log.info("Leaving out %s, which is Lookalike's output", root)
             folders.clear()
             continue
-        folders[:] = [name for name in folders if not name.startswith(SYSTEM_NAMES)]
-        for path in (below / name for name in names if not name.startswith(".")):
+        for path in (below / name for name in names):
             if path.suffix.lower() in suffixes:
                 images.append(path.as_posix())
             else:

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
+from lookalike.datasets.image_files import IMAGE_SUFFIXES
 from lookalike.datasets.predictions import Moment
 from lookalike.extras import missing_extra
 from lookalike.labelling.job import LabelJob
-from lookalike.labelling.photos import SUFFIXES, VIDEO_SUFFIXES, copy_names, find_files
+from lookalike.labelling.photos import VIDEO_SUFFIXES, copy_names, find_files
 
 if TYPE_CHECKING:
     from lookalike.labelling.frames import Clip
@@ -28,11 +29,11 @@ class Pictures:
 
     def __init__(self, job: LabelJob, fail: Callable[[str, str], None]) -> None:
         if job.source.is_dir():
-            sources, errors = find_files(job.source, SUFFIXES | VIDEO_SUFFIXES if job.videos else SUFFIXES)
+            sources, errors = find_files(job.source, IMAGE_SUFFIXES | VIDEO_SUFFIXES if job.videos else IMAGE_SUFFIXES)
             videos = {source for source in sources if PurePosixPath(source).suffix.lower() in VIDEO_SUFFIXES}
         else:
             sources, errors = [job.source.name], {}
-            videos = set() if job.source.suffix.lower() in SUFFIXES else set(sources)
+            videos = set() if job.source.suffix.lower() in IMAGE_SUFFIXES else set(sources)
         if not sources:
             raise ValueError(f"{job.source} holds no images" + " or videos" * job.videos)
         self._fail, self._clips = fail, dict[str, "Clip"]()
@@ -42,7 +43,7 @@ class Pictures:
             except ModuleNotFoundError as error:
                 errors[source] = missing_extra(error, otherwise="video")
             except OSError as error:
-                errors[source] = f"it {error}"
+                errors[source] = f"it {getattr(error, 'reason', error)}"
         for source, cause in errors.items():
             fail(source, cause)
 

@@ -52,6 +52,7 @@ class _Done(NamedTuple):
     sha256: str
     drawing: str
     doubt: float
+    reviewed: bool
 
 
 async def label_folder(job: LabelJob) -> int:
@@ -100,11 +101,11 @@ class _Run:
         # Formats that are in the folder already are written again, or they would no longer match its images.
         self._formats = [each for name, each in FORMATS.items() if name in job.formats or output.wrote(each.MAIN_FILE)]
         self._copies = job.copy_images and self._formats != [tables]
+        self._complete = {each.image_sha256 for each in prompt_set.complete_images} if prompt_set else set()
         self._held = set[str]()
         """The digests of the set's images. A run that needs no copies makes none for a set with no sign of a review."""
-        if prompt_set and (self._copies or prompt_set.complete_images):
-            self._held |= {each.image_sha256 for each in prompt_set.examples}
-            self._held |= {each.image_sha256 for each in prompt_set.complete_images}
+        if prompt_set and (self._copies or self._complete):
+            self._held = self._complete.union(each.image_sha256 for each in prompt_set.examples)
         self._done: dict[str, _Done] = {}
         """By what labels call it."""
         self._counts, self._warnings, self._resumed = Counter[str](), Counter[str](), 0
@@ -172,6 +173,7 @@ class _Run:
         predictions = Predictions(
             classes=sorted(self._counts),
             doubts={name: done.doubt for name, done in self._done.items()},
+            reviewed={name for name, done in self._done.items() if done.reviewed},
             entry=self._entry,
             validation=validation_names(twins, job.val_share or VAL_SHARE),
             has_splits=job.val_share is not None,
@@ -201,14 +203,17 @@ class _Run:
             # A review is made on the copy, and the set gives its boxes back only for that very file.
             with suppress(_BadFile):  # the search, or else the writing of the copy, names the cause
                 copy = await _made(upright_copy, data, picture.copy_name) if self._held else None
-            result = await self._detect(copy if copy and hashlib.sha256(copy).hexdigest() in self._held else data)
+            copy_sha256 = copy and hashlib.sha256(copy).hexdigest()
+            result = await self._detect(copy if copy and copy_sha256 in self._held else data)
+            if not (self._job.wants_interactions or self._job.search.get("classes")):  # which no review covers
+                result.reviewed = (copy_sha256 if copy_sha256 in self._held else sha256) in self._complete
             self._output.keep_result(sha256, self._prompt, result)
         if self._copies and not self._output.has_copy(path, sha256):
             self._output.check_free([], [path])
             self._output.write_copy(path, sha256, copy or await _made(upright_copy, data, path))
         if self._job.draw:
             self._output.write_drawing(drawing, await _made(_drawing, data, result))
-        self._done[name] = _Done(picture.source, picture.moment, sha256, drawing, doubt(result))
+        self._done[name] = _Done(picture.source, picture.moment, sha256, drawing, doubt(result), result.reviewed)
         self._counts.update(result.counts)
         self._warnings.update(result.warnings)
 

@@ -2,13 +2,15 @@
 
 import csv
 import json
+import os
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import supervision
-from harness import COIN, picture
+from harness import COIN, FROM_SOURCE, picture
 from most_coins import MOST_COINS, are_the_coins
 from PIL import ExifTags, Image, ImageOps
 from pycocotools.coco import COCO
@@ -58,6 +60,10 @@ def test_a_review_in_label_studio_updates_the_set_and_can_be_revised(labelled, l
     _, kept = review(2)
     labelled()
     assert [int(row["count of coin"]) for row in rows("out/counts.csv")] == [kept, 0]
+    assert rows("out/review.csv") == []
+    picture("coins").save("photos/new.png")
+    assert "2 done before" in labelled().log and [row["file"] for row in rows("out/review.csv")] == ["new.png"]
+    assert json.loads(Path("out/label-studio.json").read_text())[0]["data"]["image"].endswith("new.png")
 
 
 def test_a_review_comes_back_for_a_photo_whose_copy_is_another_file(labelled, lookalike):
@@ -73,6 +79,7 @@ def test_a_review_comes_back_for_a_photo_whose_copy_is_another_file(labelled, lo
     lookalike("prompts", "review", "reviewed", "export.xml", "--images", "out/images")
     lookalike("label", "photos/a b.png", "--prompt-set", "reviewed", "--output", "again", "--format", "csv")
     found = rows("again/detections.csv")
+    assert rows("again/review.csv") == []
     assert {row["score"] for row in found} == {"1.0"}
     assert sorted(float(row["x1"]) for row in found) == pytest.approx(sorted(float(x.get("xtl")) for x in image))
 
@@ -160,3 +167,14 @@ def test_outlines_agree_in_every_format_and_are_measured(lookalike, coin_set):
     sides = np.linalg.norm(corners[:, 1:3] - corners[:, :2], axis=2)
     assert np.median(abs(sides.max(1) - 2 * length)) < 0.1
     assert "of its own" in lookalike(*command, "--format", "yolo", "--format", "yolo-seg", code=1).log
+
+
+def test_accented_names_survive_an_ascii_locale(lookalike, client):
+    Path("pièces").mkdir()
+    picture("coins").save("pièces/é.png")
+    client.put_prompt_set("accented", [{"image": picture("coins"), "examples": [COIN | {"label": "écu"}]}])
+    arguments = "label", "pièces", "--prompt-set", "accented", "--output", "out"
+    subprocess.run([*FROM_SOURCE, *arguments], env=os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}, check=True)
+    client.delete_prompt_set("accented")
+    [image] = read_labels(Path("out")).images
+    assert image.path.name == "é.png" and image.classes == ["écu"]

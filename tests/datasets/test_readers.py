@@ -71,6 +71,14 @@ LAYOUTS = {
     },
     "CVAT": {"annotations/instances_default.json": COCO, f"images/default/{PHOTO}": None},
     "Roboflow COCO": {"train/_annotations.coco.json": COCO, "valid/_annotations.coco.json": "", f"train/{PHOTO}": None},
+    "strays of Jupyter and Synology": LIST
+    | {"images/.ipynb_checkpoints/a.jpg": None, "images/@eaDir/a.jpg": None, "labels/.ipynb_checkpoints/b.txt": YOLO},
+    "corners as drawn": {
+        "café 1.xml": VOC.replace(
+            VOC_OBJECT.format("no", 180, 50, 200, 70, ""), VOC_OBJECT.format("no", 200, 70, 180, 50, "")
+        ),
+        PHOTO: None,
+    },
     "backslashes": {"result.json": changed("images", file_name=f"images\\{PHOTO}"), f"images/{PHOTO}": None},
     "macOS": {"a.json": changed("images", file_name="cafe\u0301 1.jpg"), f"images/{PHOTO}": None},
     "LVIS v1": {"lvis.json": changed("images", file_name="", coco_url=f"x/val2017/{PHOTO}"), f"val2017/{PHOTO}": None},
@@ -138,7 +146,16 @@ def test_every_layout_gives_the_same_upright_clipped_boxes(tmp_path, layout):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"a.json": '{"images": ['}, r"a\.json: Expecting value: line 1"),
+        ({"a.json": '{"images": ['}, r"a\.json is not valid JSON: it ends too soon"),
+        ({"a.json": changed("categories", name=" ")}, r"annotations\[1\] has category_id 3, whose name is empty"),
+        ({"a.json": ""}, r"a\.json is not valid JSON: it is empty"),
+        ({"a.json": "{\n'images': []}"}, r"a\.json is not valid JSON: .* double quotes at line 2, column 1, before"),
+        ({"a.jsonl": '\n{"filename" 1}'}, r"a\.jsonl: line 2 is not valid JSON: .* at column 13"),
+        ({"a.json": "[" * 500_000}, r"a\.json is nested too deeply"),
+        (
+            {"data.yaml": "names: [a]\nx: &x [a, b]\ntrain: [*x, *x]"},
+            r"data\.yaml: train\[0\]: Input should be a valid str",
+        ),
         ({"a.json": changed("annotations", bbox=[1, 2, -3, 4])}, r"annotations\[0\]\.bbox\[2\]"),
         ({"a.json": changed("annotations", image_id=6)}, r"annotations\[0\] has image_id 6"),
         ({"a.json": changed("categories", id=9)}, "2 categories have the id 9.*has category_id 3"),
@@ -182,6 +199,12 @@ def test_a_broken_file_or_a_missing_image_is_named(tmp_path, files, message):
 def test_paths_of_another_machine_are_found_in_a_named_folder(tmp_path, there):
     write(tmp_path, {"a.json": changed("images", file_name=there + PHOTO), f"mine/{PHOTO}": None})
     assert read_labels(tmp_path / "a.json", images_dir=tmp_path / "mine").images[0].path == tmp_path / "mine" / PHOTO
+
+
+def test_a_link_to_its_own_folder_repeats_no_image_and_jfif_is_an_image(tmp_path):
+    write(tmp_path, {"images/a.jfif": None, "labels/a.txt": YOLO, "classes.txt": LIST["classes.txt"]})
+    (tmp_path / "images" / "again").symlink_to(".")
+    assert [image.path.name for image in read_labels(tmp_path).images] == ["a.jfif"]
 
 
 def test_a_turned_box_becomes_the_upright_box_round_it(tmp_path):

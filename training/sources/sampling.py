@@ -85,7 +85,7 @@ def _paired(source: Source, commit: Commit | Joined, folder: PurePosixPath) -> C
         if source.format == "voc":
             check_shapes(images := read_voc(file.with_suffix(suffix), "train", file.parent).images)
             return images[0]
-        (description := file.with_name("data.yaml")).write_text(yaml.safe_dump({"names": names, "train": "."}))
+        (description := file.with_name("data.yaml")).write_text(yaml.safe_dump({"names": names, "train": "."}), "utf-8")
         return read_yolo(description, "train").images[0]
 
     by_stem = _grouped((path for path in commit.files if path.suffix == suffix), lambda path: path.stem)

@@ -126,7 +126,10 @@ def _broken_references(file: CocoFile) -> list[str]:
         for id, count in counts.items()
         if count > 1
     ]
+    unnamed = {each.id for each in file.categories if not class_name(each.name)}
     for index, annotation in enumerate(file.annotations):
+        if annotation.category_id in unnamed:
+            problems.append(f"annotations[{index}] has category_id {annotation.category_id!r}, whose name is empty")
         if annotation.image_id not in images:
             problems.append(f"annotations[{index}] has image_id {annotation.image_id!r}, which no image has")
         if annotation.category_id not in categories:

@@ -89,7 +89,7 @@ def _objects(line: Line, names: dict[int, str] | None) -> list[tuple[str, Box]]:
     elif line.detection is not None:
         for instance in line.detection.instances:
             name = instance.category if names is None else names.get(instance.label)
-            if name is None:
+            if name is None or not class_name(name):
                 raise ValueError(f"label {instance.label} has no name: give it a category, or an entry in label_map")
             objects.append((class_name(name), instance.bbox))
     else:

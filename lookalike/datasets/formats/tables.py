@@ -56,7 +56,7 @@ def count_table(
 
 def review_table(predictions: Predictions) -> Iterator[str]:
     yield csv_row(["rank", "file", "image", "doubt", "boxes"])
-    for rank, entry in enumerate(predictions.by_doubt(), 1):
+    for rank, entry in enumerate((each for each in predictions.by_doubt() if each.name not in predictions.reviewed), 1):
         doubt = round(predictions.doubts[entry.name], 3)
         yield csv_row([rank, entry.source, entry.name, doubt, len(entry.result.detections)])
 

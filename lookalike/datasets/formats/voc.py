@@ -48,7 +48,7 @@ class VocBox(BaseModel):
 def read_voc(path: Path, split: Split, images_dir: Path | None = None) -> LabelledSet:
     """`path` is one XML file, or a folder with some in it or below it."""
     files = _of_split(path, split) if path.is_dir() else [path]
-    folders = {parent: _image_folders(parent, images_dir) for parent in {file.parent for file in files}}
+    folders = _image_folders({file.parent for file in files}, images_dir)
     by_stem = {
         stem_key(image): image
         for folder in {folder for each in folders.values() for folder in each}
@@ -95,10 +95,12 @@ def _parse(file: Path) -> Element:
     return root
 
 
-def _image_folders(labels: Path, images_dir: Path | None) -> list[Path]:
+def _image_folders(label_folders: set[Path], images_dir: Path | None) -> dict[Path, list[Path]]:
     if images_dir:
-        return [images_dir]
-    return [labels, *(each for each in labels.absolute().parent.iterdir() if each.name.lower() in IMAGE_FOLDERS)]
+        return {each: [images_dir] for each in label_folders}
+    parents = {each.absolute().parent for each in label_folders}
+    beside = {parent: [x for x in parent.iterdir() if x.name.lower() in IMAGE_FOLDERS] for parent in parents}
+    return {each: [each, *beside[each.absolute().parent]] for each in label_folders}
 
 
 def _image_path(file: Path, root: Element, folders: Sequence[Path], by_stem: dict[str, Path]) -> Path:

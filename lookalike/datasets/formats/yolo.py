@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 import yaml
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from lookalike.datasets.image_files import (
     IMAGE_SUFFIXES,
@@ -56,12 +56,13 @@ class Description(BaseModel):
 
     def subsets(self) -> Subsets:
         """CVAT's have the names that the user gave them."""
-        return {
-            name: [str(each) for each in value] if isinstance(value, list) else [str(value)]
+        given = {
+            name: [value] if isinstance(value, str) else value
             for name, value in (self.model_extra or {}).items()
             if value not in ("", "null", "~", [])
-            and (name.lower() in SUBSET_WORDS or str(value).endswith(f"{name}.txt"))
+            and (name.lower() in SUBSET_WORDS or (isinstance(value, str) and value.endswith(f"{name}.txt")))
         }
+        return TypeAdapter(dict[str, list[str]]).validate_python(given)
 
 
 class Row(NamedTuple):
@@ -81,8 +82,8 @@ def read_yolo(path: Path, split: Split, images_dir: Path | None = None) -> Label
             description = Description.model_validate(yaml.load(path.read_bytes(), yaml.BaseLoader))
     elif root.name.lower() == "labels":
         root = path.absolute().parent.parent
-    subsets = description.subsets() if description else _darknet_subsets(path.with_suffix(".data"))
     with reading(path):
+        subsets = description.subsets() if description else _darknet_subsets(path.with_suffix(".data"))
         places = _places(root, description.path if description else "", subsets, split)
         pairs = [pair for place in places for pair in _images_and_labels(place, root, bool(images_dir))]
         paths = [image for image, _ in pairs]
