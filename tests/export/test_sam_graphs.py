@@ -20,7 +20,7 @@ def test_the_shipped_sam_graphs_are_current():
     def agreed(part, network, **inputs):
         network.load_state_dict({name: torch.from_numpy(weights[name]) for name in network.state_dict()})
         expected = network.eval()(*inputs.values())
-        found = OnnxRunner({part: with_weights(onnx.load(SAM_GRAPHS[part]), weights)})(part, inputs)
+        found = OnnxRunner({part: with_weights(onnx.load(SAM_GRAPHS[part]), weights)}, threads=1)(part, inputs)
         for ours, theirs in zip(expected, found.values(), strict=True):
             assert ours.shape == theirs.shape and (ours - theirs).abs().max() < 2e-3 * ours.abs().max()
         return expected

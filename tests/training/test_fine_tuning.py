@@ -41,6 +41,7 @@ def test_a_run_is_served_as_it_is_with_what_it_was_taught_and_with_names(tmp_pat
     (data / "classes.txt").write_text("core\n")
 
     quickly = ["--set", "optimiser.warmup_steps=0", "--set", "batch_size=1", "--set", "prompting.images_per_class=1"]
+    quickly += ["--threads", "1"]
     lookalike("train", "--data", data, "--output", run, "--steps", "16", "--cache-dir", cache_dir, *quickly)
     with running_server(tmp_path / "server", cache_dir, "--model", run) as tuned:
         assert cores_found(tuned, photo) >= 18
@@ -48,7 +49,7 @@ def test_a_run_is_served_as_it_is_with_what_it_was_taught_and_with_names(tmp_pat
         assert tuned.detect(picture("astronaut"), classes=["person"])["counts"] == {"person": 1}
     assert cores_found(server, photo) <= 6
 
-    lookalike("export", run / "checkpoint.safetensors", tmp_path / "model")
+    main(["export", str(run / "checkpoint.safetensors"), str(tmp_path / "model")])
     assert all((tmp_path / "model" / name).read_bytes() == (run / name).read_bytes() for name in COMPANION_FILES)
 
 
@@ -57,7 +58,7 @@ def in_set(image, complete=True):
 
 
 def test_a_prompt_set_is_trained_on_and_the_run_ends_with_before_and_after(fruit, tmp_path, cache_dir, capsys):
-    places = {"data_dir": tmp_path / "data", "cache_dir": cache_dir}
+    places = {"data_dir": tmp_path / "data", "cache_dir": cache_dir, "threads": 1}
     with Client(settings=places) as client:
         client.put_prompt_set("fruit", [in_set(image) for image in read_labels(fruit).images[2:8]])
     options = [f"--{name.replace('_', '-')}={value}" for name, value in places.items()]

@@ -86,7 +86,8 @@ def test_examples_and_a_set_work_together(server, coins_and_cat):
 def test_concurrent_requests_and_the_cache_change_nothing(server, tmp_path, cache_dir, coins_and_cat):
     jobs = [(COINS, [COIN]), (coins_and_cat, [CAT]), (COINS, [SECOND_COIN])]
     expected = [server.detect(image, examples=examples) for image, examples in jobs]
-    with running_server(tmp_path, cache_dir, "--feature-cache-bytes", "0") as uncached, ThreadPoolExecutor(6) as pool:
+    flags = "--feature-cache-bytes", "0", "--threads", "2"
+    with running_server(tmp_path, cache_dir, *flags) as uncached, ThreadPoolExecutor(6) as pool:
         replies = pool.map(lambda job: uncached.detect(saved(job[0].copy()), examples=job[1]), jobs * 2)
         assert list(replies) == expected * 2
 
