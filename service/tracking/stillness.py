@@ -5,6 +5,8 @@ from PIL import Image
 
 CELLS, LEAST_CELL_PIXELS = 480, 4
 """A frame is averaged into about so many cells along its longer side, which takes out most of a sensor's noise."""
+ENOUGH_PIXELS = 1920 * 1080
+"""A larger frame may be decoded at this size, and loses no cells."""
 CHANGE, CHANGE_SHARE = 10, 1 / 16
 """Something has moved if any cell's colour has changed by so many levels, or by this share of a dim frame's range."""
 REFRESH_S = 5.0

@@ -43,6 +43,19 @@ def test_each_stream_counts_for_itself(grpc, server):
     wait_until(lambda: server.metric("lookalike_in_use") == 0)
 
 
+def test_a_still_frame_is_not_searched_unless_its_set_has_changed(grpc):
+    grpc.put_prompt_set("resting", [{"image": belt(0), "examples": [COIN]}])
+    noisy = belt(0).point(lambda level: level + 1)
+    replies = grpc.stream([belt(0), noisy, noisy, belt(20)], prompt_set="resting", track=True, fps=2)
+    first, still = next(replies), next(replies)
+    assert [(each.box, each.score) for each in still.detections] == [(e.box, e.score) for e in first.detections]
+    assert still.totals.seen == {"coin": 3}
+    grpc.put_thresholds("resting", {"coin": 0.32})
+    changed, moved = replies
+    assert changed.thresholds == {"coin": 0.32}
+    assert min(each.box[0] for each in moved.detections) > min(each.box[0] for each in changed.detections) + 15
+
+
 def test_people_are_tracked_for_what_they_do(grpc, tower):
     queries = [{"verb": "wear", "object": "sombrero", "absent": True}, {"verb": "ride", "object": "horse"}]
     frames = [saved(picture("astronaut"), "JPEG")] * 3
