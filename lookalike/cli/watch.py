@@ -1,5 +1,6 @@
 """The options of `lookalike watch`."""
 
+import logging
 import sys
 from itertools import batched
 from pathlib import Path
@@ -9,6 +10,10 @@ from pydantic import Field, PositiveInt
 from pydantic_settings import CliPositionalArg
 
 from lookalike.cli.options import SOME_FAILED, Boxes, Command, SearchOrQueries, UserPath, numbers
+
+log = logging.getLogger(__name__)
+
+TUNING = {"anchor", "dwell_s", "hold_s", "forget_s"}
 
 
 class Watch(Command, Boxes, SearchOrQueries):
@@ -38,7 +43,8 @@ class Watch(Command, Boxes, SearchOrQueries):
     """NAME=VALUE for FFmpeg, such as video_size=1280x720. May be repeated."""
 
     track: bool = False
-    """Give each object an id that it keeps, and report events and totals. The next five options imply it."""
+    """Give each object an id that it keeps, and report events and totals. The options from --line to
+    --forget-s imply it."""
     line: list[str] = Field(default=[])
     """NAME=X1,Y1,X2,Y2: count what crosses it. If it is drawn downwards, `in` is left to right. May be repeated."""
     zone: list[str] = Field(default=[])
@@ -46,7 +52,7 @@ class Watch(Command, Boxes, SearchOrQueries):
     webhook: str | None = None
     """POST each event to this URL as JSON, with a picture."""
     draw: UserPath | None = None
-    """Write the video with its tracks to this .mp4, .mov or .mkv file."""
+    """Write the video with its tracks to this .mp4, .webm, .mkv or .mov file."""
     csv: UserPath | None = None
     """Write a row for each track to this file, and then the totals."""
     anchor: Literal["centre", "bottom"] = "centre"
@@ -66,17 +72,11 @@ class Watch(Command, Boxes, SearchOrQueries):
 
     @property
     def wants_tracks(self) -> bool:
-        outputs = self.webhook is not None or self.draw or self.csv or self.when == "events"
-        return bool(self.track or self.line or self.zone or outputs)
+        given = self.model_fields_set & {"line", "zone", "webhook", "draw", "csv", *TUNING}
+        return bool(self.track or given or self.when == "events")
 
     def cli_cmd(self) -> None:
-        if not (self.wants_interactions or self.prompt_set or self.class_ or self.class_list or self.box):
-            raise ValueError("nothing to look for: give --prompt-set, --box, --class, --query or --interactions")
-        if self.prompt_set and self.examples():
-            raise ValueError("give --prompt-set or boxes, not both: add the boxes to the set instead")
-        files = [path.resolve() for path in (Path(self.source).expanduser(), self.draw, self.csv) if path]
-        if len(set(files)) < len(files):
-            raise ValueError("the source, --draw and --csv must be different files")
+        self._check()
         from lookalike.service.runtime.allocator import return_large_blocks
         from lookalike.service.tracking.messages import TrackOptions
         from lookalike.video.asking import Question
@@ -86,7 +86,7 @@ class Watch(Command, Boxes, SearchOrQueries):
 
         return_large_blocks()
         places = {"lines": _places("--line", self.line), "zones": _places("--zone", self.zone)}
-        options = TrackOptions.parse(places | self.model_dump(include={"anchor", "dwell_s", "hold_s", "forget_s"}))
+        options = TrackOptions.parse(places | self.model_dump(include=TUNING))
         job = WatchJob(
             connection=self.connection(),
             question=Question(self.search(), self.examples(), self.wants_interactions),
@@ -97,6 +97,25 @@ class Watch(Command, Boxes, SearchOrQueries):
         ffmpeg_options = dict(text.partition("=")[::2] for text in self.input_option)
         if watch(Video(self.source, self.input_format, ffmpeg_options), job):
             sys.exit(SOME_FAILED)
+
+    def _check(self) -> None:
+        if not (self.wants_interactions or self.prompt_set or self.class_ or self.class_list or self.box):
+            raise ValueError("nothing to look for: give --prompt-set, --box, --class, --query or --interactions")
+        if self.prompt_set and self.examples():
+            raise ValueError("give --prompt-set or boxes, not both: add the boxes to the set instead")
+        files = [path.resolve() for path in (Path(self.source).expanduser(), self.draw, self.csv) if path]
+        if len(set(files)) < len(files):
+            raise ValueError("the source, --draw and --csv must be different files")
+        for name, has_effect, needed in (
+            ("dwell_s", self.zone, "--zone"),
+            ("anchor", self.line or self.zone, "--line or --zone"),
+            ("hold_s", self.wants_interactions, "--query, --absent, --action or --interactions"),
+        ):
+            if name in self.model_fields_set and not has_effect:
+                raise ValueError(f"--{name.replace('_', '-')} needs {needed}")
+        has_events = self.line or self.zone or self.wants_interactions
+        if (self.webhook or self.when == "events") and not has_events:
+            log.warning("There will be no events without --line, --zone or an interaction")
 
 
 def _places(flag: str, texts: list[str]) -> list[dict[str, object]]:

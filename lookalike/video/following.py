@@ -1,6 +1,7 @@
 """`lookalike watch --track`: from each frame's answer to its tracks, and on to the webhook and the files."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
@@ -41,12 +42,17 @@ class Follower:
             self._recorder = tracking.draw and stack.enter_context(closing(Recorder(tracking.draw)))
             self._table = tracking.csv and stack.enter_context(closing(TrackTable(tracking.csv, self._scene)))
             self._outputs = stack.pop_all()
+        self._thread = ThreadPoolExecutor(1, "tracks")
 
     @property
     def dropped_alerts(self) -> int:
         return self._webhook.dropped if self._webhook else 0
 
     def follow(self, frame: Frame, clock_s: float, answer: Answer, line: Line) -> Line:
+        """On a thread that no signal interrupts, so that a frame reaches the totals and every output, or none."""
+        return self._thread.submit(self._follow, frame, clock_s, answer, line).result()
+
+    def _follow(self, frame: Frame, clock_s: float, answer: Answer, line: Line) -> Line:
         assert answer.candidates
         scene, (reply, thresholds) = self._scene, answer.candidates
         tracked = scene.update(clock_s, reply, thresholds, thumbnail(frame.image), answer.doings, line["counts"])
@@ -67,6 +73,7 @@ class Follower:
         return line | ({"dropped_alerts": self.dropped_alerts} if self._webhook else {})
 
     def close(self) -> None:
-        for text in describe_totals(self._totals) if self._totals else []:
-            log.info("%s", text)
-        self._outputs.close()
+        with self._outputs:
+            self._thread.shutdown()
+            for text in describe_totals(self._totals) if self._totals else []:
+                log.info("%s", text)

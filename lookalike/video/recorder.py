@@ -1,4 +1,4 @@
-"""Pictures written as H.264, each at its own time."""
+"""Pictures written as a video, each at its own time. No GPL encoder is used, which rules out H.264."""
 
 from fractions import Fraction
 from pathlib import Path
@@ -8,7 +8,10 @@ from PIL import Image, ImageOps
 
 IN_FRAGMENTS = {"movflags": "frag_keyframe+hybrid_fragmented"}
 """Until it is closed, so that it plays even if the process is killed."""
-KINDS = {".mp4": IN_FRAGMENTS, ".mov": IN_FRAGMENTS, ".mkv": {}}
+VP9 = "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0", "crf": "34", "b": "0"}
+MPEG4 = "mpeg4", {"qmin": "4", "qmax": "4"}
+KINDS = {".mp4": (IN_FRAGMENTS, VP9), ".webm": ({}, VP9), ".mkv": ({}, VP9), ".mov": (IN_FRAGMENTS, MPEG4)}
+"""The file's options, and its encoder with its own. QuickTime's format cannot hold VP9."""
 TICK_S = Fraction(1, 1000)
 KEY_FRAME_EVERY = 50
 
@@ -37,9 +40,12 @@ class Recorder:
                 self._file.mux(self._stream.encode(None))
 
     def _open(self, width: int, height: int) -> av.VideoStream:
-        """H.264 has even sides."""
+        """Some players need even sides."""
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = av.open(f"file:{self._path}", "w", options=KINDS[self._path.suffix.lower()])
-        coding = {"preset": "veryfast", "tune": "zerolatency", "g": str(KEY_FRAME_EVERY)}
+        options, (encoder, coding) = KINDS[self._path.suffix.lower()]
+        self._file = av.open(f"file:{self._path}", "w", options=options)
+        coding = coding | {"g": str(KEY_FRAME_EVERY)}
         width, height = (max(2, side // 2 * 2) for side in (width, height))
-        return self._file.add_stream("libx264", options=coding, time_base=TICK_S, width=width, height=height)
+        stream = self._file.add_stream(encoder, options=coding, time_base=TICK_S, width=width, height=height)
+        assert isinstance(stream, av.VideoStream)
+        return stream

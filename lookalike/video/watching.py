@@ -133,7 +133,7 @@ def _live(video: Video, asker: Asker, job: WatchJob) -> Generator[_Result | Line
                 # A camera's own clock starts again with each connection, and Motion JPEG has none.
                 clock_s = arrived if video.can_reopen and not video.is_recording else _own_clock_s(video, frame)
                 if not (is_still := job.skips_still and stillness.is_still(frame.image, clock_s)):
-                    asker.learn_from_first(frame)
+                    asker.learn_from_first(newest.first or frame)
                     answer = asker.ask(frame)
             except (ServiceError, VideoError) as error:
                 if not has_answered and not isinstance(error, (Overloaded, ModelLoading)):
@@ -165,6 +165,8 @@ class _NewestFrame:
 
     def __init__(self, video: Video, stride: int) -> None:
         self.dropped = 0
+        self.first: Frame | None = None
+        """Kept for the examples that are drawn on it."""
         self._video, self._stride = video, stride
         self._item: tuple[Frame, float] | Exception | None = None
         self._changed, self._ended = threading.Condition(), threading.Event()
@@ -215,4 +217,5 @@ class _NewestFrame:
             due_in_s = start + (frame.time_s or 0) - time.monotonic() if self._video.is_recording else 0
             if self._ended.wait(max(due_in_s, 0)):
                 return
+            self.first = self.first or frame
             self._put((frame, time.monotonic()))

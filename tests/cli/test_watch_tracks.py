@@ -6,6 +6,7 @@ import json
 import signal
 import socket
 import subprocess
+import sys
 import threading
 import time
 from contextlib import ExitStack, closing
@@ -22,11 +23,14 @@ from relay import serving
 from rtsp_server import RtspCamera, RtspServer
 from videos import COINS, record
 
+from lookalike import Client
 from lookalike.models.images.decoding import decode_image
 from lookalike.service.tracking.messages import TrackOptions
+from lookalike.service.tracking.scene import Scene
 from lookalike.video import source, watching, webhook
 from lookalike.video.asking import Asker, Question
 from lookalike.video.following import Follower, Tracking
+from lookalike.video.recorder import Recorder
 from lookalike.video.source import Video
 
 
@@ -106,6 +110,39 @@ def test_ctrl_c_finishes_the_drawn_video_and_the_table(server, client, tmp_path)
     assert not [each for each in client.list_prompt_sets() if each.name.startswith("watch-")]
 
 
+def test_ctrl_c_in_the_middle_of_a_frame_loses_none_of_its_rows(lookalike, monkeypatch):
+    def interrupted(scene, *arguments):
+        if (tracked := update(scene, *arguments)).finished:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        return tracked
+
+    update, before = Scene.update, signal.signal(signal.SIGUSR1, lambda *_: sys.exit(130))
+    monkeypatch.setattr(Scene, "update", interrupted)
+    record("a.mp4", [belt(0)] * 3 + [belt(300)] * 9)
+    flags = ["--box", "coin=" + ",".join(map(str, COIN["box"])), "--csv", "tracks.csv", "--forget-s", 0.3]
+    lookalike("watch", "a.mp4", *flags, code=130)
+    signal.signal(signal.SIGUSR1, before)
+    assert Path("tracks.csv").read_text().splitlines()[-1] == "total,coin,,,3"
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "vp9"), ("a.webm", "vp9"), ("a.mkv", "vp9"), ("a.MOV", "mpeg4")])
+def test_each_kind_of_drawn_video_keeps_its_times(tmp_path, name, codec):
+    with closing(Recorder(tmp_path / name)) as recorder:
+        for time_s in (0, 0.04, 2.5):
+            recorder.add(belt(0).resize((151, 45)), time_s)
+    with av.open(tmp_path / name) as file:
+        assert file.streams.video[0].codec_context.name == codec
+        assert [(frame.time, frame.width) for frame in file.decode(video=0)] == [(0, 150), (0.04, 150), (2.5, 150)]
+
+
+def test_live_examples_are_of_the_first_frame_though_it_is_dropped(lookalike, monkeypatch):
+    monkeypatch.setattr(Client, "get_model", lambda _: time.sleep(0.3))
+    record("a.mp4", [belt(0), belt(110)], rate=50)
+    printed = lookalike("watch", "a.mp4", "--frames", "newest", "--box", "coin=21,34,68,75").out
+    (line,) = map(json.loads, printed.splitlines())
+    assert line["frame"] == 1 and len(line["detections"]) == 3 and all(e["box"][0] > 110 for e in line["detections"])
+
+
 def test_people_are_tracked_for_what_they_do_and_do_not(lookalike, tower):
     record("a.mp4", [picture("astronaut")] * 8)
     asked = ["--absent", "wear=sombrero", "--query", "ride=horse", "--action", "working as an astronaut"]
@@ -138,6 +175,8 @@ def test_a_set_keeps_its_own_thresholds_and_a_change_to_them_is_noticed(client, 
         ("--draw a.gif", "must end in .mp4"),
         ("--webhook secret", "must start with http"),
         ("--box 1,2,3,4", "not both"),
+        ("--dwell-s 2", "--dwell-s needs --zone"),
+        ("--track --hold-s 2", "--hold-s needs --query"),
         ("--csv kept.csv", "no prompt set named"),
     ],
 )
