@@ -16,14 +16,8 @@ WIDTH = 640
 """Wider frames are scaled down to this, like a camera's second stream, which halves the detector's time."""
 LOWEST_SCORE = 0.05
 SLOW_RATE = 3
-FRAMES = {
-    "PETS09-S2L1": (70, 140),
-    "KITTI-17": (50, 145),
-    "MOT16-09": (60, 525),
-    "MOT16-11": (30, 300),
-    "plants": (50, 50),
-}
-"""Of these long sequences, the first so many frames are used at the full rate, and so many at the slow one."""
+FULL_RATE_FRAMES = {"PETS09-S2L1": 210, "MOT16-09": 360, "MOT16-11": 300}
+"""Of these long sequences, only the first so many frames are used at the full rate."""
 PEOPLE = ("PETS", "KITTI", "MOT")
 """These are prompted with the name "person". Any other is prompted with the first three boxes of its first frame."""
 
@@ -38,7 +32,7 @@ class Sequence:
         """Rows of frame (from 1), id, x, y, width, height, whether it counts, class and visibility."""
         self.truth[:, 2:6] *= self.image(0).width / Image.open(self._files[0]).width
 
-        full, slow = FRAMES.get(self.name, [len(self._files)] * 2)
+        full, slow = FULL_RATE_FRAMES.get(self.name, len(self._files)), len(self._files)
         step = round(self.rate / SLOW_RATE)
         self.runs = {
             self.rate / step: [range(start, slow, step) for start in range(step if slow == full else 1)],

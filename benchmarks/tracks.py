@@ -20,13 +20,16 @@ from trackeval.metrics import HOTA, Identity
 from lookalike.models.overlap import iou
 from lookalike.service.tracking.appearance import thumbnail
 from lookalike.service.tracking.messages import Line, TrackOptions
+from lookalike.service.tracking.places import Journey
 from lookalike.service.tracking.scene import Scene
 from lookalike.service.tracking.stillness import Stillness
 from lookalike.service.tracking.thresholds import Thresholds
 
-THRESHOLDS = Thresholds(0.3)
+THRESHOLDS = Thresholds(0.3, names=frozenset(["person"]))
 LINES = (0.3, 0.4, 0.5, 0.6, 0.7)
 """Upright, at these shares of the width."""
+IN_SIGHT = 0.25
+"""The share of a box that must be visible, where the labels give it."""
 DISTRACTORS = (2, 7, 8, 12)
 """MOT16's classes that are neither right nor wrong to find, such as reflections and people who sit."""
 
@@ -34,11 +37,14 @@ type Rows = list[tuple[np.ndarray, np.ndarray]]
 """For each frame, ids and boxes."""
 
 
-def ours(sequence: Sequence, frames: range, pixels: dict[int, np.ndarray]) -> tuple[Rows, Counter]:
+def options_for(sequence: Sequence) -> TrackOptions:
     first = sequence.answers[0][0]
     places = [share * first.width for share in LINES]
-    scene = Scene(TrackOptions(lines=[Line(name=str(x), points=[[x, 0.0], [x, float(first.height)]]) for x in places]))
-    rows, crossings = [], Counter()
+    return TrackOptions(lines=[Line(name=str(x), points=[[x, 0.0], [x, float(first.height)]]) for x in places])
+
+
+def ours(sequence: Sequence, frames: range, pixels: dict[int, np.ndarray]) -> tuple[Rows, Counter]:
+    scene, rows, crossings = Scene(options_for(sequence)), [], Counter()
     for frame in frames:
         tracked = scene.update(frame / sequence.rate, sequence.answers[frame][0], THRESHOLDS, pixels[frame])
         known = [each for each in tracked.detections if each.track_id]
@@ -104,6 +110,17 @@ def true_rows(sequence: Sequence, frames: range) -> Rows:
     return [(ids[counts], boxes[counts]) for ids, boxes, counts, _ in (truth_of(sequence, each) for each in frames)]
 
 
+def clear_crossings(sequence: Sequence, frames: range) -> int:
+    """What faultless boxes and ids would give: the labels of those in sight, with our margin against jitter."""
+    rows, options, journeys, count = sequence.truth, options_for(sequence), {}, 0
+    in_sight_N = rows[:, 8] >= IN_SIGHT if rows.shape[1] == 9 else True
+    rows = rows[np.isin(rows[:, 0] - 1, frames) & (rows[:, 6] > 0) & in_sight_N]
+    for _, track, x, y, width, height in rows[np.argsort(rows[:, 0]), :6]:
+        box_4 = np.array([x, y, x + width, y + height])
+        count += len(list(journeys.setdefault(track, Journey(options, box_4)).move(box_4, 0)))
+    return count
+
+
 def report(sequence: Sequence) -> None:
     sequence.detect()
     pixels, stillness, pixels_s, still = {}, Stillness(), 0.0, 0
@@ -119,7 +136,10 @@ def report(sequence: Sequence) -> None:
         mine = [ours(sequence, frames, pixels) for frames in runs]
         added_s = (time.process_time() - start) / sum(map(len, runs)) + pixels_s / len(pixels)
         truth = [plain_crossings(true_rows(sequence, frames), width) for frames in runs]
-        print(f"{sequence.name}, {runs[0].stop} frames, {rate:.2g} fps: {sum(map(Counter.total, truth))} crossings")
+        print(
+            f"{sequence.name}, {runs[0].stop / sequence.rate:.1f} s at {rate:.2g} fps: "
+            f"{sum(map(Counter.total, truth))} crossings, {sum(clear_crossings(sequence, run) for run in runs)} clear"
+        )
         results = {"Lookalike": mine}
         for title, options in (("ByteTrack", {}), ("ByteTrack at our threshold", lowered)):
             tracks = [bytetrack(sequence, frames, **options) for frames in runs]

@@ -64,7 +64,7 @@ class Asker:
         return Answer(objects.reply.model_dump(), objects)
 
     def _candidates(self, image: bytes, request: dict[str, Any]) -> Candidates:
-        search = CandidateSearch(self._thresholds, request.get("max_detections"))
+        search = CandidateSearch(self._thresholds, request.get("max_detections"), request.get("classes"))
         while not search.found:
             search.take(self.client.detect(image, **request | search.changes))
         self._thresholds = search.found.thresholds

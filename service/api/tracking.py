@@ -85,8 +85,8 @@ class StreamTracks:
         return _Answer(reply, people, doings, labels_asked(answered, request.actions or []))
 
     async def _candidates(self, request: DetectRequest) -> Candidates:
-        key = request.threshold, request.prompt_set, frozenset(request.own_labels())
-        search = CandidateSearch(self._known.get(key), request.max_detections)
+        key = request.threshold, request.prompt_set, frozenset(request.own_labels()), *(request.classes or [])
+        search = CandidateSearch(self._known.get(key), request.max_detections, request.classes)
         while not search.found:
             search.take(await self._service.detect(request.model_copy(update=search.changes)))
         self._known = {key: search.found.thresholds}

@@ -19,9 +19,9 @@ class CandidateSearch:
     It goes unchanged if its thresholds are not `known`, or if the set or the model has changed since, to learn them.
     """
 
-    def __init__(self, known: Thresholds | None, max_detections: int | None) -> None:
+    def __init__(self, known: Thresholds | None, max_detections: int | None, names: list[str] | None) -> None:
         self.found: Candidates | None = None
-        self._thresholds, self._limit, self._has_learnt = known, max_detections, False
+        self._thresholds, self._limit, self._names, self._has_learnt = known, max_detections, names or [], False
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -29,7 +29,7 @@ class CandidateSearch:
 
     def take(self, reply: DetectResponse) -> None:
         if (thresholds := self._thresholds) is None:
-            self._thresholds, self._has_learnt = Thresholds.of(reply), True
+            self._thresholds, self._has_learnt = Thresholds.of(reply, self._names), True
         elif self._has_learnt or thresholds.hold_for(reply):
             usual = {"threshold": thresholds.common, "thresholds": dict(thresholds.by_label)}
             self.found = Candidates(reply.model_copy(update=usual | self._limited(reply, thresholds)), thresholds)

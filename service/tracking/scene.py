@@ -43,6 +43,7 @@ class Scene:
         self._tracker, self._tally = Tracker(options.forget_s), Tally(options)
         self._subjects: dict[Track, dict[str | None, Subject]] = {}
         self._holds: dict[Track, dict[str, Hold]] = {}
+        self._clear_names: set[str] = set()
         self._first_size_4: np.ndarray | None = None
         self._stamp_s, self._step_s = 0.0, 0.0
 
@@ -65,7 +66,9 @@ class Scene:
         found = list(filter(thresholds.is_usable, reply.detections))
         strengths = list(map(thresholds.strength, found))
         rows = _find_people(found, strengths, doings or [])
-        owners = self._track(found, strengths, size_4, pixels_HW3)
+        convincing_N = self._convincing(found, thresholds)
+        convincing_N[rows] = True
+        owners = self._track(found, strengths, convincing_N, size_4, pixels_HW3)
         ids = [track and track.id for track in owners]
 
         doing_now: defaultdict[Track | None, list[str]] = defaultdict(list)
@@ -108,8 +111,18 @@ class Scene:
         self._stamp_s, self.scale_4 = stamp_s, size_4 / self._first_size_4
         self.time_s += self._step_s
 
+    def _convincing(self, found: list[Detection], thresholds: Thresholds) -> np.ndarray:
+        self._clear_names &= thresholds.names
+        self._clear_names.update(each.label for each in found if thresholds.is_clear_name(each))
+        return np.array([e.label not in self._clear_names or thresholds.is_convincing(e) for e in found], bool)
+
     def _track(
-        self, found: list[Detection], strengths: list[float], size_4: np.ndarray, pixels_HW3: np.ndarray | None
+        self,
+        found: list[Detection],
+        strengths: list[float],
+        convincing_N: np.ndarray,
+        size_4: np.ndarray,
+        pixels_HW3: np.ndarray | None,
     ) -> list[Track | None]:
         best = np.argsort(-np.array(strengths), stable=True)[:MAX_TRACKS]
         boxes_N4 = np.array([found[row].box for row in best]).reshape(-1, 4)
@@ -118,8 +131,9 @@ class Scene:
         else:
             looks_ND = appearance.describe(pixels_HW3, boxes_N4 / size_4)
         labels_N = np.array([found[row].label for row in best], str)
-        boxes = Boxes(boxes_N4 / self.scale_4, np.array(strengths)[best], labels_N, looks_ND)
-        by_row = dict(zip(best.tolist(), self._tracker.update(self.time_s, boxes), strict=True))
+        boxes = Boxes(boxes_N4 / self.scale_4, np.array(strengths)[best], convincing_N[best], labels_N, looks_ND)
+        owners = self._tracker.update(self.time_s, boxes, (size_4 / self.scale_4)[:2])
+        by_row = dict(zip(best.tolist(), owners, strict=True))
         return [by_row.get(row) for row in range(len(found))]
 
     def _follow(self, track: Track) -> Iterator[Event]:

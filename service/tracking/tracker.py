@@ -17,14 +17,13 @@ LONGEST_STEP_S = 1.0
 CONFIRMING_FRAMES, CONFIRMING_S, CONFIRMING_EVIDENCE = 2, 0.1, 0.7
 """A track gets its id after so many frames, so long, and once the logarithms of its strengths add up to this."""
 UNDOUBTED_S = 2.0
-"""Or once it has lasted this long, however narrowly its boxes reach the threshold."""
+"""Or once it has lasted this long, however narrowly its boxes reach the threshold. One of them must be convincing."""
 TENTATIVE_S = 0.3
 """Until then, it ends when it has been missed for this long."""
-MAX_COST = 13.0
+MAX_COST = 15.0
 """Costs are negative log likelihoods."""
-LOOK_COST, LABEL_COST, WEAK_COST, LOST_COST, TENTATIVE_COST = 15.0, 2.0, 5.0, 1.0, 1.0
+LABEL_COST, WEAK_COST, LOST_COST, TENTATIVE_COST = 2.0, 5.0, 1.0, 1.0
 ALIKE_COST = 3.0
-LOOK_MEMORY_S = 1.0
 LABEL_MEMORY, FADED_VOTES = 0.98, 0.1
 PART_SHARE, SAME_IOU = 0.8, 0.6
 """A box that has this share inside a better one starts no track, unless it is `SURE_STRENGTH` itself.
@@ -38,6 +37,8 @@ class Boxes(NamedTuple):
     boxes_N4: np.ndarray
     strengths_N: np.ndarray
     """Under 1 for a box that is under its threshold."""
+    convincing_N: np.ndarray
+    """Whether each is enough to show that its track is of a real object."""
     labels_N: np.ndarray
     looks_ND: np.ndarray
     """Unit vectors, or zeros if there are no pixels to go by."""
@@ -48,7 +49,6 @@ class Track:
     first_box_4: np.ndarray
     first_s: float
     box_4: np.ndarray
-    last_s: float
     id: int | None = None
     """None until it is confirmed."""
     label: str = ""
@@ -56,6 +56,7 @@ class Track:
     frames: int = 0
     missed_s: float = 0
     evidence: float = 0
+    has_convinced: bool = False
     votes: dict[str, float] = field(default_factory=dict)
 
 
@@ -64,10 +65,10 @@ class Tracker:
         self.tracks: list[Track] = []
         self._forget_s, self._ids = forget_s, count(1)
         self._states_T = np.zeros(0, motion.STATE)
-        self._looks_TD = np.zeros((0, appearance.SIZE), np.float32)
+        self._looks_T = np.zeros(0, appearance.MEMORY)
         self._time_s = 0.0
 
-    def update(self, time_s: float, found: Boxes) -> list[Track | None]:
+    def update(self, time_s: float, found: Boxes, frame_wh: np.ndarray) -> list[Track | None]:
         """Each box's track. Time must not run backwards."""
         step_s, self._time_s = min(time_s - self._time_s, LONGEST_STEP_S), time_s
         motion.predict(self._states_T, step_s)
@@ -76,29 +77,34 @@ class Tracker:
 
         self._states_T[track_P] = motion.corrected(self._states_T[track_P], found.boxes_N4[box_P])
         frames_P = np.array([self.tracks[index].frames for index in track_P])
-        share_P = np.maximum(1 - np.exp(-step_s / LOOK_MEMORY_S), 1 / (frames_P + 1))
-        share_P1 = (share_P * found.strengths_N[box_P].clip(max=1))[:, None]
-        looks_PD = (1 - share_P1) * self._looks_TD[track_P] + share_P1 * found.looks_ND[box_P]
-        self._looks_TD[track_P] = looks_PD / np.linalg.norm(looks_PD, axis=1, keepdims=True).clip(1e-6)
+        self._looks_T[track_P] = appearance.refreshed(
+            self._looks_T[track_P], found.looks_ND[box_P], found.strengths_N[box_P].clip(max=1), frames_P, step_s
+        )
         owners: list[Track | None] = [None] * len(found.boxes_N4)
         for track in self.tracks:
             track.missed_s += step_s
         for index, row in zip(track_P, box_P, strict=True):
             owners[row] = self._see(self.tracks[index], found, row)
 
-        kept_T = np.array([each.missed_s <= (self._forget_s if each.id else TENTATIVE_S) for each in self.tracks], bool)
+        kept_T = self._going_on(frame_wh)
         moving_T = np.array([each.id is not None and not each.missed_s for each in self.tracks], bool)
         starts_N = (found.strengths_N >= np.where(parts_N, SURE_STRENGTH, 1)) & ~repeats_N
         starts_N[box_P] = False
         new_P = np.flatnonzero(starts_N)[: MAX_TRACKS - kept_T.sum()]
         started_P = motion.start(found.boxes_N4[new_P], self._states_T[moving_T])
         self._states_T = np.concatenate([self._states_T[kept_T], started_P])
-        self._looks_TD = np.concatenate([self._looks_TD[kept_T], found.looks_ND[new_P]])
+        self._looks_T = np.concatenate([self._looks_T[kept_T], appearance.start(found.looks_ND[new_P])])
         self.tracks = list(compress(self.tracks, kept_T))
         for row, box_4 in zip(new_P, found.boxes_N4[new_P], strict=True):
-            self.tracks.append(track := Track(box_4, time_s, box_4, time_s))
+            self.tracks.append(track := Track(box_4, time_s, box_4))
             owners[row] = self._see(track, found, row)
         return owners
+
+    def _going_on(self, frame_wh: np.ndarray) -> np.ndarray:
+        """[T]. One that has left the frame ends at once, or it would pass to the next object to come in there."""
+        missed_T = np.array([each.missed_s for each in self.tracks])
+        is_outside_T = ((self._states_T["centre"] < 0) | (self._states_T["centre"] > frame_wh)).any(1)
+        return missed_T <= np.where(is_outside_T, 0, [self._forget_s if e.id else TENTATIVE_S for e in self.tracks])
 
     def _match(self, found: Boxes, usable_N: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if not (self.tracks and usable_N.any()):
@@ -106,15 +112,14 @@ class Tracker:
         lost_T = np.array([each.missed_s > 0 for each in self.tracks])
         tentative_T = np.array([each.id is None for each in self.tracks])
         weak_N = found.strengths_N < 1
-        likeness_TN = self._looks_TD @ found.looks_ND.T
-        costs_TN = motion.size_costs(self._states_T, found.boxes_N4) + LOOK_COST * (1 - likeness_TN) * (likeness_TN > 0)
+        costs_TN = motion.size_costs(self._states_T, found.boxes_N4) + appearance.costs(self._looks_T, found.looks_ND)
         costs_TN += LABEL_COST * (np.array([each.label for each in self.tracks])[:, None] != found.labels_N)
         alike_TN = (costs_TN < ALIKE_COST) & ~weak_N & usable_N
 
         shifted_T = self._states_T.copy()
         shift_2 = motion.common_shift(shifted_T[~lost_T], found.boxes_N4, alike_TN[~lost_T])
         shifted_T["centre"] += shift_2
-        costs_TN += motion.place_costs(shifted_T, found.boxes_N4) + WEAK_COST * weak_N
+        costs_TN += motion.place_costs(shifted_T, found.boxes_N4) + WEAK_COST * np.outer(1 + lost_T, weak_N)
         costs_TN += (LOST_COST * lost_T + TENTATIVE_COST * tentative_T)[:, None]
         costs_TN[~usable_N | (tentative_T[:, None] & weak_N)] = 2 * MAX_COST
         box_T = lap.lapjv(costs_TN, extend_cost=True, cost_limit=MAX_COST)[1]
@@ -123,15 +128,16 @@ class Tracker:
 
     def _see(self, track: Track, found: Boxes, row: int) -> Track:
         strength = float(found.strengths_N[row])
-        track.box_4, track.last_s, track.missed_s = found.boxes_N4[row].copy(), self._time_s, 0
+        track.box_4, track.missed_s = found.boxes_N4[row].copy(), 0
         track.frames += 1
         track.evidence += np.log(strength)
+        track.has_convinced |= bool(found.convincing_N[row])
         label = str(found.labels_N[row])
         track.votes = {each: LABEL_MEMORY * votes for each, votes in track.votes.items() if votes > FADED_VOTES}
         track.votes[label] = track.votes.get(label, 0) + strength / (1 + strength)
         track.label = max(track.votes, key=track.votes.__getitem__)
         age_s = self._time_s - track.first_s
-        is_sure = track.evidence >= CONFIRMING_EVIDENCE or age_s >= UNDOUBTED_S
+        is_sure = track.has_convinced and (track.evidence >= CONFIRMING_EVIDENCE or age_s >= UNDOUBTED_S)
         if track.id is None and is_sure and track.frames >= CONFIRMING_FRAMES and age_s >= CONFIRMING_S - 1e-6:
             track.id = next(self._ids)
         return track

@@ -108,6 +108,34 @@ def test_weak_boxes_continue_a_track_but_start_none_and_each_class_has_its_thres
     assert ids == [1] and camera.last.totals.seen == {"box": 1}
 
 
+@pytest.mark.parametrize(
+    ("names", "threshold", "best", "seen"),
+    [(["box"], 0.3, 0.8, 1), (["box"], 0.2, 0.8, 2), (["box"], 0.3, 0.6, 2), ([], 0.3, 0.8, 2)],
+)
+def test_a_name_that_scores_well_does_not_count_what_never_does(names, threshold, best, seen):
+    camera, thresholds = Camera(lines=[GATE]), Thresholds(threshold, names=frozenset(names))
+    for at in range(15):
+        camera.see(at / 5, box(100, score=best), box(270 + 5 * at, score=0.4), thresholds=thresholds)
+    assert camera.last.totals.seen == {"box": seen}
+    camera.see(3, box(345, score=0.6), thresholds=thresholds)
+    assert camera.happened() == ["crossed gate in"], "what it did while it was doubted counts once it is not"
+
+
+def test_what_comes_in_where_another_has_just_gone_out_is_new():
+    camera = Camera()
+    camera.walk(range(560, 640, 12))
+    for at in range(7, 12):
+        camera.see(at / 5)
+    assert [camera.see(at / 5, box(630)) for at in (12, 13)] == [[None], [2]]
+
+
+def test_a_change_of_light_keeps_a_track():
+    camera = Camera()
+    for at, level in enumerate([230] * 20 + [10] * 3):
+        ids = camera.see(at / 5, box(100), pixels_HW3=np.full((480, 640, 3), level, np.uint8))
+    assert ids == [1]
+
+
 def test_a_label_that_flickers_is_one_object():
     camera = Camera()
     for at, label in enumerate(["nut", "nut", "washer", "washer", "nut", "washer", "washer"]):
