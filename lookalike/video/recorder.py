@@ -6,11 +6,17 @@ from pathlib import Path
 import av
 from PIL import Image, ImageOps
 
-IN_FRAGMENTS = {"movflags": "frag_keyframe+hybrid_fragmented"}
-"""Until it is closed, so that it plays even if the process is killed."""
+IN_FRAGMENTS = {"movflags": "hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
+IN_CLUSTERS = {"cluster_time_limit": "1000", "flush_packets": "1"}
+"""Each second is written as it comes, so that the file plays even if the process is killed."""
 VP9 = "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "lag-in-frames": "0", "crf": "34", "b": "0"}
 MPEG4 = "mpeg4", {"qmin": "4", "qmax": "4"}
-KINDS = {".mp4": (IN_FRAGMENTS, VP9), ".webm": ({}, VP9), ".mkv": ({}, VP9), ".mov": (IN_FRAGMENTS, MPEG4)}
+KINDS = {
+    ".mp4": (IN_FRAGMENTS, VP9),
+    ".webm": (IN_CLUSTERS, VP9),
+    ".mkv": (IN_CLUSTERS, VP9),
+    ".mov": (IN_FRAGMENTS, MPEG4),
+}
 """The file's options, and its encoder with its own. QuickTime's format cannot hold VP9."""
 TICK_S = Fraction(1, 1000)
 KEY_FRAME_EVERY = 50

@@ -126,13 +126,14 @@ def test_ctrl_c_in_the_middle_of_a_frame_loses_none_of_its_rows(lookalike, monke
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp4", "vp9"), ("a.webm", "vp9"), ("a.mkv", "vp9"), ("a.MOV", "mpeg4")])
-def test_each_kind_of_drawn_video_keeps_its_times(tmp_path, name, codec):
+def test_each_kind_of_drawn_video_keeps_its_times_and_plays_before_it_is_closed(tmp_path, name, codec):
     with closing(Recorder(tmp_path / name)) as recorder:
-        for time_s in (0, 0.04, 2.5):
+        for time_s in (times := [0, 0.04, 2.5, 4, 6]):
             recorder.add(belt(0).resize((151, 45)), time_s)
+        assert len(list(Video(str(tmp_path / name), None, {}).frames(live=False))) >= 3
     with av.open(tmp_path / name) as file:
         assert file.streams.video[0].codec_context.name == codec
-        assert [(frame.time, frame.width) for frame in file.decode(video=0)] == [(0, 150), (0.04, 150), (2.5, 150)]
+        assert [(frame.time, frame.width) for frame in file.decode(video=0)] == [(each, 150) for each in times]
 
 
 def test_live_examples_are_of_the_first_frame_though_it_is_dropped(lookalike, monkeypatch):
