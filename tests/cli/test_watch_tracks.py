@@ -137,7 +137,12 @@ def test_each_kind_of_drawn_video_keeps_its_times_and_plays_before_it_is_closed(
 
 
 def test_live_examples_are_of_the_first_frame_though_it_is_dropped(lookalike, monkeypatch):
-    monkeypatch.setattr(Client, "get_model", lambda _: time.sleep(0.3))
+    def until_the_video_has_been_read(_):
+        for thread in set(threading.enumerate()) - before:
+            thread.join(10 * (thread.name == "video"))
+
+    before = set(threading.enumerate())
+    monkeypatch.setattr(Client, "get_model", until_the_video_has_been_read)
     record("a.mp4", [belt(0), belt(110)], rate=50)
     printed = lookalike("watch", "a.mp4", "--frames", "newest", "--box", "coin=21,34,68,75").out
     (line,) = map(json.loads, printed.splitlines())
