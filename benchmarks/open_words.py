@@ -2,6 +2,8 @@
 
     python benchmarks/open_words.py names COCO_FILE      AP by name alone, silence on absent names, and time
     python benchmarks/open_words.py helmets COCO_FILE    who wears one, from boxes labelled `helmet` and `head`
+    python benchmarks/open_words.py masks COCO_FILE      the same, from `mask` and `no-mask`
+    python benchmarks/open_words.py actions VCOCO_FILE   verbs as actions, without their objects
     python benchmarks/open_words.py verbs VCOCO_FILE     the trained verbs, scored by the tower as if they were new
     python benchmarks/open_words.py cost VCOCO_FILE      the time of ten open verbs, where three people interact
 
@@ -12,11 +14,13 @@ import argparse
 import time
 from collections import Counter
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from PIL import ImageOps
+from sklearn.metrics import average_precision_score, f1_score
 
 from lookalike.datasets.sources import read_labels
 from lookalike.service.detection.detector import Detector
@@ -31,44 +35,93 @@ from lookalike.training.interactions.labels import read_interactions
 
 ABSENT = ["forklift", "traffic cone", "violin", "pumpkin", "fox", "dolphin"]
 """The last two are near what aquariums and photos of raccoons show."""
+ACTIONS = {
+    **{f"{verb}ing": f"{verb} on" for verb in ("skateboard", "surf", "ski", "snowboard")},
+    **{f"{verb}ing": verb for verb in ("eat", "read", "kick", "throw", "catch")},
+    "talking on the phone": "talk on",
+    "working on a computer": "work on",
+    "drinking": "drink from",
+    "cutting": "cut",
+    "lying down": "lie on",
+    "sitting": "sit on",
+    "jumping": "jump with",
+    "riding": "ride",
+    "hitting": "hit with",
+}
+"""With V-COCO's verb for each."""
 LEAST_PAIRS = 3
 OPEN_VERBS = ["push", "pull", "lift", "wash", "repair", "inspect", "paint", "open", "kiss", "sell"]
 
 
 def names(client, file, photos):
+    """Of the classes with a box that the detector does not know."""
     truth = read_labels(file, decode=False)
     truth, rows, alarms, seconds = replace(truth, images=truth.images[-photos:]), [], Counter(), []
-    client.detect(truth.images[0].pixels().rotate(90), classes=[*truth.classes, *ABSENT])
+    shown = sorted({label for image in truth.images for label in image.labels})
+    turned = truth.images[0].pixels().rotate(90)
+    asked = [name for name in shown if client.detect(turned, classes=[name]).open_classes]
+    client.detect(turned, classes=ABSENT)
     for index, image in enumerate(truth.images):
         start = time.process_time()
         client.detect(image.path, classes=["person"])
         plain = time.process_time()
-        found = client.detect(image.path, classes=truth.classes, threshold=0, max_detections=300).detections
+        client.detect(image.path, classes=asked[:1])
         seconds.append((plain - start, time.process_time() - start))
+        found = client.detect(image.path, classes=asked, threshold=0, max_detections=300).detections
         rows += [(index, truth.classes.index(each.label), each.score, each.box) for each in found]
         alarms.update({name: client.detect(image.path, classes=[name]).counts[name] > 0 for name in ABSENT})
-    print(f"AP {average_precision(truth, np.array(rows, DETECTION))['AP']:.1f} on {len(truth.images)} photos")
+    # A class that is not asked for scores 0 in the mean.
+    precision = average_precision(truth, np.array(rows, DETECTION))["AP"] * len(shown) / len(asked)
+    print(f"AP {precision:.1f} for {len(asked)} names on {len(truth.images)} photos")
     print(f"Photos on which an absent name found something: { ({name: int(alarms[name]) for name in ABSENT}) }")
-    print("Median CPU seconds for 'person', and with the names too: {:.2f}, {:.2f}".format(*np.median(seconds, 0)))
+    print("Median CPU seconds for 'person', and with one name too: {:.2f}, {:.2f}".format(*np.median(seconds, 0)))
 
 
 def helmets(client, file, photos):
-    """A result is right if a head of its kind, not yet claimed, has its centre in the upper half of the person."""
-    queries = [{"verb": "wear", "object": "helmet", "absent": absent} for absent in (False, True)]
+    wearing(client, read_labels(file, decode=False).images[-photos:], "helmet", "head", 0.5)
+
+
+def masks(client, file, photos):
+    wearing(client, read_labels(file, decode=False).images[-photos:], "mask", "no-mask", 1)  # many are portraits
+
+
+def wearing(client, images, thing, bare, upper_share):
+    """A result is right if a head of its kind, not yet claimed, has its centre in the upper part of the person."""
+    queries = [{"verb": "wear", "object": thing, "absent": absent} for absent in (False, True)]
     true, found, right = Counter(), Counter(), Counter()
-    for image in read_labels(file, decode=False).images[-photos:]:
+    for image in images:
         true.update(image.labels)
         heads = [(label, (box[:2] + box[2:]) / 2) for label, box in zip(image.labels, image.boxes_M4, strict=True)]
         for each in client.interactions(image.path, queries=queries).interactions:
-            kind, (x1, y1, x2, y2) = "head" if each.absent else "helmet", each.person_box
-            inside = [label == kind and x1 < x < x2 and y1 < y < (y1 + y2) / 2 for label, (x, y) in heads]
+            kind, (x1, y1, x2, y2) = bare if each.absent else thing, each.person_box
+            inside = [label == kind and x1 < x < x2 and 0 < y - y1 < upper_share * (y2 - y1) for label, (x, y) in heads]
             found[kind] += 1
             if any(inside):
                 right[kind] += 1
                 del heads[inside.index(True)]
-    for kind in ("helmet", "head"):
+    for kind in (thing, bare):
         f1 = 200 * right[kind] / max(true[kind] + found[kind], 1)
         print(f"{kind}: F1 {f1:.1f}, with {right[kind]} right of {found[kind]} found and {true[kind]} true")
+
+
+def actions(client, file, photos):
+    """Of the people who have a verb, given their boxes."""
+    scores, true = [], []
+    for each in read_interactions(file, decode=False).images[-photos:]:
+        boxes_N4, person_M = np.unique(each.boxes_M24[:, 0], axis=0, return_inverse=True)
+        for row, box_4 in enumerate(boxes_N4 * ([each.image.width, each.image.height] * 2)):
+            reply = client.interactions(each.image.path, actions=[*ACTIONS], person_boxes=[box_4.tolist()], threshold=0)
+            own = {one.verb: one.score for one in reply.interactions}
+            done = {each.classes[at][0] for at in np.flatnonzero(person_M == row)}
+            scores.append([own[action] for action in ACTIONS])
+            true.append([verb in done for verb in ACTIONS.values()])
+    common_K = np.sum(true, 0) >= LEAST_PAIRS
+    scores_NK, true_NK = np.array(scores)[:, common_K], np.array(true)[:, common_K]
+    by_action = 100 * average_precision_score(true_NK, scores_NK, average=None)
+    print(f"mAP {by_action.mean():.1f} for {common_K.sum()} actions of {len(true)} people")
+    print(dict(zip(compress(ACTIONS, common_K), by_action.round().tolist(), strict=True)))
+    for threshold in (0.1, 0.2, 0.3, 0.4, 0.5):
+        print(f"F1 at {threshold}: {100 * f1_score(true_NK, scores_NK >= threshold, average='micro'):.1f}")
 
 
 def verbs(_, file, photos):
@@ -106,7 +159,7 @@ def cost(client, file, photos):
 
 
 def main():
-    measures = {measure.__name__: measure for measure in (names, helmets, verbs, cost)}
+    measures = {measure.__name__: measure for measure in (names, helmets, masks, actions, verbs, cost)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("file", type=Path)

@@ -1,6 +1,6 @@
 """python -m lookalike.export.everyday
 
-Writes the shipped vectors of the everyday sentences, which would take a minute to encode at each first start.
+Writes the shipped vectors of the everyday sentences, which would take minutes to encode at each first start.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ from safetensors.numpy import save
 
 from lookalike.export.sessions import cpu_session
 from lookalike.export.siglip_tuning import bound_siglip
-from lookalike.models.everyday import SENTENCES, VECTORS_FILE
+from lookalike.models.everyday import VECTORS_FILE, Everyday
 from lookalike.models.towers.source import SIGLIP_TOKENS, SIGLIP_WEIGHTS, hub_file
 from lookalike.models.towers.tokens import read_tokenizer, siglip_ids
 
@@ -18,7 +18,7 @@ def encode_everyday() -> dict[str, np.ndarray]:
     tokenize = read_tokenizer(hub_file(SIGLIP_TOKENS))
     return {
         kind: np.array([session.run(None, {"input": siglip_ids(tokenize, text)})[0][0] for text in texts], np.float16)
-        for kind, texts in SENTENCES.items()
+        for kind, texts in Everyday.load().sentences.items()
     }
 
 

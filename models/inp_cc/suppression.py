@@ -4,7 +4,7 @@ import numpy as np
 
 from lookalike.models.overlap import iou
 
-DUPLICATE_IOU = 0.5
+DUPLICATE_IOU, SHARED_IOU = 0.5, 0.4
 
 
 def pair_overlap(a_N24: np.ndarray, b_M24: np.ndarray) -> np.ndarray:
@@ -36,7 +36,20 @@ def distinct_pairs(boxes_N24: np.ndarray, scores_N: np.ndarray) -> np.ndarray:
     return kept_N
 
 
-def distinct_on_either_side(boxes_N24: np.ndarray, scores_N: np.ndarray) -> np.ndarray:
-    """[N]: the authors' rule. People and objects are suppressed apart, and a pair stays if either box does."""
+def suppress_pairs(boxes_N24: np.ndarray, scores_N: np.ndarray) -> np.ndarray:
+    """[N]: -1 for a repeat. Any other score is multiplied by its share of the best one with its person or its object.
+
+    That is mostly a second guess at who does it, or with what. Two riders of one horse score alike, and so lose little.
+    """
+    kept_N, best_N = distinct_pairs(boxes_N24, scores_N), np.maximum(scores_N, 1e-30)
+    for boxes_N4 in boxes_N24.swapaxes(0, 1):
+        boxes_U4, row_N = np.unique(boxes_N4, axis=0, return_inverse=True)
+        np.maximum.at(best_U := np.zeros(len(boxes_U4)), row_N[kept_N], scores_N[kept_N])
+        best_N = np.maximum(best_N, ((iou(boxes_U4, boxes_U4) > SHARED_IOU) * best_U).max(1)[row_N])
+    return np.where(kept_N, scores_N * (scores_N / best_N), -1)
+
+
+def suppress_on_either_side(boxes_N24: np.ndarray, scores_N: np.ndarray) -> np.ndarray:
+    """[N]: -1 by the authors' rule. People and objects are suppressed apart, and a pair stays if either box does."""
     people_N, objects_N = (survivors(iou(b, b) > DUPLICATE_IOU, scores_N) for b in boxes_N24.swapaxes(0, 1))
-    return people_N | objects_N
+    return np.where(people_N | objects_N, scores_N, -1)

@@ -212,17 +212,17 @@ class Naming(Rules):
     """The most by which a crop is widened towards a square. More would credit a thin box with what is beside it."""
     same_meaning: Cosine = 0.93
     """An everyday thing that is so like the name is no rival of it."""
-    logit_weight: float = 0.41
-    lead_weight: float = 0.2
+    logit_weight: float = 0.25
+    lead_weight: float = 0.3
     box_weight: float = 0.87
-    bias: float = 2.3
+    bias: float = 2.2
     """A candidate's logit: from the tower's, its lead over everyday things, and the log of the box's own score."""
     examples: PositiveInt = 2
     example_share: Share = 0.5
     """So many candidates prompt the detector, of those with this share of the surest one's probability."""
     least_probability: Score = 0.05
     """Unless a candidate reaches it, the detector is not prompted."""
-    score_power: PositiveFloat = 0.75
+    score_power: PositiveFloat = 0.9
     """A box that the detector finds scores the surest candidate's probability, times this power of its own score."""
     detector_share: Share = 0.6
     """The weight of that in a candidate's score. The rest is its own probability."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from lookalike.models.everyday import thing_sentence
 from lookalike.models.overlap import iou
+from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.traits import Descriptors
 from lookalike.service.detection.candidates import find_candidates
 from lookalike.service.detection.classes import ClassExamples, Target
@@ -44,10 +45,10 @@ def name_boxes(detector: Detector, image: EncodedImage, labels: Sequence[str], b
         return []
     sentences_KD = tower.read([thing_sentence(plain(label)) for label in labels])
     pictures_ND = detector.thing_crops.describe(image, boxes_N4)
-    fit = Fit.of(pictures_ND, sentences_KD, tower.everyday["things"], rules.same_meaning)
-    bias_N1 = rules.bias + rules.box_weight * np.log(scores_N)[:, None]
+    fit = Fit.of(pictures_ND, sentences_KD, tower.things_RD, rules.same_meaning, tower.kinds_of(labels))
+    logits_NK = rules.logit_weight * fit.logits_NK + rules.lead_weight * fit.leads_NK + rules.bias
     behind_NK = fit.logits_NK - fit.logits_NK.max(1, keepdims=True)
-    probabilities_NK = fit.probabilities(rules.logit_weight, rules.lead_weight, bias_N1) * np.exp(behind_NK / 2)
+    probabilities_NK = sigmoid(logits_NK + rules.box_weight * np.log(scores_N)[:, None]) * np.exp(behind_NK / 2)
 
     candidates, sightings = embed_boxes(detector, image.whole, boxes_N4), []
     for label, own_N, behind_N in zip(labels, probabilities_NK.T, behind_NK.T, strict=True):

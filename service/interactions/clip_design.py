@@ -11,7 +11,7 @@ from lookalike.export.interactions_stages import CLASSES, PAIRS, TOKENIZER_FILE
 from lookalike.models.images.decoding import read_picture
 from lookalike.models.inp_cc.clip_inputs import class_tokens, cropped, squashed
 from lookalike.models.inp_cc.config import ClipDesign
-from lookalike.models.inp_cc.suppression import DUPLICATE_IOU, distinct_on_either_side, pair_overlap
+from lookalike.models.inp_cc.suppression import DUPLICATE_IOU, pair_overlap, suppress_on_either_side
 from lookalike.models.overlap import iou
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.towers.tokens import read_tokenizer
@@ -50,7 +50,7 @@ class ClipNetwork:
         self._object_C = np.array([self._object_index[thing] for _, thing in vocabulary.classes])
         self._new_classes = LRUCache[Asked, np.ndarray](CACHED_CLASSES)
         self._images = LRUCache[str, Pairs](CACHED_IMAGES)
-        self.distinct = distinct_on_either_side
+        self.suppress = suppress_on_either_side
 
     def pairs(self, image: EncodedImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
         """A query counts for a given box if it overlaps that one most, and enough. It then takes that box."""

@@ -7,20 +7,8 @@ import numpy as np
 from lookalike.models.rescoring.cues import sigmoid
 
 
-class Weights(NamedTuple):
-    """Of the terms of a logit."""
-
-    logit: float
-    """The tower's own."""
-    lead: float
-    """Over everyday doings."""
-    contrast: float
-    """Over a sentence that has the same nouns, and so is hard to tell from it."""
-    bias: float
-
-
 class Calibration(NamedTuple):
-    """From cues to the probability of a verb, given that the pair interacts."""
+    """From cues to a probability."""
 
     weights: tuple[float, ...]
     bias: float
@@ -29,13 +17,17 @@ class Calibration(NamedTuple):
         return sigmoid(cues_PCF @ self.weights + self.bias)
 
 
-OPEN_VERB = Calibration((-0.03, 0.04, 0.26), 0.03)
+OPEN_VERB = Calibration((0.27,), 0.11)
 TAUGHT_VERB = Calibration((1.63, 9.11), -5.86)
-"""`python -m lookalike.training.calibration.verbs` prints these two."""
-ACTION = Weights(0.2, 0.4, 0, 0.2)
-OPEN_OBJECT = Weights(0, 0.6, 0.5, -0.7)
-SAME_MEANING = 0.95
-"""An everyday doing whose cosine to a sentence reaches this is no rival of it."""
+"""Given that the pair interacts. `python -m lookalike.training.calibration.verbs` prints these two."""
+ACTION = Calibration((0.29, 0.73), -1.8)
+"""Of a sentence's lead over everyday doings and activities, and its standing among them."""
+OPEN_OBJECT = Calibration((0.6, 0.5), -0.7)
+"""Of its lead over everyday doings, and over "a person without" the object."""
+IN_VIEW = Calibration((7.8, 1.8), -7.4)
+"""That a box shows a person's head: of the detector's score, and the standing of "a person's head" among things."""
+SAME_MEANING, SAME_ACTION = 0.95, 0.9
+"""An everyday doing whose cosine to a sentence reaches this is no rival of it: with an object, and without."""
 SAME_SENTENCE = 0.999
 """Likewise for a hard negative, which shares all but a word with it."""
 

@@ -14,7 +14,13 @@ from lookalike.service.interactions.glances import glance, pairs_to_show
 from lookalike.service.interactions.network import Pairs
 from lookalike.service.interactions.open_objects import with_found_objects, with_given_objects
 from lookalike.service.interactions.open_verbs import verb_cues
-from lookalike.service.interactions.people import People, action_probabilities, dealing_probabilities, find_people
+from lookalike.service.interactions.people import (
+    People,
+    action_probabilities,
+    dealing_probabilities,
+    find_people,
+    in_view,
+)
 from lookalike.service.interactions.questions import Question
 from lookalike.service.interactions.taught import doings_of, likeness_cues
 
@@ -76,7 +82,8 @@ class Inquiry:
         for (verb, thing), _, _, absent_as in questions:
             doing_N = dealing_probabilities(self.detector, self.image, people, verb, thing)
             if absent_as:
-                self._doing[absent_as] = doing_N
+                seen = in_view(self.detector, self.image, people) if self.people_N4 is None else people
+                answers += seen.not_doing(absent_as, doing_N, self.default_threshold)
             elif doers := self._passing(people.doing((verb, thing), doing_N)):
                 if self.objects_N4 is None:
                     answers += with_found_objects(self.detector, self.image, people, thing, doers, self.budget)
@@ -100,7 +107,7 @@ class Inquiry:
         self._doing[absent_as] = np.maximum(self._doing.get(absent_as, 0), self.people().best_of(people_P4, scores_P))
 
     def absent_answers(self, queries: Iterable[Spelt]) -> list[Answer]:
-        """Once all that people do has been noted."""
+        """Of queries that go by pairs, once all that people do has been noted."""
         answers = []
         for spelt in dict.fromkeys(queries):
             doing_N = self._doing.get(spelt, np.zeros(len(self.people().boxes_N4)))

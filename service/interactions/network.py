@@ -62,8 +62,8 @@ class Network(Protocol):
     def objects_of(self, verb: str) -> Sequence[str]:
         """What "any object" stands for."""
 
-    def distinct(self, boxes_N24: np.ndarray, scores_N: np.ndarray) -> np.ndarray:
-        """[N]: those that pair suppression keeps."""
+    def suppress(self, boxes_N24: np.ndarray, scores_N: np.ndarray) -> np.ndarray:
+        """[N]: the scores of one query after pair suppression, which only better pairs affect. -1 is dropped."""
 
 
 class ModelFolder:

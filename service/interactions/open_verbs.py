@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lookalike.models.everyday import doing_sentence
-from lookalike.service.interactions.config import SAME_MEANING, SAME_SENTENCE
+from lookalike.service.interactions.config import SAME_SENTENCE
 from lookalike.service.text.matching import Fit
 from lookalike.service.text.phrases import noun_phrase, pair_phrase
 from lookalike.service.text.tower import Tower
@@ -15,8 +15,7 @@ HARD_NEGATIVES = "and", "holding", "standing near", "looking at"
 
 
 def verb_cues(tower: Tower, glances_PD: np.ndarray, verbs: Sequence[str], thing: str) -> np.ndarray:
-    """[P, V, 3]: each sentence's logit, its lead over everyday doings, and its lead over the hard negatives."""
+    """[P, V, 1]: each sentence's lead over the hard negatives."""
     sentences_VD = tower.read([doing_sentence(pair_phrase(verb, thing)) for verb in verbs])
     negatives_RD = tower.read([doing_sentence(f"{each} {noun_phrase(thing)}") for each in HARD_NEGATIVES])
-    everyday = Fit.of(glances_PD, sentences_VD, tower.everyday["doings"], SAME_MEANING)
-    return np.dstack([*everyday, Fit.of(glances_PD, sentences_VD, negatives_RD, SAME_SENTENCE).leads_NK])
+    return Fit.of(glances_PD, sentences_VD, negatives_RD, SAME_SENTENCE).leads_NK[..., None]

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from lookalike.export.interactions_stages import CLASSES, PAIRS
 from lookalike.models.inp_cc.pair_inputs import PLACEMENT, pair_boxes, pair_inputs, possible_pairs
 from lookalike.models.inp_cc.scene import CERTAIN, Boxes, Proposals, Scene, scene_of
-from lookalike.models.inp_cc.suppression import distinct_pairs
+from lookalike.models.inp_cc.suppression import suppress_pairs
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.service.backends.engine import Engine, FeatureMaps
 from lookalike.service.detection.embeddings import unit
@@ -21,6 +21,8 @@ from lookalike.service.text.words import Words
 
 CACHED_SCENES = 16
 PAIRS_AT_ONCE = 1024
+USUAL_SCORE = 0.6
+"""Of the detector, for the boxes of a true pair."""
 
 Features = Callable[[EncodedImage], tuple[Engine, FeatureMaps]]
 
@@ -40,7 +42,7 @@ class PairNetwork:
         self._object_vectors = dict(zip([*vocabulary.objects, None], [*objects_KF, 0 * objects_KF[0]], strict=True))
         self._classes = LRUCache[Asked, np.ndarray](CACHED_CLASSES)
         self._scenes = LRUCache[tuple[str, bool], tuple[Proposals, Scene]](CACHED_SCENES)
-        self.distinct = distinct_pairs
+        self.suppress = suppress_pairs
 
     def pairs(self, image: EncodedImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
         proposals, scene = self._look_at(image, people_given=people_N4 is not None)
@@ -50,7 +52,14 @@ class PairNetwork:
             things = proposals.describe(objects.boxes_N4, np.log(scores_N / (1 - scores_N), dtype=np.float32))
         pairs_P2 = possible_pairs(people, things, both_given=people_N4 is not None and objects is not None)
         crowded = (people_N4 is None and scene.more_people) or (objects is None and scene.more_objects)
-        return self._judge(scene, people, things, pairs_P2)._replace(crowded=crowded) if len(pairs_P2) else None
+        if not len(pairs_P2):
+            return None
+        pairs, (person_P, object_P) = self._judge(scene, people, things, pairs_P2), pairs_P2.T
+        if people_N4 is None:
+            pairs = pairs._replace(confidence_P=_weighed(pairs.confidence_P, people.sureness_N[person_P]))
+        if objects is None:
+            pairs = pairs._replace(objects_PK=_weighed(pairs.objects_PK, things.evidence_NK[object_P]))
+        return pairs._replace(crowded=crowded)
 
     def traits(self, image: EncodedImage, boxes_N24: np.ndarray) -> np.ndarray:
         proposals, scene = self._look_at(image, people_given=True)
@@ -97,3 +106,8 @@ class PairNetwork:
             unit(np.concatenate([unit(part) for part in traits], 1)),
             odds_PK / odds_PK.sum(1, keepdims=True),
         )
+
+
+def _weighed(probabilities: np.ndarray, detector_logits: np.ndarray) -> np.ndarray:
+    """On photos that it has not trained on, the network is too sure of boxes that the detector doubts."""
+    return np.minimum(probabilities * np.sqrt(sigmoid(detector_logits) / USUAL_SCORE), 1)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lookalike.models.everyday import doing_sentence, thing_sentence
 from lookalike.models.overlap import iou
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.service.detection.classes import NO_CLASSES
@@ -17,13 +18,15 @@ from lookalike.service.detection.prompts import gather_prompts
 from lookalike.service.detection.rescoring import logit
 from lookalike.service.interactions import config
 from lookalike.service.interactions.answers import Answer, Spelt
-from lookalike.service.interactions.sentences import doing_probabilities
 from lookalike.service.schema.errors import InvalidRequest
+from lookalike.service.text.matching import Fit
 from lookalike.service.text.phrases import action_phrase, noun_phrase, pair_phrase
 
 
 class People(NamedTuple):
     boxes_N4: np.ndarray
+    scores_N: np.ndarray
+    """The detector's."""
     sureness_N: np.ndarray
     """That each is a person."""
     crowded: bool = False
@@ -43,7 +46,7 @@ class People(NamedTuple):
 
 def find_people(detector: Detector, image: EncodedImage, given_N4: np.ndarray | None, budget: TileBudget) -> People:
     if given_N4 is not None:
-        return People(given_N4, np.ones(len(given_N4)))
+        return People(given_N4, np.ones(len(given_N4)), np.ones(len(given_N4)))
     if not (names := detector.class_names.read(["person"])).prompts:
         raise InvalidRequest("this detector cannot find people by name, so give their boxes", "person_boxes")
     prompts = gather_prompts(detector, NO_CLASSES, NO_CLASSES, names)
@@ -51,21 +54,34 @@ def find_people(detector: Detector, image: EncodedImage, given_N4: np.ndarray | 
     boxes_N4, scores_N, _ = found.select(distinct(found.boxes_N4, config.SAME_PERSON_IOU))
     sureness_N = np.interp(scores_N, [config.LEAST_PERSON_SCORE, config.SURE_PERSON_SCORE], [0, 1])
     crowded |= bool((scores_N[config.MAX_PEOPLE :] >= detector.default_threshold).any())
-    return People(boxes_N4[: config.MAX_PEOPLE], sureness_N[: config.MAX_PEOPLE], crowded)
+    kept = slice(config.MAX_PEOPLE)
+    return People(boxes_N4[kept], scores_N[kept], sureness_N[kept], crowded)
 
 
 def action_probabilities(detector: Detector, image: EncodedImage, people: People, actions: Sequence[str]) -> np.ndarray:
     """[N, K]. There must be a person."""
-    pictures_ND = detector.people_crops.describe(image, people.boxes_N4)
-    return doing_probabilities(detector.tower, pictures_ND, [*map(action_phrase, actions)], config.ACTION)
+    tower, pictures_ND = detector.tower, detector.people_crops.describe(image, people.boxes_N4)
+    sentences_KD = tower.read([doing_sentence(action_phrase(action)) for action in actions])
+    fit = Fit.of(pictures_ND, sentences_KD, tower.doings_RD, config.SAME_ACTION)
+    return config.ACTION.probabilities(np.dstack([fit.leads_NK, fit.standings_NK]))
 
 
 def dealing_probabilities(detector: Detector, image: EncodedImage, people: People, verb: str, thing: str) -> np.ndarray:
     """[N]: that each does `verb` with a `thing`, as seen whole or from the shoulders up. There must be a person."""
-    views_M4 = np.concatenate([people.boxes_N4, _heads(people.boxes_N4, image)])
-    pictures_MD, phrases = detector.people_crops.describe(image, views_M4), [pair_phrase(verb, thing)]
-    contrast = f"without {noun_phrase(thing)}"
-    return doing_probabilities(detector.tower, pictures_MD, phrases, config.OPEN_OBJECT, contrast).reshape(2, -1).max(0)
+    tower, views_M4 = detector.tower, np.concatenate([people.boxes_N4, _heads(people.boxes_N4, image)])
+    pictures_MD = detector.people_crops.describe(image, views_M4)
+    sentences_2D = tower.read([*map(doing_sentence, (pair_phrase(verb, thing), f"without {noun_phrase(thing)}"))])
+    logits_M2, leads_M2, _ = Fit.of(pictures_MD, sentences_2D, tower.everyday["doings"], config.SAME_MEANING)
+    cues_M2 = np.stack([leads_M2[:, 0], logits_M2[:, 0] - logits_M2[:, 1]], 1)
+    return config.OPEN_OBJECT.probabilities(cues_M2).reshape(2, -1).max(0)
+
+
+def in_view(detector: Detector, image: EncodedImage, people: People) -> People:
+    """Each only as sure as it is that their head shows: a stray shoulder wears no helmet. There must be a person."""
+    tower, pictures_ND = detector.tower, detector.people_crops.describe(image, _heads(people.boxes_N4, image))
+    fit = Fit.of(pictures_ND, tower.read([thing_sentence("person's head")]), tower.things_RD, config.SAME_MEANING)
+    shown_N = config.IN_VIEW.probabilities(np.column_stack([people.scores_N, fit.standings_NK]))
+    return people._replace(sureness_N=shown_N)
 
 
 def _heads(people_N4: np.ndarray, image: EncodedImage) -> np.ndarray:

@@ -117,7 +117,8 @@ class Recogniser:
                 answers += self._pair_answers(inquiry, objects, questions, thresholds_C, limit + 1)
             answers += inquiry.open_object_answers([each for each in asked if each.thing.is_open])
             answers += inquiry.action_answers(list(dict.fromkeys(actions)))
-            answers += inquiry.absent_answers(each.absent_as for each in asked if each.absent_as and each.sure)
+            by_pairs = [each for each in asked if each.sure and not each.thing.is_open]
+            answers += inquiry.absent_answers(each.absent_as for each in by_pairs if each.absent_as)
         answers.sort(key=lambda answer: answer.rank)
 
         caps = list(inquiry.caps)
@@ -157,6 +158,8 @@ class Recogniser:
         for column, question in enumerate(questions):
             if question.absent_as:
                 doing_P = scores_PC[:, column]
+                if not inquiry.is_exact and (likely_P := doing_P >= LEAST_OBJECT_SCORE).any():
+                    doing_P[likely_P] = self.network.suppress(pairs.boxes_P24[likely_P], doing_P[likely_P])
                 if (own := thresholds_C[column]) != inquiry.threshold:  # so that it parts doing from not doing
                     doing_P = sigmoid(logit(doing_P) - logit(own) + logit(inquiry.threshold))
                 inquiry.note_doing(question.absent_as, pairs.boxes_P24[:, 0], doing_P)
@@ -224,13 +227,17 @@ class Recogniser:
             for column in np.unique(question_N):
                 rows = pair_N[question_N == column]
                 boxes_M24, scores_M = pairs.boxes_P24[rows], scores_PC[rows, column]
-                order_M = np.argsort(-scores_M, stable=True)
                 if exact:
+                    order_M = np.argsort(-scores_M, stable=True)
                     kept = order_M[np.unique(boxes_M24[order_M], axis=0, return_index=True)[1]]
                 else:
-                    kept = np.flatnonzero(self.network.distinct(boxes_M24, scores_M))
+                    scores_M = self.network.suppress(boxes_M24, scores_M)
+                    kept = np.flatnonzero(scores_M >= thresholds_C[column])
                 answers += [Answer(scores_M[row], questions[column].spelt, boxes_M24[row]) for row in kept]
-            if len(answers) >= count or len(best_N) == len(passing_N):
+            if len(best_N) == len(passing_N):
+                return answers
+            least = scores_PC.ravel()[best_N].min()  # an answer that was lowered under it may lose to one not yet seen
+            if sum(answer.score >= least for answer in answers) >= count:
                 return answers
             tried *= 4
 

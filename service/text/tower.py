@@ -1,18 +1,19 @@
 """The vision-language tower, which is fetched in the background when a request first needs it."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from cachetools import LRUCache
 from safetensors.numpy import load_file
 
-from lookalike.models.everyday import VECTORS_FILE
+from lookalike.models.everyday import VECTORS_FILE, Everyday
 from lookalike.models.towers.siglip_sizes import WIDTH
 from lookalike.service.backends.siglip import SiglipEngine, siglip_folder
 from lookalike.service.runtime.metrics import count_lookup
 from lookalike.service.runtime.on_demand import OnDemand
 from lookalike.service.settings import Settings
+from lookalike.service.text.vocabulary import root
 
 CACHED_SENTENCES = 20_000
 
@@ -23,7 +24,30 @@ class Tower:
         opener, folder = partial(SiglipEngine, settings), partial(siglip_folder, settings)
         self.engine = OnDemand("the tower for open words", opener, folder, waits).get
         self._sentences = LRUCache[str, np.ndarray](CACHED_SENTENCES)
-        self.everyday = {kind: each.astype(np.float32) for kind, each in load_file(VECTORS_FILE).items()}
+
+    @cached_property
+    def everyday(self) -> dict[str, np.ndarray]:
+        """[R, D] for each of the lists of `Everyday`."""
+        return {key: each.astype(np.float32) for key, each in load_file(VECTORS_FILE).items()}
+
+    @cached_property
+    def things_RD(self) -> np.ndarray:
+        return np.concatenate([self.everyday["kinds"], self.everyday["things"]])
+
+    @cached_property
+    def doings_RD(self) -> np.ndarray:
+        return np.concatenate([self.everyday["activities"], self.everyday["doings"]])
+
+    def kinds_of(self, names: Sequence[str]) -> np.ndarray:
+        """[R, K]: whether each of `things_RD` is a kind of each name, as a trout is of fish."""
+        kinds_RK = np.zeros((len(self.things_RD), len(names)), bool)
+        for column, name in enumerate(names):
+            kinds_RK[self._kind_rows.get(root(name), []), column] = True
+        return kinds_RK
+
+    @cached_property
+    def _kind_rows(self) -> dict[str, list[int]]:
+        return {root(name): rows for name, rows in Everyday.load().kinds_of.items()}
 
     def read(self, sentences: Sequence[str]) -> np.ndarray:
         """[N, D], of unit length."""

@@ -27,7 +27,7 @@ from lookalike.service.text.tower import Tower
 from lookalike.training.interactions.labels import InteractionImage, read_interactions
 
 LEAST_PHOTOS, EXAMPLES, ODD_VERBS = 3, 5, 1
-OPEN_CUES = {"the sentence": [0], "and everyday doings": [0, 1], "and hard negatives instead": [0, 2], "all": [0, 1, 2]}
+OPEN_CUES = {"the lead over hard negatives": [0]}
 TAUGHT_CUES = {"the traits": [1], "the tower": [0], "both": [0, 1]}
 
 

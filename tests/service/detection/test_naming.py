@@ -11,7 +11,7 @@ from lookalike import Client
 from lookalike.cli.main import main
 from lookalike.errors import ModelUnavailable
 from lookalike.models.checkpoint import NAMES_FILE, SHIPPED_DETECTOR
-from lookalike.models.everyday import SENTENCES
+from lookalike.models.everyday import Everyday
 from lookalike.models.overlap import iou
 from lookalike.service.settings import Settings
 from lookalike.service.text.tower import Tower
@@ -37,6 +37,11 @@ def test_absent_names_find_nothing_and_change_nothing(server):
 
 def test_of_two_names_the_better_takes_the_object(server):
     assert server.detect(picture("chelsea"), classes=["kitten", "puppy"])["counts"] == {"kitten": 1, "puppy": 0}
+
+
+def test_a_similar_thing_is_not_taken_for_what_is_there_but_a_broader_name_is(server):
+    counts = [server.detect(picture("chelsea"), classes=[name])["counts"][name] for name in ("lynx", "animal")]
+    assert counts == [0, 1]
 
 
 def test_a_set_holds_a_name_and_its_corrections(server):
@@ -66,7 +71,7 @@ def test_a_detector_without_names_has_nothing_to_look_for(tmp_path, cache_dir, m
 
 def test_the_shipped_everyday_vectors_are_those_of_their_sentences(cache_dir):
     tower = Tower(Settings(cache_dir=cache_dir, threads=1))
-    for kind, sentences in SENTENCES.items():
+    for kind, sentences in Everyday.load().sentences.items():
         assert len(tower.everyday[kind]) == len(sentences)
         assert tower.everyday[kind][-1] @ tower.read(sentences[-1:])[0] > 0.999
 

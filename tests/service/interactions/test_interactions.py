@@ -7,7 +7,7 @@ from transports import Refused, Rest
 
 from lookalike import Client
 from lookalike.models.checkpoint import SHIPPED_DETECTOR
-from lookalike.models.inp_cc.suppression import distinct_on_either_side, distinct_pairs, pair_overlap
+from lookalike.models.inp_cc.suppression import distinct_pairs, pair_overlap, suppress_on_either_side, suppress_pairs
 from lookalike.service.interactions import recogniser
 from lookalike.service.interactions.glances import pairs_to_show
 from lookalike.service.schema.errors import InvalidRequest, ModelUnavailable
@@ -173,8 +173,16 @@ def test_the_two_rules_of_pair_suppression():
     a, b, c, d = ([x, 0, x + 1, 1] for x in (0, 2, 4, 6))
     boxes, falling = np.array([[a, b], [a, b], [c, d], [a, d]], float), np.array([4, 3, 2, 1])
     assert distinct_pairs(boxes, falling).tolist() == [1, 0, 1, 1]
-    assert distinct_on_either_side(boxes, falling).tolist() == [1, 0, 1, 0]
+    assert suppress_on_either_side(boxes, falling).tolist() == [4, -1, 2, -1]
     assert distinct_pairs(np.tile(boxes, (10_000, 1, 1)), np.arange(40_000)).sum() == 3
+
+
+def test_a_pair_gives_way_to_a_clearly_better_one_with_its_person_or_its_object():
+    a, b, c, d, e = ([x, 0, x + 1, 1] for x in (0, 2, 4, 6, 8))
+    boxes = np.array([[a, b], [a, b], [c, b], [a, d], [e, b], [e, e]], float)
+    scores = suppress_pairs(boxes[:5], np.array([0.8, 0.7, 0.8, 0.4, 0.2]))
+    assert scores == pytest.approx([0.8, -1, 0.8, 0.2, 0.05])
+    assert suppress_pairs(boxes[[0, 5]], np.array([0.8, 0])).tolist() == [0.8, 0]
 
 
 def test_detection_leaves_a_sets_interactions_unencoded_after_an_upgrade(tower, tmp_path, cache_dir, monkeypatch):

@@ -9,6 +9,9 @@ from transports import Refused, Rest
 
 from lookalike import Client
 from lookalike.models.overlap import iou
+from lookalike.service.detection.detector import Detector
+from lookalike.service.interactions.people import People, in_view
+from lookalike.service.settings import Settings
 from lookalike.service.text.phrases import action_phrase, pair_phrase
 
 ASTRONAUT, CAMERA, COFFEE = (saved(picture(name), "JPEG") for name in ("astronaut", "camera", "coffee"))
@@ -55,6 +58,14 @@ def test_a_person_either_does_a_thing_or_is_absent_from_it(api):
 def test_no_one_is_absent_from_a_photo_without_people(api):
     asked = {"queries": [{"verb": "wear", "object": "helmet", "absent": True}], "actions": ["smoking"]}
     assert api.interactions(COFFEE, **asked)["interactions"] == []
+
+
+def test_a_doubtful_person_is_in_view_only_if_their_head_is(tower, cache_dir):
+    detector = Detector(Settings(cache_dir=cache_dir, threads=1))
+    man_and_legs = np.array([[0, 60, 330, 512], [0, 330, 180, 512]], np.float32) / 512
+    people = People(man_and_legs, np.full(2, 0.4), np.full(2, 0.5))
+    man, legs = in_view(detector, detector.images.encode(CAMERA), people).sureness_N
+    assert legs < 0.3 < man
 
 
 def test_an_open_object_gets_its_box(api):
