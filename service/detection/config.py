@@ -51,6 +51,9 @@ class Tiling(Rules):
     """The mean side at which a zoom shows objects to the network. Closer gains little and costs much."""
     tiny_pixels: PositiveFloat = 20
     """Below this mean side, objects are worth a zoom however few they are."""
+    levels_for_tiny: NonNegativeInt = 2
+    small_file_tiles: PositiveInt = 24
+    """For those, a file is enlarged by up to so many levels, as long as so many tiles cover it."""
 
 
 class Zooming(Rules):

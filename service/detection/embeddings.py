@@ -7,7 +7,7 @@ import numpy as np
 
 from lookalike.models.rescoring.traits import COLOUR, Descriptors
 
-EMBEDDING_FORMAT = 6
+EMBEDDING_FORMAT = 7
 """Raise this when a field, or the pixels that it comes from, changes: stored examples are then encoded again."""
 
 COLOUR_WEIGHT = 0.5

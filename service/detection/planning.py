@@ -1,16 +1,22 @@
-"""Plan tiles: a first zoom from the objects' size, and then a step at a time while a tile is overfull."""
+"""Plan tiles: a first zoom from the objects' size, and then a step at a time while a tile is overfull.
 
+Objects that are still tiny at the end get a last, closer look, in the tiles that showed any sign of one.
+"""
+
+import math
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from lookalike.models.overlap import intersections
+from lookalike.models.overlap import areas, intersections
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.traits import is_blank
 from lookalike.service.detection.classes import Target
 from lookalike.service.detection.config import DetectionConfig
 from lookalike.service.detection.head import HeadOutput
-from lookalike.service.detection.tiles import STEP, Pyramid, Tile, Zoom
+from lookalike.service.detection.merging import claimed
+from lookalike.service.detection.tiles import STEP, Pyramid, Tile, Zoom, centres_inside
 
 
 @dataclass
@@ -39,7 +45,7 @@ class TilePlan:
         self.overfull = False
         """Whether objects are probably being missed at this zoom."""
         self._rules, self._pyramid, self._region_4, self._budget = rules, pyramid, region_4, budget
-        self._pixels_K = self._class_pixels()
+        self._hint_score, self._pixels_K = config.skipping.hint_score, self._class_pixels()
 
         zooms = [example_zoom(pyramid, target) for target in overview.targets]
         enough = 1 if overview.far_off(config.viewing).any() else rules.several_objects
@@ -54,6 +60,8 @@ class TilePlan:
     def take_tiles(self) -> list[Tile]:
         """Those of the present zoom."""
         tiles = self.tiles_at(self.zoom)
+        if self._places_N4 is not None:
+            tiles = [tile for tile in tiles if centres_inside(self._places_N4, np.array([tile.core])).any()]
         self._budget.left -= len(tiles)  # all, since how soon a zoom is given up depends on the cache
         return tiles
 
@@ -73,11 +81,26 @@ class TilePlan:
         blurred = any(self._is_blurred(output, index) for index, tiny in enumerate(self._tiny_K) if tiny)
         self.overfull |= bool(blurred or np.median(scores_QK.max(1)) >= rules.crowded_score)
         self._found_K += (scores_QK >= rules.confident_score).sum(0)
+        self._hints.append(output.boxes_above(self._hint_score))
+        good_area = self._pyramid.tiling.good_pixels**2 / math.prod(output.features.tile.size_wh)
+        self._hinted_K |= (scores_QK[areas(output.boxes_Q4) < good_area] >= self._hint_score).any(0)
         many_and_small = (self._found_K[self._small_K] >= rules.many_objects).any()
         if self._closer.level == self.zoom.level or not (self.overfull or many_and_small):
             return True
         self._move_to(self._closer)
         return False
+
+    def enlarge(self) -> bool:
+        """Once a zoom is searched: whether a class that may be there is so tiny that the plan has moved closer."""
+        # By the examples' size, since the boxes that are found of tiny objects are those of the largest.
+        sizes = map(_usual_sides, compress(self.overview.targets, self._hinted_K))
+        zoom = self._pyramid.enough_for(self._pyramid.enlarged_for(each) for each in sizes if each is not None)
+        if zoom.level <= self.zoom.level or self._budget.left <= 0:
+            return False
+        hints_N4 = np.concatenate(self._hints)
+        self._move_to(self._pyramid.enough_for([self.zoom, zoom]))
+        self._places_N4 = hints_N4[~claimed(self.overview.features.tile, self.zoom, hints_N4)]
+        return True
 
     def _move_to(self, zoom: Zoom) -> None:
         pyramid, tiling, scale = self._pyramid, self._pyramid.tiling, STEP**zoom.level
@@ -86,7 +109,9 @@ class TilePlan:
         sharpest = self._rules.useful_enlargement * max(pyramid.file_wh) / max(pyramid.base_wh)
         self._tiny_K = self._pixels_K * min(scale, sharpest) < tiling.tiny_pixels
         self._small_K = self._pixels_K * scale < tiling.good_pixels / STEP**0.5
-        self._found_K = np.zeros(len(self._pixels_K), int)
+        self._found_K, self._hinted_K = (np.zeros(len(self._pixels_K), kind) for kind in (int, bool))
+        self._hints: list[np.ndarray] = []
+        self._places_N4: np.ndarray | None = None
 
     def _is_blurred(self, output: HeadOutput, index: int) -> bool:
         if sigmoid(np.median(output.logits_QK[:, index])) >= self._rules.blurred_score:

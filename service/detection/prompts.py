@@ -115,7 +115,8 @@ def embed(
     by_zoom, order, parts = defaultdict(list), [], list[Embeddings]()
     for index in sorted(range(len(examples)), key=lambda index: examples[index].box):
         sides_2 = boxes_N4[index, 2:] - boxes_N4[index, :2]
-        by_zoom[image.pyramid.zoom_for(sides_2) if close_ups is None or index in close_ups else Zoom()].append(index)
+        close_up = close_ups is None or index in close_ups
+        by_zoom[image.pyramid.enlarged_for(sides_2) if close_up else Zoom()].append(index)
     for zoom, indices in by_zoom.items():
         for features, inside in _by_tile(detector, image, zoom, boxes_N4[indices]):
             # Rounding depends on a row's place in its batch. Each kind gets its own, so that nothing else counts.

@@ -20,6 +20,12 @@ from lookalike.service.runtime.progress import count_tile, expect_tiles
 def propose(detector: Detector, image: EncodedImage, plan: TilePlan) -> Iterator[HeadOutput]:
     """The overview, and then tiles, one at a time to bound memory. Some may be of a zoom that the plan later left."""
     yield plan.overview
+    yield from _until_settled(detector, image, plan)
+    if plan.enlarge():
+        yield from _until_settled(detector, image, plan)
+
+
+def _until_settled(detector: Detector, image: EncodedImage, plan: TilePlan) -> Iterator[HeadOutput]:
     while plan.zoom.level:
         with closing(_search(detector, image, plan)) as outputs:
             for output in outputs:

@@ -75,6 +75,14 @@ class Pyramid(NamedTuple):
         level = round(math.log(self.tiling.good_pixels / size, STEP)) if many or size < self.tiling.tiny_pixels else 0
         return self.closest(level, sides_2, many=many)
 
+    def enlarged_for(self, sides_2: np.ndarray) -> Zoom:
+        """As `zoom_for`, but a small file is enlarged until the objects are no longer tiny."""
+        level = math.ceil(math.log(self.tiling.tiny_pixels / self.mean_side(sides_2), STEP))
+        for lower in range(min(level, self.native_level + self.tiling.levels_for_tiny), self.native_level, -1):
+            if self._count(zoom := self.closest(lower, sides_2, many=True)) <= self.tiling.small_file_tiles:
+                return zoom
+        return self.zoom_for(sides_2)
+
     def closest(self, level: int, sides_2: np.ndarray, *, many: bool) -> Zoom:
         """The zoom of `level`, or the closest that the file's detail, the objects' length and `max_tiles` allow."""
         for lower in range(min(level, self.native_level + many * self.tiling.levels_beyond_native), 0, -1):
