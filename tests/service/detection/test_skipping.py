@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import picture, saved
+from harness import COIN, coins_hit, encoded, picture, saved
 from PIL import Image
 
 from lookalike.service.detection import proposals
@@ -31,6 +31,27 @@ def test_bare_wall_is_skipped_and_lone_coins_on_it_are_found(cache_dir, monkeypa
     assert np.array(found) == pytest.approx(np.add(corners, 2), abs=4)
     tiles = detector.images.encode(file).pyramid.tiles(Zoom(max(levels), config.tiling.overlap_pixels))
     assert levels.count(max(levels)) <= len(tiles) / 2
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_small_file_is_enlarged_only_where_its_tiny_objects_are(server, stored):
+    def photo(corner):
+        wall = picture("brick").resize((640, 480)).point(lambda value: 40 + value // 4)
+        wall.paste(picture("coins").reduce(5), corner)
+        return wall
+
+    examples, corner = [{"box": (np.array(COIN["box"]) / 5 + (40, 30) * 2).tolist()}], (40, 30)
+    prompt = {"examples": examples}
+    if stored:
+        images = [{"image": encoded(photo(corner)), "examples": examples}]
+        server.http.put("/v1/prompt-sets/specks", json={"images": images}).raise_for_status()
+        prompt, corner = {"prompt_set": "specks"}, (510, 380)
+    passes = server.metric("lookalike_batch_size_count", stage="features")
+    found = [
+        {"box": np.subtract(each["box"], corner * 2)} for each in server.detect(photo(corner), **prompt)["detections"]
+    ]
+    assert coins_hit(found, 1 / 5).count(1) >= 22 and len(found) <= 24
+    assert server.metric("lookalike_batch_size_count", stage="features") - passes <= 4
 
 
 class Look:

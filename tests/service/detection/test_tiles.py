@@ -56,7 +56,13 @@ def test_each_object_comes_back_once_wherever_the_seams_fall(width, height, leve
     assert len(joined.scores_N) == len(truth) and (iou(truth, joined.boxes_N4).max(1) > 0.7).all()
 
 
-def test_a_small_file_is_not_enlarged_for_one_tiny_object():
+def test_only_a_small_file_is_enlarged_for_tiny_objects_and_at_most_twofold():
+    small, large = pyramid_of(640, 480), pyramid_of(4000, 3000)
+    assert [small.enlarged_for(np.full(2, side / 550)).level for side in (3, 12, 17, 25)] == [2, 2, 1, 0]
+    assert large.enlarged_for(np.full(2, 0.002)).level == large.native_level
+
+
+def test_a_small_file_is_not_searched_all_over_for_one_tiny_object():
     tiny = np.array([0.01, 0.01])
     assert pyramid_of(640, 480).zoom_for(tiny) == Zoom() != pyramid_of(640, 480).zoom_for(tiny, many=True)
     assert pyramid_of(4000, 3000).zoom_for(tiny).level > 0 == pyramid_of(4000, 3000).zoom_for(10 * tiny).level
