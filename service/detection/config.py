@@ -213,8 +213,8 @@ class Naming(Rules):
     same_box_iou: Share = 0.6
     widening: PositiveFloat = 1.5
     """The most by which a crop is widened towards a square. More would credit a thin box with what is beside it."""
-    same_meaning: Cosine = 0.93
-    """An everyday thing that is so like the name is no rival of it."""
+    same_meaning: Cosine = 0.97
+    """An everyday thing that is so like the name is no rival of it. Different animals reach 0.95."""
     logit_weight: float = 0.25
     lead_weight: float = 0.3
     box_weight: float = 0.87
