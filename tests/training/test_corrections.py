@@ -1,6 +1,7 @@
 """The recipe of the corrections' weights, and the shipped graph of crops."""
 
 import json
+import pickle
 import sys
 
 import numpy as np
@@ -11,13 +12,15 @@ from safetensors.torch import load_file
 
 from lookalike.export.crops import CropStage
 from lookalike.export.stages import CROP_PIXELS
-from lookalike.models.corrections.rule import Corrector
+from lookalike.models.corrections.rule import NAMES, Corrector
 from lookalike.models.detr_vip.config import Dinov2Tower
 from lookalike.models.towers.source import tower_weights
 from lookalike.service.backends.crops import CropEngine
 from lookalike.service.settings import Settings
 from lookalike.training.corrections.__main__ import main
 from lookalike.training.corrections.fit import first_guess
+from lookalike.training.corrections.polish import cost, polish
+from lookalike.training.corrections.simulation import Task
 
 
 def test_the_command_fits_weights_and_fits_the_same_from_kept_episodes(tmp_path, cache_dir, monkeypatch):
@@ -43,6 +46,12 @@ def test_the_command_fits_weights_and_fits_the_same_from_kept_episodes(tmp_path,
         each.weights["negative"]["distance"] for each in (Corrector.load(tmp_path / name), first_guess())
     )
     assert np.isfinite(fitted).all() and np.abs(fitted - guessed).max() > 0.002
+
+    tasks = [Task(each) for file in (tmp_path / "kept").iterdir() for each in pickle.loads(file.read_bytes())]
+    rash = Corrector.load()
+    for weights in rash.weights.values():
+        weights["distance"][NAMES["distance"].index("bias")] -= 1
+    assert cost(polish(rash, [tasks]), [tasks]) < cost(rash, [tasks])
 
 
 def test_the_shipped_crop_graph_gives_what_pytorch_gives(cache_dir):

@@ -1,4 +1,4 @@
-"""python -m lookalike.training.corrections LABELS[:PHOTOS]... [--model FOLDER] [--episodes FOLDER]
+"""python -m lookalike.training.corrections LABELS[:PHOTOS]... [--model FOLDER] [--episodes FOLDER] [--start FILE]
 
 Fits the weights by which corrections move scores, and writes them into the package. Sets that the detector has not
 seen suit best. Also prints each set's figures under weights that were fitted without it.
@@ -19,6 +19,7 @@ from lookalike.service.runtime.model_cache import digest
 from lookalike.service.settings import Settings
 from lookalike.training.corrections.episodes import episodes
 from lookalike.training.corrections.fit import Recipe, Samples, first_guess, fit, sample
+from lookalike.training.corrections.polish import polish
 from lookalike.training.corrections.simulation import Figures, Task, figures
 
 FOLDS, PHOTOS = 3, 6
@@ -42,6 +43,7 @@ def main() -> None:
     parser.add_argument("sources", nargs="+")
     parser.add_argument("--model", type=Path)
     parser.add_argument("--episodes", type=Path, help="keeps the network's answers, as pickles, for the next run")
+    parser.add_argument("--start", type=Path, help="weights to polish, in place of a new fit")
     parser.add_argument("--output", type=Path, default=SHIPPED_CORRECTOR)
     arguments = parser.parse_args()
     detector, rng = Detector(Settings(model=arguments.model)), np.random.default_rng(0)
@@ -52,10 +54,14 @@ def main() -> None:
     samples = {source: sample(tasks, first_guess().shifts, rng) for source, tasks in sets.items()}
 
     def fit_without(left_out: Container[str]) -> Corrector:
-        return fit(Samples.joined([one for name in sets if name not in left_out for one in samples[name]]), Recipe())
+        names = [name for name in sets if name not in left_out]
+        if arguments.start:
+            rule = Corrector.load(arguments.start)
+        else:
+            rule = fit(Samples.joined([one for name in names for one in samples[name]]), Recipe())
+        return polish(rule, [sets[name] for name in names])
 
-    fit_without(()).save(arguments.output)
-
+    fitted = fit_without(())
     if len(sets) >= FOLDS:
         rows: dict[str, np.ndarray] = {}
         for left_out in (list(sets)[fold::FOLDS] for fold in range(FOLDS)):
@@ -64,6 +70,7 @@ def main() -> None:
         print(*Figures._fields, "set", sep="\t")
         for name, row in [*rows.items(), ("mean", np.mean(list(rows.values()), 0))]:
             print(*np.round(row, 1), name, sep="\t")
+    fitted.save(arguments.output)  # last, since it may replace the start
 
 
 if __name__ == "__main__":
