@@ -112,7 +112,7 @@ class Watch(Command, Boxes, SearchOrQueries):
             ("hold_s", self.wants_interactions, "--query, --absent, --action or --interactions"),
         ):
             if name in self.model_fields_set and not has_effect:
-                raise ValueError(f"--{name.replace('_', '-')} needs {needed}")
+                log.warning("--%s needs %s to have any effect", name.replace("_", "-"), needed)
         has_events = self.line or self.zone or self.wants_interactions
         if (self.webhook or self.when == "events") and not has_events:
             log.warning("There will be no events without --line, --zone or an interaction")

@@ -44,6 +44,8 @@ class TilePlan:
         self.overview, self.zoom = overview, Zoom()
         self.overfull = False
         """Whether objects are probably being missed at this zoom."""
+        self._places_N4: np.ndarray | None = None
+        """If set, only the tiles that have the centre of one of these boxes are searched."""
         self._rules, self._pyramid, self._region_4, self._budget = rules, pyramid, region_4, budget
         self._hint_score, self._pixels_K = config.skipping.hint_score, self._class_pixels()
 
@@ -111,7 +113,7 @@ class TilePlan:
         self._small_K = self._pixels_K * scale < tiling.good_pixels / STEP**0.5
         self._found_K, self._hinted_K = (np.zeros(len(self._pixels_K), kind) for kind in (int, bool))
         self._hints: list[np.ndarray] = []
-        self._places_N4: np.ndarray | None = None
+        self._places_N4 = None
 
     def _is_blurred(self, output: HeadOutput, index: int) -> bool:
         if sigmoid(np.median(output.logits_QK[:, index])) >= self._rules.blurred_score:

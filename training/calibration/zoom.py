@@ -59,7 +59,4 @@ def trained_tiling(tiling: Tiling, sets: Sequence[Parts], network: DetrVipConfig
         for name in image.classes
     ]
     pixels = round(max(float(np.quantile(sizes, SMALL_OBJECT_QUANTILE)), 1.5 * least_pixels, 1))
-    if pixels >= tiling.good_pixels:
-        return tiling
-    tiny = round(tiling.tiny_pixels * pixels / tiling.good_pixels, 1)
-    return tiling.model_copy(update={"good_pixels": float(pixels), "tiny_pixels": tiny})
+    return tiling.model_copy(update={"good_pixels": float(min(pixels, tiling.good_pixels))})
