@@ -3,6 +3,7 @@
 from lookalike.quoting import quoted
 from lookalike.service.prompt_sets.store.records import Change
 from lookalike.service.schema.messages import CompleteImage, PromptSet
+from lookalike.service.schema.reviews import classes_in
 
 
 def warnings(before: PromptSet, after: PromptSet, change: Change) -> list[str]:
@@ -13,7 +14,7 @@ def warnings(before: PromptSet, after: PromptSet, change: Change) -> list[str]:
 
 def _about_new_classes(before: PromptSet, after: PromptSet, change: Change) -> list[str]:
     marked_again = {image.sha256 for image in change.images if CompleteImage in map(type, image.marks)}
-    new = sorted(_classes(after) - _classes(before))
+    new = sorted(classes_in(after) - classes_in(before))
     count = len({each.image_sha256 for each in before.complete_images}.difference(marked_again))
     if not (new and count):
         return []
@@ -32,7 +33,3 @@ def _about_deletion(before: PromptSet, example_id: str) -> list[str]:
         for each in before.examples
         if each.id == example_id and not each.negative and each.image_sha256 in complete
     ]
-
-
-def _classes(prompt_set: PromptSet) -> set[str]:
-    return {each.label for each in prompt_set.examples if not each.negative}.union(prompt_set.classes)
