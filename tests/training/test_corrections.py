@@ -30,7 +30,7 @@ def test_the_command_fits_weights_and_fits_the_same_from_kept_episodes(tmp_path,
         scene, boxes = discs("plain", "ringed", "small", seed=seed, columns=4, rows=3)
         scene.save(tmp_path / "images" / f"{seed}.png")
         coco["images"].append({"id": seed, "file_name": f"{seed}.png", "width": scene.width, "height": scene.height})
-        for x1, y1, x2, y2 in [*boxes["plain"][:3], [0, 0, 14, 14]]:  # so that any detector has mistakes of both kinds
+        for x1, y1, x2, y2 in [*boxes["plain"][:3], [0, 0, 26, 26]]:  # so that any detector has mistakes of both kinds
             box = {"image_id": seed, "category_id": 1, "bbox": [x1, y1, x2 - x1, y2 - y1]}
             coco["annotations"].append({"id": len(coco["annotations"]), **box})
     (labels := tmp_path / "annotations.json").write_text(json.dumps(coco))
