@@ -6,8 +6,7 @@ from lookalike.service.settings import Settings
 
 def test_a_model_is_prepared_once_and_again_only_if_damaged(tmp_path):
     def prepare():
-        settings = Settings(cache_dir=tmp_path, precision="float32")  # quantising takes most of the time
-        return open_engine(settings, read_model(SHIPPED_DETECTOR)).folder / "gate.onnx"
+        return open_engine(Settings(cache_dir=tmp_path), read_model(SHIPPED_DETECTOR)).folder / "gate.onnx"
 
     graph = prepare()
     content, written = graph.read_bytes(), graph.stat().st_mtime_ns
