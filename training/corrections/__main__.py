@@ -51,7 +51,8 @@ def main() -> None:
     sets = {source: tasks for source in sources if (tasks := tasks_of(detector, source, arguments.episodes))}
     if not sets:
         parser.error("no set has two images with several objects of one class")
-    samples = {source: sample(tasks, first_guess().shifts, rng) for source, tasks in sets.items()}
+    to_fit = {} if arguments.start else sets
+    samples = {source: sample(tasks, first_guess().shifts, rng) for source, tasks in to_fit.items()}
 
     def fit_without(left_out: Container[str]) -> Corrector:
         names = [name for name in sets if name not in left_out]
