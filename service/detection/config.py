@@ -4,7 +4,7 @@ A model folder may hold other values in `detection.json`. Pixels are those that 
 """
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -15,9 +15,11 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    model_validator,
 )
 
 from lookalike.models.checkpoint import DETECTION_FILE, CheckpointError
+from lookalike.service.detection.former_defaults import chosen_rules
 from lookalike.service.schema.overruling import SAME_BOX_IOU
 
 Score = Annotated[float, Field(gt=0, lt=1)]
@@ -232,7 +234,7 @@ class Naming(Rules):
 
 
 class DetectionConfig(Rules):
-    format_version: Literal[1] = 1
+    format_version: Literal[2] = 2
     threshold: Score = 0.3
     """The default of a model with a rescorer."""
     head_threshold: Score = 0.4
@@ -260,6 +262,13 @@ class DetectionConfig(Rules):
     counting: Counting = Counting()
     naming: Naming = Naming()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _upgraded(cls, saved: Any) -> Any:
+        if isinstance(saved, dict) and saved.get("format_version") == 1:
+            return chosen_rules(saved) | {"format_version": 2}
+        return saved
+
     @classmethod
     def load(cls, folder: Path) -> Self:
         file = folder / DETECTION_FILE
@@ -269,4 +278,6 @@ class DetectionConfig(Rules):
             raise CheckpointError(f"{file} is damaged, or is of a later release: {error}") from error
 
     def save(self, folder: Path) -> None:
-        (folder / DETECTION_FILE).write_text(self.model_dump_json(indent=1), "utf-8")
+        """Only the rules that were set, so that the others follow the defaults of later releases."""
+        versioned = self.model_copy(update={"format_version": self.format_version})
+        (folder / DETECTION_FILE).write_text(versioned.model_dump_json(indent=1, exclude_unset=True), "utf-8")
