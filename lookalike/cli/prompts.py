@@ -98,9 +98,7 @@ class Add(SetCommand, Source):
     """Add examples to a set, such as a mistake with --not-box."""
 
     def run(self, client: lookalike.Client) -> None:
-        from lookalike.service.schema.reviews import classes_in
-
-        images = self.example_images(classes_in(client.get_prompt_set(self.name)))
+        images = self.example_images(client.get_prompt_set(self.name).labels)
         _store(partial(client.add_examples, self.name, images, classes=self.by_name), images)
 
 

@@ -15,7 +15,7 @@ from lookalike.datasets.problems import reading
 from lookalike.datasets.sources import read_labels
 from lookalike.quoting import quoted
 from lookalike.service.schema.messages import Example
-from lookalike.service.schema.reviews import classes_in, lesson
+from lookalike.service.schema.reviews import lesson
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def reviewed_images(
     client: Client, name: str, labelled: LabelledSet, images: Sequence[LabelledImage], threshold: float | None = None
 ) -> list[ExampleImageFields]:
     """What to add to the set. Most exports lack the predictions, so each image is searched again."""
-    classes = classes_in(client.get_prompt_set(name))
+    classes = client.get_prompt_set(name).labels
     # As they come back from a label file.
     spellings = {class_name(spelt): label for label in classes for spelt in (label, xml_safe(label))}
     named = {spellings.get(label, label) for label in labelled.classes}

@@ -403,6 +403,11 @@ class PromptSet(Message):
     warnings: list[str] = []
     """About the examples that this very call wrote. They are not stored."""
 
+    @property
+    def labels(self) -> set[str]:
+        """The classes that it looks for, by example or by name."""
+        return {each.label for each in self.examples if not each.negative}.union(self.classes)
+
 
 class PromptSetSummary(Message):
     name: str

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lookalike.models.overlap import best_iou
-from lookalike.service.schema.messages import Detection, Example, PromptSet
+from lookalike.service.schema.messages import Detection, Example
 from lookalike.service.schema.overruling import SAME_BOX_IOU
 
 KEPT_IOU = 0.5
@@ -20,11 +20,6 @@ class Lesson(NamedTuple):
     """How many of the objects the set did not find."""
     deleted: int
     """How many of the set's boxes are on no object of their class."""
-
-
-def classes_in(prompt_set: PromptSet) -> set[str]:
-    """Those that it looks for."""
-    return {each.label for each in prompt_set.examples if not each.negative}.union(prompt_set.classes)
 
 
 def lesson(objects: Sequence[Example], found: Sequence[Detection], checked: Collection[str]) -> Lesson:

@@ -17,7 +17,7 @@ from lookalike.service.core import Service
 from lookalike.service.runtime.decoding import decode_aside
 from lookalike.service.schema.errors import NotFound
 from lookalike.service.schema.messages import DetectRequest, Example, ExampleImages
-from lookalike.service.schema.reviews import KEPT_IOU, classes_in, lesson
+from lookalike.service.schema.reviews import KEPT_IOU, lesson
 
 
 class Held(NamedTuple):
@@ -45,7 +45,7 @@ class Backend:
             stored = await self._service.prompt_sets.get_prompt_set(name)
         except NotFound:
             return Held(name, 0, set())
-        return Held(name, stored.version, classes_in(stored))
+        return Held(name, stored.version, stored.labels)
 
     async def predict(self, held: Held, interface: Interface, data: dict[str, Any]) -> dict[str, Any]:
         if not held.classes:

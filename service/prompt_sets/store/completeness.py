@@ -3,7 +3,6 @@
 from lookalike.quoting import quoted
 from lookalike.service.prompt_sets.store.records import Change
 from lookalike.service.schema.messages import CompleteImage, PromptSet
-from lookalike.service.schema.reviews import classes_in
 
 
 def warnings(before: PromptSet, after: PromptSet, change: Change) -> list[str]:
@@ -14,7 +13,7 @@ def warnings(before: PromptSet, after: PromptSet, change: Change) -> list[str]:
 
 def _about_new_classes(before: PromptSet, after: PromptSet, change: Change) -> list[str]:
     marked_again = {image.sha256 for image in change.images if CompleteImage in map(type, image.marks)}
-    new = sorted(classes_in(after) - classes_in(before))
+    new = sorted(after.labels - before.labels)
     count = len({each.image_sha256 for each in before.complete_images}.difference(marked_again))
     if not (new and count):
         return []

@@ -6,7 +6,6 @@ from lookalike.quoting import quoted
 from lookalike.service.prompt_sets.store.records import Change, by_image
 from lookalike.service.schema.messages import PromptSet, StoredExample
 from lookalike.service.schema.overruling import Columns, overruled
-from lookalike.service.schema.reviews import classes_in
 
 
 def overruled_examples(held: PromptSet, change: Change) -> dict[str, str]:
@@ -15,7 +14,7 @@ def overruled_examples(held: PromptSet, change: Change) -> dict[str, str]:
         return {}
     given = [[mark for mark in image.marks if isinstance(mark, StoredExample)] for image in change.images]
     said = [example for examples in given for example in examples]
-    classes = classes_in(held).union(each.label for each in said if not each.negative)
+    classes = held.labels.union(each.label for each in said if not each.negative)
     repeated, stored, warnings = set(map(_gist, said)), by_image(held.examples), {}
     for index, (image, new) in enumerate(zip(change.images, given, strict=True)):
         old = [each for each in stored.get(image.sha256, []) if _gist(each) not in repeated]

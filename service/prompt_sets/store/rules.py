@@ -18,7 +18,6 @@ from lookalike.service.schema.messages import (
     PromptSet,
     check_distinct_labels,
 )
-from lookalike.service.schema.reviews import classes_in
 from lookalike.service.settings import MIB
 
 MAX_SETS = 100_000
@@ -124,7 +123,7 @@ def _not_yet_held(held: list[Mark], change: Change) -> list[Mark]:
 
 
 def _thresholds(prompt_set: PromptSet, change: Change) -> dict[str, float]:
-    labels = classes_in(prompt_set)
+    labels = prompt_set.labels
     labels.update(map(taught_label, prompt_set.interactions))
     if strays := {label for label, score in change.thresholds.items() if score is not None} - labels:
         raise InvalidRequest(
