@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from lookalike.export.stages import GATE, STAGES, WEIGHT_PREFIX, graph_path
+from lookalike.export.stages import GATE, SPARSE_GRAPH, STAGES, WEIGHT_PREFIX, graph_path
 from lookalike.models.checkpoint import CHECKPOINT_FILE, read_weights
 
 
@@ -30,9 +30,10 @@ def with_weights(graph: onnx.ModelProto, weights: Mapping[str, np.ndarray]) -> o
     return bound
 
 
-def bound_graphs(folder: Path, backbone_dir: Path | None = None) -> dict[str, onnx.ModelProto]:
+def bound_graphs(folder: Path, backbone_dir: Path | None = None, *, sparse: bool = False) -> dict[str, onnx.ModelProto]:
     """The graphs of a detector's model folder with their weights, and the gate if the design has one."""
-    graphs = {stage: onnx.load(graph_path(folder, stage), load_external_data=False) for stage in STAGES}
+    paths = {stage: graph_path(folder, stage) for stage in STAGES} | ({"features": SPARSE_GRAPH} if sparse else {})
+    graphs = {stage: onnx.load(path, load_external_data=False) for stage, path in paths.items()}
     weights = read_weights(folder / CHECKPOINT_FILE, backbone_dir) if any(map(needs_weights, graphs.values())) else {}
     graphs = {stage: with_weights(graph, weights) for stage, graph in graphs.items()}
     detect = graphs["detect"].graph

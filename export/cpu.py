@@ -84,15 +84,20 @@ class _FuseTanhGelu(rewriter.RewriteRuleClassBase):
 
 
 class _FuseAttention(rewriter.RewriteRuleClassBase):
-    """Unmasked `attend`, as one operator that never holds the whole attention matrix."""
+    """`attend` with no boolean mask, as one operator. Without a bias, it never holds the whole attention matrix."""
 
-    def pattern(self, op: Any, query: Any, key: Any, value: Any, scale: Any) -> Any:
+    def pattern(self, op: Any, query: Any, key: Any, value: Any, scale: Any, bias: Any) -> Any:
         def heads(x: Any, name: str) -> Any:
             return op.Reshape(x, rewriter.pattern.ANY_VALUE, _outputs=[name])
 
         logits = op.MatMul(op.Transpose(heads(query, "split")) * scale, op.Transpose(heads(key, "split_key")))
+        logits = rewriter.pattern.OrValue([op.Add(logits, bias), logits])
         attended = op.MatMul(op.Softmax(logits), op.Transpose(heads(value, "split_value")))
         return op.Reshape(op.Transpose(attended), rewriter.pattern.ANY_VALUE)
 
-    def rewrite(self, op: Any, query: Any, key: Any, value: Any, split: Any, **_: Any) -> Any:
-        return op.MultiHeadAttention(query, key, value, num_heads=split.shape[2], _domain="com.microsoft")
+    def rewrite(self, op: Any, query: Any, key: Any, value: Any, split: Any, bias: Any, **_: Any) -> Any:
+        inputs = [query, key, value]
+        if bias is not None:  # which must have a row for each query
+            rows = op.Concat(op.Shape(query, start=1, end=2), op.Constant(value_ints=[1]), axis=0)
+            inputs += [None, None, op.Expand(bias, rows)]
+        return op.MultiHeadAttention(*inputs, num_heads=split.shape[2], _domain="com.microsoft")

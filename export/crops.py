@@ -23,7 +23,7 @@ class CropStage(nn.Module):
     def forward(self, rgb_BHW3: Tensor) -> Tensor:
         """[B, 2 D], of unit length: the class token and the mean of the patches, with equal weights."""
         tokens_BTD = self.tower.embeddings(normalise(rgb_BHW3))
-        for block in self.tower.get_submodule("encoder.layer").children():
+        for block in self.tower.blocks:
             tokens_BTD = block(tokens_BTD)
         tokens_BTD = self.tower.layernorm(tokens_BTD)
         halves = tokens_BTD[:, 0], tokens_BTD[:, 1:].mean(1)

@@ -6,7 +6,7 @@ docs/export.md lists every input and output.
 from pathlib import Path
 
 from lookalike.models.checkpoint import SHIPPED_DETECTOR
-from lookalike.models.detr_vip.config import DetrVipConfig
+from lookalike.models.detr_vip.config import PRESETS, DetrVipConfig
 
 OPSET = 18
 """TensorRT misreads GridSample from opset 20 on."""
@@ -18,6 +18,9 @@ GATE = "gate"
 
 WEIGHT_PREFIX = "weight:"
 """A graph saved without weights takes each as an input, named by this and the tensor's name in the checkpoint."""
+
+SPARSE_GRAPH = SHIPPED_DETECTOR.with_name("sparse-features.onnx")
+"""Saved without weights. It gives nearly what `features` does, for one image."""
 
 CROP_GRAPH = SHIPPED_DETECTOR.with_name("crops.onnx")
 """Shared by all detectors, and saved without weights. It takes one square `rgb` with sides of `CROP_PIXELS`."""
@@ -32,6 +35,11 @@ SAM_GRAPHS = {part: SHIPPED_DETECTOR.with_name(f"sam-{part}.onnx") for part in (
 
 def graph_path(folder: Path, stage: str) -> Path:
     return folder / f"{stage}.onnx"
+
+
+def fits_sparse_graph(config: DetrVipConfig) -> bool:
+    small = PRESETS["small"]
+    return (config.tower, config.width, config.activation) == (small.tower, small.width, small.activation)
 
 
 def feature_names(config: DetrVipConfig) -> list[str]:

@@ -8,19 +8,20 @@ MASKED = -1e4
 """The logit of whatever is masked out. It is finite, so no softmax gives NaN, and it fits in float16."""
 
 
-def attend(
-    query_BQD: Tensor, key_BTD: Tensor, value_BTD: Tensor, heads: int, allowed_BQT: Tensor | None = None
-) -> Tensor:
-    """Attention over projected inputs. `allowed_BQT` may broadcast, and must leave each query one key."""
+def attend(query_BQD: Tensor, key_BTD: Tensor, value_BTD: Tensor, heads: int, mask_BQT: Tensor | None = None) -> Tensor:
+    """Attention over projected inputs.
+
+    The mask may broadcast. It is added to the logits or, if boolean, says what is allowed: at least one key a query.
+    """
+    mask = None if mask_BQT is None else mask_BQT[:, None]
     query, key, value = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (query_BQD, key_BTD, value_BTD))
     if torch.onnx.is_in_onnx_export():
         # The exporter's own translation adds several passes over the attention matrix to look for NaN.
         logits = (query * query.shape[-1] ** -0.5) @ key.mT
-        if allowed_BQT is not None:
-            logits = torch.where(allowed_BQT[:, None], logits, MASKED)
+        if mask is not None:
+            logits = torch.where(mask, logits, MASKED) if mask.dtype == torch.bool else logits + mask
         attended = logits.softmax(-1) @ value
     else:
-        mask = None if allowed_BQT is None else allowed_BQT[:, None]
         attended = F.scaled_dot_product_attention(query, key, value, mask)
     return attended.transpose(1, 2).flatten(2)
 

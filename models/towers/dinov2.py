@@ -4,7 +4,8 @@ Written here rather than taken from transformers so that the exported graph take
 parameter keeps the name it has in the published weights file: the service binds that file to the graph by name.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -15,6 +16,9 @@ from lookalike.models.detr_vip.config import Dinov2Tower
 from lookalike.models.layers.attention import attend
 
 NORM_EPSILON = 1e-6
+
+type Attend = Callable[[Tensor, Tensor, Tensor, int], Tensor]
+"""`attend`, or what stands in for it."""
 
 
 def bicubic_matrix(size: int, source_size: int, device: torch.device) -> Tensor:
@@ -53,7 +57,7 @@ class SelfAttention(nn.Module):
         self.attention = nn.ModuleDict({name: nn.Linear(width, width) for name in ("query", "key", "value")})
         self.output = nn.ModuleDict({"dense": nn.Linear(width, width)})
 
-    def forward(self, tokens_BTD: Tensor) -> Tensor:
+    def forward(self, tokens_BTD: Tensor, attend: Attend) -> Tensor:
         query, key, value = (project(tokens_BTD) for project in self.attention.values())
         return self.output["dense"](attend(query, key, value, self.heads))
 
@@ -68,8 +72,8 @@ class Block(nn.Module):
         self.mlp = nn.ModuleDict({"fc1": nn.Linear(width, 4 * width), "fc2": nn.Linear(4 * width, width)})
         self.layer_scale2 = nn.ParameterDict({"lambda1": torch.ones(width)})
 
-    def forward(self, tokens_BTD: Tensor) -> Tensor:
-        tokens_BTD = tokens_BTD + self.attention(self.norm1(tokens_BTD)) * self.layer_scale1["lambda1"]
+    def forward(self, tokens_BTD: Tensor, attend: Attend = attend) -> Tensor:
+        tokens_BTD = tokens_BTD + self.attention(self.norm1(tokens_BTD), attend) * self.layer_scale1["lambda1"]
         hidden = F.gelu(self.mlp["fc1"](self.norm2(tokens_BTD)))
         return tokens_BTD + self.mlp["fc2"](hidden) * self.layer_scale2["lambda1"]
 
@@ -84,6 +88,10 @@ class Dinov2(nn.Module):
         self.layernorm = nn.LayerNorm(config.width, NORM_EPSILON)
         self.requires_grad_(False)
 
+    @property
+    def blocks(self) -> Iterable[Block]:
+        return cast(Iterable[Block], self.encoder.layer)
+
     def forward(self, pixels_B3HW: Tensor) -> Sequence[Tensor]:
         """The patch tokens after each tapped block, through the final norm, as [B, H, W, D] maps."""
         grid = [side // self.config.patch for side in pixels_B3HW.shape[2:]]
@@ -91,7 +99,7 @@ class Dinov2(nn.Module):
         tokens_BTD, taps = self.embeddings(pixels_B3HW), []
         if windowed:
             tokens_BTD = to_windows(tokens_BTD, *grid)
-        for depth, block in enumerate(self.get_submodule("encoder.layer").children(), 1):
+        for depth, block in enumerate(self.blocks, 1):
             tokens_BTD = block(tokens_BTD.reshape(4 * batch if depth in windowed else batch, -1, width))
             if depth in self.config.taps:
                 map_BHWD = from_windows(tokens_BTD, *grid) if windowed else tokens_BTD[:, 1:].unflatten(1, grid)

@@ -11,7 +11,7 @@ import onnxruntime
 from lookalike import export
 from lookalike.export.bind import bound_graphs
 from lookalike.export.sessions import cpu_session
-from lookalike.export.stages import GATE, OPSET, STAGES, graph_path
+from lookalike.export.stages import GATE, OPSET, SPARSE_GRAPH, STAGES, fits_sparse_graph, graph_path
 from lookalike.service.backends.engine import Candidates, box_inputs, prompt_inputs
 from lookalike.service.runtime.model_cache import Model, cached_folder, digest, tuned_folder
 from lookalike.service.runtime.worker import before_network_call
@@ -40,13 +40,15 @@ class CpuEngine:
     def open(cls, settings: Settings, model: Model) -> Self:
         # int8 was measured on the compact design only.
         weight_bits = safe_weight_bits() if settings.precision == "int8" and model.header.config.compact else None
-        fingerprint = digest(model.digest, f"{weight_bits}", Path(export.__file__).with_name("cpu.py"))
+        sparse = settings.sparse_backbone and weight_bits is not None and fits_sparse_graph(model.header.config)
+        code = Path(export.__file__).with_name("cpu.py")
+        fingerprint = digest(model.digest, f"{weight_bits}", code, SPARSE_GRAPH if sparse else "")
 
         def tune(folder: Path) -> None:
             from lookalike.export.cpu import tune_for_cpu  # slow to import, and only the first start needs it
 
             log.info("Preparing %s for this CPU. This happens once.", model.header.name)
-            for stage, graph in bound_graphs(model.source, settings.backbone_dir).items():
+            for stage, graph in bound_graphs(model.source, settings.backbone_dir, sparse=sparse).items():
                 tune_for_cpu(graph, graph_path(folder, stage), weight_bits)
 
         folder = cached_folder(tuned_folder(settings.cache_dir, fingerprint), tune)
