@@ -75,7 +75,7 @@ class Options(BaseModel):
     precision: Literal["auto", "int8", "float16", "float32"] = "auto"
     """Of the network's linear layers. auto is int8 for onnx on the CPU, and float16 on a GPU."""
     sparse_backbone: bool = True
-    """With int8, whether the backbone thins its attention and merges like patches, which halves its time."""
+    """With int8, whether the backbone thins its attention and merges like patches, for speed at a little accuracy."""
     max_batch: Annotated[int, Field(gt=0, le=MAX_BATCH)] = MAX_BATCH
     """Waiting images of one size that a GPU runs together. With 1, not even rounding depends on other requests."""
     cuda_graphs: bool = True

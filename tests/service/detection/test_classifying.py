@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from discs import discs, put_images, scores_on
+from PIL import ImageDraw
 from transports import Rest
 
 from lookalike.service.detection.config import Validation
@@ -48,11 +49,14 @@ def test_a_learnt_threshold_is_used_until_the_user_gives_one(server):
     scenes = [discs("plain", seed=seed, columns=4, rows=3) for seed in range(3)]
     images = [(scene, [{"label": "disc", "box": [0, 0, 20, 20]}, *examples_of(shown, 1)]) for scene, shown in scenes]
     put_images(server, "learnt", *images[:2], complete=True)
-    api, reply = Rest(server), server.detect(scenes[2][0], prompt_set="learnt")
+    # The boxed disc is always the first, so the set would be right to find that one.
+    last, shown = scenes[2]
+    ImageDraw.Draw(last).rectangle(shown["plain"][0], last.getpixel((0, 0)))
+    api, reply = Rest(server), server.detect(last, prompt_set="learnt")
     assert reply["thresholds"]["plain"] > 0.3 and reply["counts"]["plain"] == 0
     assert api.suggest("learnt")["thresholds"]["plain"] == reply["thresholds"]["plain"]
     api.put_thresholds("learnt", {"plain": 0.05})
-    assert server.detect(scenes[2][0], prompt_set="learnt")["thresholds"]["plain"] == 0.05
+    assert server.detect(last, prompt_set="learnt")["thresholds"]["plain"] == 0.05
 
 
 @pytest.mark.parametrize(
