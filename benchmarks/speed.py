@@ -95,7 +95,7 @@ def time_peers(given: argparse.Namespace, request_ms: float | None) -> None:
         print("\n| Peer's forward pass | An image | Times a whole Visual-I request |\n|---|--:|--:|")
     for part in peers:
         if part == "yoloe" and not importlib.util.find_spec("ultralytics"):
-            print("| YOLOE-11-L | not timed: ultralytics is not installed | |")
+            print("| YOLOE-11 | not timed: ultralytics is not installed | |")
             continue
         for name, ms in measure(part).items():
             print(f"| {name} | {ms:,.1f} ms | {f'{ms / request_ms:.2f}' if request_ms else ''} |", flush=True)

@@ -11,11 +11,14 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
 import onnxruntime
 import torch
+from onnxruntime import quantization
 
 ENOUGH_S = 4
 PRODUCT_SIDE = {"cpu": 1536, "cuda": 8192}
@@ -49,29 +52,45 @@ def onnx_ms(graph: bytes, **inputs: np.ndarray) -> float:
     return median_ms(partial(onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"]).run, None, inputs))
 
 
+def in_int8(graph: bytes, **inputs: np.ndarray) -> bytes:
+    """With static scales, since ONNX Runtime's dynamic int8 convolution is slower than float32."""
+    feeds = iter([inputs])
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, "int8.onnx")
+        quantization.quantize_static(
+            onnx.load_from_string(graph),
+            path,
+            SimpleNamespace(get_next=partial(next, feeds, None)),
+            activation_type=quantization.QuantType.QUInt8,
+            per_channel=True,
+            reduce_range=True,
+        )
+        return path.read_bytes()
+
+
 def yoloe(device: str) -> dict[str, float]:
     """Boxes only, for one class, with its norms fused. 640 x 480 is what its predictor makes of a 4:3 photo."""
+    return _yoloe("l", device) | _yoloe("s", device)
+
+
+def _yoloe(size: str, device: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", YOLO_CONFIG_DIR=scratch)
         from ultralytics.nn.tasks import YOLOEModel
 
-        model = YOLOEModel("yoloe-11l.yaml", verbose=False).eval().fuse(verbose=False).to(device)
+        model = YOLOEModel(f"yoloe-11{size}.yaml", verbose=False).eval().fuse(verbose=False).to(device)
     model.set_classes(["thing"], torch.randn(1, 1, 512, device=device))
 
-    def run_of_batch(height: int, batch: int) -> Callable[[], object]:
-        return partial(model, torch.rand(batch, 3, height, 640, device=device))
-
-    figures = {}
-    for height in (640, 480):
-        name = f"YOLOE-11-L, 640 x {height}"
-        figures |= forward_ms(name, device, partial(run_of_batch, height))
-        if device == "cpu":
-            pixels, graph, head = torch.rand(1, 3, height, 640), io.BytesIO(), model.model[-1]
-            head.export, head.format = True, "onnx"
-            with warnings.catch_warnings(action="ignore"):
-                torch.onnx.export(model, (pixels,), graph, input_names=["pixels"], dynamo=False)
-            head.export = False
-            figures[f"{name}, ONNX Runtime float32"] = onnx_ms(graph.getvalue(), pixels=pixels.numpy())
+    name = f"YOLOE-11-{size.upper()}, 640 x 480"
+    figures = forward_ms(name, device, lambda batch: partial(model, torch.rand(batch, 3, 480, 640, device=device)))
+    if device == "cpu":
+        pixels, file, head = torch.rand(1, 3, 480, 640), io.BytesIO(), model.model[-1]
+        head.export, head.format = True, "onnx"
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(model, (pixels,), file, input_names=["pixels"], dynamo=False)
+        graphs = {"float32": file.getvalue(), "int8": in_int8(file.getvalue(), pixels=pixels.numpy())}
+        for precision, graph in graphs.items():
+            figures[f"{name}, ONNX Runtime {precision}"] = onnx_ms(graph, pixels=pixels.numpy())
     return figures
 
 
