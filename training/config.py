@@ -48,11 +48,14 @@ class Augmentation(Frozen):
     """Of each side."""
     least_object_pixels: NonNegativeFloat = 0
     """A view whose median object would be smaller is a close-up instead."""
+    window_pixels: PositiveInt | None = None
+    """Where the service would enlarge an image for its tiny objects, train on windows of it with this side."""
     brightness: Annotated[float, Field(ge=0, lt=1)] = 0
     recolour: Fraction = 0
     """The chance that a step's colour channels trade places, alike in all its images, so that examples still match."""
     views: PositiveInt | None = None
-    """Draw only this many variants of each image, so that a frozen tower's outputs can be reused."""
+    """Draw only this many variants of each image, so that a frozen tower's outputs can be reused. With
+    windows, so many for each that it takes to cover the image."""
 
 
 class Prompting(Frozen):

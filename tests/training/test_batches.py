@@ -6,10 +6,11 @@ from itertools import permutations
 import numpy as np
 import pytest
 import torch
+from PIL import Image, ImageDraw
 
-from lookalike.datasets.labels import labelled_image
+from lookalike.datasets.labels import LabelledSet, labelled_image
 from lookalike.datasets.sources import read_labels
-from lookalike.training.config import Augmentation, Source
+from lookalike.training.config import Augmentation, Source, load_config
 from lookalike.training.data.augmentation import random_view
 from lookalike.training.data.batches import Batches
 from lookalike.training.data.corpus import Corpus
@@ -38,6 +39,39 @@ def test_a_view_keeps_proportions_and_enlarges_tiny_objects(labelled):
         _, boxes, _ = random_view(image, size_wh, Augmentation(least_object_pixels=12), rng)
         width, height = boxes[:, 2:].max(0) * size_wh
         assert (width * height) ** 0.5 >= 11.9 and 1 / 1.36 < width / height < 1.36
+
+
+def fine_tuning_steps(folder, side):
+    """On a dark photo with three white squares, and on an empty one."""
+    photo, boxes = (
+        Image.new("RGB", (800, 450)),
+        [(x, y, x + side, y + side) for x, y in [(2, 2), (400, 200), (700, 380)]],
+    )
+    photo.save(folder / "empty.png")
+    for x1, y1, x2, y2 in boxes:
+        ImageDraw.Draw(photo).rectangle((x1, y1, x2 - 1, y2 - 1), "white")
+    photo.save(folder / "squares.png")
+    images = [
+        labelled_image(folder / "squares.png", 800, 450, [("square", box) for box in boxes]),
+        labelled_image(folder / "empty.png", 800, 450, []),
+    ]
+    config = load_config("fine-tune", {"data": [{"labels": folder}]})
+    batches = Batches(Corpus([LabelledSet(folder, images, ["square"])], [1]), config)
+    return [batches[step].images for step in range(16)]
+
+
+def test_fine_tuning_enlarges_tiny_objects_in_windows_as_the_service_does(tmp_path):
+    sides = []
+    for images in fine_tuning_steps(tmp_path, 8):
+        assert images.rgb_BHW3.shape == (2, 392, 392, 3)
+        boxes = (images.boxes_BM4[0, images.classes_BM[0] >= 0] * 392).tolist()
+        assert boxes and all(images.rgb_BHW3[0, int(y), int(x), 0] > 150 for x, y, *_ in boxes)
+        sides.append(max(width for _, _, width, _ in boxes))
+    assert np.median(sides) == pytest.approx(16, abs=3) and min(sides) < 13
+
+
+def test_fine_tuning_shows_larger_objects_in_whole_images(tmp_path):
+    assert {images.rgb_BHW3.shape for images in fine_tuning_steps(tmp_path, 40)} == {(2, 462, 826, 3)}
 
 
 def test_a_step_is_all_detection_or_all_grounding_on_every_rank_and_an_epoch_holds_each_image(labelled, tiny_config):

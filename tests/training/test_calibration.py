@@ -13,10 +13,11 @@ from lookalike.models.rescoring.network import Rescorer
 from lookalike.service.detection.config import DetectionConfig
 from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.tiles import Pyramid, whole_image
+from lookalike.training.calibration import fine_tuning
 from lookalike.training.calibration.fine_tuning import _validation_split
 from lookalike.training.calibration.rescorer import refit
 from lookalike.training.calibration.thresholds import best_threshold
-from lookalike.training.calibration.zoom import for_head, trained_tiling
+from lookalike.training.calibration.zoom import for_head, tilings_to_try, trained_tiling
 from lookalike.training.config import Source
 from lookalike.training.data.corpus import Corpus
 from lookalike.training.data.held_out import set_aside
@@ -96,10 +97,28 @@ def test_only_a_true_crowd_may_pass_for_crowded():
 
 def test_the_trained_tiling_enlarges_only_what_training_did():
     def level(side, tiling=None):
-        tiling = tiling or trained_tiling(
-            RULES.tiling, [set_aside(labelled(["a"], side=side), 16)], PRESETS["small"], 10
-        )
+        tiling = tiling or trained_tiling(RULES.tiling, [set_aside(labelled(["a"], side=side), 16)], PRESETS["small"])
         return Pyramid((400, 400), (392, 392), 14, tiling).zoom_for(np.full(2, side / 400), many=True).level
 
     assert level(20) == 0 < level(20, RULES.tiling)
     assert 0 < level(6) < level(6, RULES.tiling)
+
+
+def test_a_head_that_learnt_tiny_objects_is_tried_with_fewer_tiles_and_never_with_more():
+    def levels(side):
+        tilings = tilings_to_try(RULES.tiling, [set_aside(labelled(["a"], side=side), 16)], PRESETS["small"])
+        pyramids = [Pyramid((400, 400), (448, 448), 14, each) for each in tilings]
+        sides_2 = np.full(2, side / 400)
+        return [max(each.enlarged_for(sides_2), each.zoom_for(sides_2, many=True)).level for each in pyramids]
+
+    assert levels(9) == [2, 1]
+    assert levels(22) == [0, 1]
+    assert levels(60) == [0]
+
+
+def test_crowded_images_are_scored_in_smaller_numbers(monkeypatch):
+    def scored(boxes):
+        monkeypatch.setattr(fine_tuning, "read_labels", lambda *_: labelled(*[["a"] * boxes] * 40))
+        return len(_validation_split(Source(labels=Path()), set_aside(labelled(), 16)).images)
+
+    assert [scored(boxes) for boxes in (2, 25, 200)] == [32, 20, 8]

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,18 @@ from lookalike.training.loop import run
 from lookalike.training.ranks import is_first_process
 from lookalike.training.trainer import Trainer
 
-MOST_SCORED = 32
+FEWEST_SCORED, MOST_SCORED, ENOUGH_BOXES = 8, 32, 500
+"""Crowded images take longest to score, and fewer of them give as sure a figure."""
+FEATURE_CACHE_BYTES = 2**30
+"""Each image is asked about several times, and the service's default would not hold the tiles of one."""
 
 log = logging.getLogger(__name__)
 
 
 def fine_tune(config: TrainingConfig, output: Path, resume: bool = False, settings: Mapping[str, Any] = {}) -> str:
     """Returns the scores before and after, as text. `settings` are those of `lookalike serve`."""
-    settings = {**settings, **config.model_dump(include={"backbone_dir"}, exclude_none=True)}
+    backbone = config.model_dump(include={"backbone_dir"}, exclude_none=True)
+    settings = {"feature_cache_bytes": FEATURE_CACHE_BYTES, **settings, **backbone}
     checked_settings = Settings(host="localhost", **settings)
     corpus = cache(lambda: Corpus.read(config.data, config.calibration_images))
     checkpoint = run(lambda: Trainer(config, corpus()), output, resume)
@@ -47,7 +52,7 @@ def fine_tune(config: TrainingConfig, output: Path, resume: bool = False, settin
     with tempfile.TemporaryDirectory(dir=output, ignore_cleanup_errors=True) as scratch:
         tuned, start = Path(scratch, "tuned"), _model_folder(config, Path(scratch, "start"))
         with_graphs(checkpoint, tuned, config.backbone_dir)
-        calibrate(tuned, start, sets, config.augmentation.least_object_pixels, checked_settings)
+        calibrate(tuned, start, sets, checked_settings)
         # The graphs go last, since without them the folder cannot be served half calibrated.
         for file in [*(tuned / name for name in COMPANION_FILES), *(graph_path(tuned, stage) for stage in STAGES)]:
             if file.exists():
@@ -88,4 +93,6 @@ def _validation_split(source: Source, parts: Parts) -> LabelledSet:
         return nothing
     test = test.without(parts.trained).without(parts.held_out)
     images = sorted(test.images, key=lambda image: shuffle_key(image.path.name))[:MOST_SCORED]
+    too_few = sum(boxes < ENOUGH_BOXES for boxes in accumulate(len(image.labels) for image in images))
+    images = images[: max(too_few + 1, FEWEST_SCORED)]
     return replace(test, images=images) if any(image.labels for image in images) else nothing

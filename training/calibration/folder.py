@@ -18,7 +18,7 @@ from lookalike.service.settings import Settings
 from lookalike.training.calibration.names import class_names
 from lookalike.training.calibration.rescorer import refit
 from lookalike.training.calibration.thresholds import best_threshold
-from lookalike.training.calibration.zoom import for_head, trained_tiling, without_tiles
+from lookalike.training.calibration.zoom import for_head, tilings_to_try, without_tiles
 from lookalike.training.data.held_out import Parts
 from lookalike.training.rescoring.episodes import Episode, episodes
 from lookalike.training.rescoring.figures import Answers
@@ -32,14 +32,14 @@ log = logging.getLogger(__name__)
 class Trial(NamedTuple):
     """The held-out images under one choice of rules."""
 
-    config: DetectionConfig
+    detector: Detector
     rescorer: Rescorer
     answers: list[Answers]
     passes: int
 
     @property
     def merit(self) -> float:
-        precision = np.mean([each.average_precision(self.config) for each in self.answers])
+        precision = np.mean([each.average_precision(self.detector.config) for each in self.answers])
         return float(precision - AP_FOR_TWICE_THE_TILES * np.log2(max(self.passes, 1)))
 
 
@@ -54,36 +54,34 @@ def with_graphs(checkpoint: Path, folder: Path, backbone_dir: Path | None) -> No
         shutil.copyfile(graph_path(SHIPPED_DETECTOR, stage), graph_path(folder, stage))
 
 
-def calibrate(folder: Path, start: Path, sets: Sequence[Parts], least_pixels: float, settings: Settings) -> None:
-    """`start` is the model folder that training began from, and `least_pixels` the smallest size that it showed."""
+def calibrate(folder: Path, start: Path, sets: Sequence[Parts], settings: Settings) -> None:
+    """`start` is the model folder that training began from."""
     settings = settings.model_copy(update={"model": folder})
     # The cues name no class, so the shipped rescorer is a fair start for any head.
     prior = Rescorer.load((start if (start / RESCORER_FILE).exists() else SHIPPED_DETECTOR) / RESCORER_FILE)
 
-    def detector_with(config: DetectionConfig) -> Detector:
-        config.save(folder)
-        return Detector(settings)
-
     def trial(config: DetectionConfig) -> Trial:
-        by_set = _episodes(detector_with(config), sets)
+        detector = Detector(settings, config=config)
+        by_set = _episodes(detector, sets)
         rescorer = refit(prior, by_set)
         passes = sum(len(scan) for of_set in by_set for each in of_set for scan in each.scans)
-        return Trial(config, rescorer, _answers(sets, by_set, rescorer), passes)
+        return Trial(detector, rescorer, _answers(sets, by_set, rescorer), passes)
 
     log.info("Calibrating on %d images", sum(len(each.checked.images) for each in sets))
     inherited = DetectionConfig.load(start)
-    detector = detector_with(without_tiles(inherited))
+    detector = Detector(settings, config=without_tiles(inherited))
     network, overviews = detector.network, _episodes(detector, sets)
     head_threshold = best_threshold(_answers(sets, overviews, None), inherited, inherited.head_threshold)
     config = for_head(inherited, head_threshold, sets, overviews, network.queries)
 
-    tilings = dict.fromkeys([trained_tiling(config.tiling, sets, network, least_pixels), config.tiling])
+    tilings = tilings_to_try(config.tiling, sets, network)
     best = max((trial(config.model_copy(update={"tiling": each})) for each in tilings), key=lambda each: each.merit)
-    threshold = best_threshold(best.answers, best.config, inherited.threshold)
+    config = best.detector.config
+    threshold = best_threshold(best.answers, config, inherited.threshold)
     best.rescorer.save(folder / RESCORER_FILE)
-    detector = detector_with(best.config.model_copy(update={"threshold": threshold}))
-    class_names(detector, start, [each.trained for each in sets]).save(folder / NAMES_FILE)
-    log.info("The threshold is %.2f, and a zoom shows objects at %d pixels", threshold, best.config.tiling.good_pixels)
+    config.model_copy(update={"threshold": threshold}).save(folder)
+    class_names(best.detector, start, [each.trained for each in sets]).save(folder / NAMES_FILE)
+    log.info("The threshold is %.2f, and a zoom shows objects at %d pixels", threshold, config.tiling.good_pixels)
 
 
 def _episodes(detector: Detector, sets: Sequence[Parts]) -> list[list[Episode]]:

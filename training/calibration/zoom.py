@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from lookalike.models.detr_vip.config import DetrVipConfig
-from lookalike.models.detr_vip.input_size import input_size_wh
-from lookalike.models.overlap import areas
 from lookalike.service.detection.config import DetectionConfig, Tiling
+from lookalike.service.detection.tiles import STEP
 from lookalike.training.data.held_out import Parts
+from lookalike.training.data.windows import class_pixels, enlargement
 from lookalike.training.rescoring.episodes import Episode
 
 ALARM_MARGIN = 0.5
@@ -49,14 +49,25 @@ def for_head(
     return config.model_copy(update={"head_threshold": head_threshold, "zooming": zooming})
 
 
-def trained_tiling(tiling: Tiling, sets: Sequence[Parts], network: DetrVipConfig, least_pixels: float) -> Tiling:
-    """Zooms no closer than training showed the smaller objects. It showed none under `least_pixels`."""
+def trained_tiling(tiling: Tiling, sets: Sequence[Parts], network: DetrVipConfig) -> Tiling:
+    """Zooms no closer than training showed the smaller objects."""
     sizes = [
-        np.sqrt(np.median(areas(image.unit_boxes_M4)[np.array(image.labels) == name]) * np.prod(seen_wh))
+        pixels * enlargement(image, network)
         for parts in sets
         for image in parts.trained.images
-        for seen_wh in [input_size_wh(image.width, image.height, network)]
-        for name in image.classes
+        for pixels in class_pixels(image, network)
     ]
-    pixels = round(max(float(np.quantile(sizes, SMALL_OBJECT_QUANTILE)), 1.5 * least_pixels, 1))
-    return tiling.model_copy(update={"good_pixels": float(min(pixels, tiling.good_pixels))})
+    return _no_closer(tiling, float(np.quantile(sizes, SMALL_OBJECT_QUANTILE)))
+
+
+def tilings_to_try(tiling: Tiling, sets: Sequence[Parts], network: DetrVipConfig) -> list[Tiling]:
+    """A head that has learnt tiny objects may do with half the tiles. Any other may gain from the former zoom."""
+    trained = trained_tiling(tiling, sets, network)
+    if any(enlargement(image, network) > 1 for parts in sets for image in parts.checked.images):
+        return [trained, _no_closer(trained, trained.good_pixels / STEP)]
+    return list(dict.fromkeys([trained, tiling]))
+
+
+def _no_closer(tiling: Tiling, pixels: float) -> Tiling:
+    most = float(max(round(pixels), 1))
+    return tiling.model_copy(update={name: min(getattr(tiling, name), most) for name in ("good_pixels", "tiny_pixels")})

@@ -12,6 +12,7 @@ augmentation:
   crop: 0.3
   smallest_crop: 0.7
   least_object_pixels: 10
+  window_pixels: 392
   views: 2
 prompting:
   images_per_class: 2

@@ -31,7 +31,11 @@ def random_view(image: LabelledImage, size_wh: tuple[int, int], config: Augmenta
     turned = rng.random() < config.turn
     size_wh = size_wh[::-1] if turned else size_wh
     window = _window(image, _extent(image, size_wh, config, rng), rng)
-    rgb_HW3, boxes_M4, labels = view_through(image, size_wh, window)
+    return varied(view_through(image, size_wh, window), turned, config, rng)
+
+
+def varied(view: View, turned: bool, config: Augmentation, rng: np.random.Generator) -> View:
+    rgb_HW3, boxes_M4, labels = view
     if turned:
         rgb_HW3, boxes_M4 = rgb_HW3.transpose(1, 0, 2), boxes_M4[:, [1, 0, 3, 2]]
     if rng.random() < config.flip:
@@ -63,12 +67,12 @@ def _window(image: LabelledImage, extent: np.ndarray, rng: np.random.Generator) 
             centre = rng.choice(image.unit_boxes_M4).reshape(2, 2).mean(0)
             corner = (centre - extent * rng.uniform(0.2, 0.8, 2)).clip(0, 1 - extent)
         window = np.concatenate([corner, corner + extent]).clip(0, 1)
-        if not image.labels or len(_boxes_in(image, window)[1]):
+        if not image.labels or len(boxes_in(image, window)[1]):
             return window
     return WHOLE
 
 
-def _boxes_in(image: LabelledImage, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def boxes_in(image: LabelledImage, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The boxes that a window shows enough of, as (cx, cy, w, h) of the window, and their indices."""
     corners_M22 = (image.unit_boxes_M4.reshape(-1, 2, 2) - window[:2]) / (window[2:] - window[:2])
     low, high = corners_M22.clip(0, 1).transpose(1, 0, 2)
@@ -81,5 +85,5 @@ def view_through(image: LabelledImage, size_wh: tuple[int, int], window: np.ndar
     pixels = image.pixels()
     left, top, right, bottom = window * (pixels.size * 2)
     resized = pixels.resize(size_wh, Image.Resampling.BILINEAR, (left, top, right, bottom))
-    boxes_M4, kept = _boxes_in(image, window)
+    boxes_M4, kept = boxes_in(image, window)
     return View(np.array(resized), boxes_M4, [image.labels[index] for index in kept])

@@ -16,8 +16,9 @@ from torch.utils.data import Dataset, default_collate
 
 from lookalike.models.detr_vip.input_size import input_size_wh
 from lookalike.training.config import TrainingConfig
-from lookalike.training.data.augmentation import random_view
+from lookalike.training.data.augmentation import View, random_view
 from lookalike.training.data.corpus import Corpus
+from lookalike.training.data.windows import enlargement, window_view
 
 PADDING_BOX = 0.5
 """Every value of a box that only pads. It has an area, so that nothing computed from it is NaN."""
@@ -83,7 +84,7 @@ class Batches(Dataset[Batch]):
         scales, aspects = self.config.augmentation.scales, self.config.augmentation.aspects
         size_wh = self.size_wh(rng.choice(scales), rng.choice(aspects) if aspects else None)
         indices = [index for first in self._first_images(step) for index in self._group(first, rng)]
-        items = [self._item(indices[at], size_wh, step, at) for at in self.places]
+        items = [self._item(indices, size_wh, step, at) for at in self.places]
         fills = {"boxes_BM4": PADDING_BOX, "examples_BGN4": PADDING_BOX, "example_valid_BGN": False}
         images = Images(**{name: _stack([item[name] for item in items], fills.get(name, -1)) for name in items[0]})
         if rng.random() < self.config.augmentation.recolour:
@@ -120,12 +121,10 @@ class Batches(Dataset[Batch]):
             others_N = np.where(rng.random(count) < share, rng.choice(empty, count), others_N)
         return [first, *others_N.tolist()]
 
-    def _item(self, index: int, size_wh: tuple[int, int], step: int, place: int) -> dict[str, np.ndarray]:
+    def _item(self, indices: list[int], size_wh: tuple[int, int], step: int, place: int) -> dict[str, np.ndarray]:
         """One image's row of each field of `Images`."""
-        augmentation, prompting = self.config.augmentation, self.config.prompting
-        rng, views = self.generator(Stream.IMAGE, step, place), augmentation.views
-        view_rng = self.generator(Stream.VIEW, index, int(rng.integers(views))) if views else rng
-        rgb_HW3, boxes_M4, labels = random_view(self.corpus.images[index], size_wh, augmentation, view_rng)
+        index, prompting, rng = indices[place], self.config.prompting, self.generator(Stream.IMAGE, step, place)
+        rgb_HW3, boxes_M4, labels = self._view(indices, size_wh, place, rng)
         classes_M = np.array([self.corpus.class_id[label] for label in labels], int)
 
         present = rng.permutation(np.unique(classes_M))
@@ -154,6 +153,24 @@ class Batches(Dataset[Batch]):
             "force_open_B": np.array(rng.random() < prompting.force_open),
             "noise_seed_B": np.array(rng.integers(2**31)),
         }
+
+    def _view(self, indices: list[int], size_wh: tuple[int, int], place: int, rng: np.random.Generator) -> View:
+        """The step's first image decides whether all are seen through windows, since they must have one size."""
+        config = self.config.augmentation
+        first, image = self.corpus.images[indices[0]], self.corpus.images[indices[place]]
+
+        def one_of_the_views(times: int) -> np.random.Generator:
+            views = config.views and config.views * times
+            return self.generator(Stream.VIEW, indices[place], int(rng.integers(views))) if views else rng
+
+        if not config.window_pixels or enlargement(first, self.network) == 1:
+            return random_view(image, size_wh, config, one_of_the_views(1))
+        side = math.ceil(config.window_pixels / self.network.size_step) * self.network.size_step
+        window_wh = min(side, size_wh[0]), min(side, size_wh[1])
+        zoom = enlargement(image if image.labels else first, self.network)
+        view_rng = one_of_the_views(round(zoom**2 * math.prod(size_wh) / math.prod(window_wh)))
+        leads_a_group = not place % self.config.prompting.images_per_class
+        return window_view(image, window_wh, zoom, config, self.network, view_rng, needs_box=leads_a_group)
 
     def _promptable(self, index: int, present: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """[C]: the classes that an image may be prompted with, among them always the first of `present`."""
