@@ -55,7 +55,7 @@ def fine_tuning_steps(folder, side):
         labelled_image(folder / "squares.png", 800, 450, [("square", box) for box in boxes]),
         labelled_image(folder / "empty.png", 800, 450, []),
     ]
-    config = load_config("fine-tune", {"data": [{"labels": folder}]})
+    config = load_config("fine-tune", {"data": [{"labels": folder}], "augmentation": {"views": None}})
     batches = Batches(Corpus([LabelledSet(folder, images, ["square"])], [1]), config)
     return [batches[step].images for step in range(16)]
 

@@ -38,9 +38,12 @@ class Trial(NamedTuple):
     passes: int
 
     @property
+    def precision(self) -> float:
+        return float(np.mean([each.average_precision(self.detector.config) for each in self.answers]))
+
+    @property
     def merit(self) -> float:
-        precision = np.mean([each.average_precision(self.detector.config) for each in self.answers])
-        return float(precision - AP_FOR_TWICE_THE_TILES * np.log2(max(self.passes, 1)))
+        return float(self.precision - AP_FOR_TWICE_THE_TILES * np.log2(max(self.passes, 1)))
 
 
 def with_graphs(checkpoint: Path, folder: Path, backbone_dir: Path | None) -> None:
@@ -65,7 +68,9 @@ def calibrate(folder: Path, start: Path, sets: Sequence[Parts], settings: Settin
         by_set = _episodes(detector, sets)
         rescorer = refit(prior, by_set)
         passes = sum(len(scan) for of_set in by_set for each in of_set for scan in each.scans)
-        return Trial(detector, rescorer, _answers(sets, by_set, rescorer), passes)
+        result = Trial(detector, rescorer, _answers(sets, by_set, rescorer), passes)
+        log.info("Zooming to %d pixels: %.1f AP in %d passes", config.tiling.good_pixels, result.precision, passes)
+        return result
 
     log.info("Calibrating on %d images", sum(len(each.checked.images) for each in sets))
     inherited = DetectionConfig.load(start)

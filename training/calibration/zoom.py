@@ -70,4 +70,5 @@ def tilings_to_try(tiling: Tiling, sets: Sequence[Parts], network: DetrVipConfig
 
 def _no_closer(tiling: Tiling, pixels: float) -> Tiling:
     most = float(max(round(pixels), 1))
-    return tiling.model_copy(update={name: min(getattr(tiling, name), most) for name in ("good_pixels", "tiny_pixels")})
+    lowered = [name for name in ("good_pixels", "tiny_pixels") if most < getattr(tiling, name)]
+    return tiling.model_copy(update=dict.fromkeys(lowered, most))
