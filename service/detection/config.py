@@ -206,8 +206,8 @@ class Counting(Rules):
 class Naming(Rules):
     """For names that the detector does not know."""
 
-    candidates: PositiveInt = 8
-    """So many boxes of an image are shown to the tower."""
+    candidates: PositiveInt = 100
+    """So many boxes of an image are named, from the tower's patches inside them."""
     area_power: NonNegativeFloat = 0.1
     novelty_power: NonNegativeFloat = 0.5
     """A box is worth its score, times these powers of its area and of how unlike the earlier ones it is."""
@@ -217,19 +217,29 @@ class Naming(Rules):
     """The most by which a crop is widened towards a square. More would credit a thin box with what is beside it."""
     same_meaning: Cosine = 0.97
     """An everyday thing that is so like the name is no rival of it. Different animals reach 0.95."""
-    logit_weight: float = 0.25
-    lead_weight: float = 0.3
-    box_weight: float = 0.87
-    bias: float = 2.2
-    """A candidate's logit: from the tower's, its lead over everyday things, and the log of the box's own score."""
+    lead_weight: float = 0.5
+    logit_weight: float = 0.2
+    box_weight: float = 1.6
+    bias: float = 2.5
+    """The logit of a candidate's merit: from the name's lead over everyday things, the tower's logit in the box less
+    that round it, and the log of the box's own score."""
+    behind_weight: NonNegativeFloat = 0.5
+    """The log of the merit falls by this for each logit by which another name of the request fits the box better."""
+    even_lead: float = -2.7
+    """A name whose best lead in an image is this is as likely there as not."""
+    merit_power: Share = 0.3
+    """The best candidate scores that probability, times this power of its merit. The others score in proportion."""
     examples: PositiveInt = 2
     example_share: Share = 0.5
     """So many candidates prompt the detector, of those with this share of the surest one's probability."""
     least_probability: Score = 0.05
-    """Unless a candidate reaches it, the detector is not prompted."""
-    score_power: PositiveFloat = 0.9
+    most_behind: NonNegativeFloat = 1
+    """Unless the surest reaches the first, within so many logits of any other name, the detector is not prompted."""
+    score_power: PositiveFloat = 1
     """A box that the detector finds scores the surest candidate's probability, times this power of its own score."""
-    detector_share: Share = 0.6
+    shortfall_weight: NonNegativeFloat = 0.15
+    """The log of that falls by this for each logit that the name fits it worse than that candidate, or another name."""
+    detector_share: Share = 0.7
     """The weight of that in a candidate's score. The rest is its own probability."""
 
 

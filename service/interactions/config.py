@@ -44,7 +44,7 @@ MAX_PAIRS, CLEAR_PAIR_SCORE = 32, 0.2
 UNSEEN_SHARE = 0.2
 """The probability of an open or taught verb, for the pairs that it is not shown."""
 
-GIVEN_BOX_SCORE = 0.3
-"""What a caller's box counts as when the tower names it: a usual candidate, since it need not hold the thing."""
+GIVEN_OBJECT = Calibration((0.25, 0.3), 1.15)
+"""That a caller's box holds an open object: of the name's logit on its crop, and its lead over everyday things."""
 REACH = 0.25
 """An object's claim to be a person's falls by a factor of e with a gap of this share of their size."""

@@ -4,14 +4,13 @@ import numpy as np
 
 from lookalike.models.inp_cc.scene import gaps
 from lookalike.service.detection.candidates import find_candidates
-from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.geometry import EVERYWHERE
 from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.naming import name_boxes, scan_sighting
 from lookalike.service.detection.planning import TileBudget
 from lookalike.service.interactions.answers import Answer
-from lookalike.service.interactions.config import GIVEN_BOX_SCORE, REACH
+from lookalike.service.interactions.config import GIVEN_OBJECT, REACH
 from lookalike.service.interactions.people import People
 
 
@@ -22,7 +21,7 @@ def with_found_objects(
     candidates = find_candidates(detector, image, EVERYWHERE, people.boxes_N4)
     if not len(candidates.scores_N):
         return answers
-    (sighting,) = name_boxes(detector, image, [thing], candidates)
+    (sighting,) = name_boxes(detector, image, [thing], candidates, EVERYWHERE)
     found = scan_sighting(detector, image, sighting, detector.config.least_score, EVERYWHERE, budget).found
     return [
         answer._replace(boxes_N4=np.stack([answer.boxes_N4[0], found.boxes_N4[(near_M * found.scores_N).argmax()]]))
@@ -34,9 +33,10 @@ def with_given_objects(
     detector: Detector, image: EncodedImage, people: People, given_M4: np.ndarray, thing: str, answers: list[Answer]
 ) -> list[Answer]:
     """Each with every box. Its score falls if the box is far off, or does not look like that name."""
-    given = Detections(given_M4, np.full(len(given_M4), GIVEN_BOX_SCORE), np.full(len(given_M4), thing, object))
-    (sighting,) = name_boxes(detector, image, [thing], given)
-    shares_NM = _nearness(answers, given_M4, people) * sighting.probabilities_N
+    pictures_MD = detector.thing_crops.describe(image, given_M4)
+    fit = detector.tower.fit_names(pictures_MD, [thing], detector.config.naming.same_meaning)
+    named_M = GIVEN_OBJECT.probabilities(np.hstack([fit.logits_NK, fit.leads_NK]))
+    shares_NM = _nearness(answers, given_M4, people) * named_M
     return [
         answer._replace(score=answer.score * share, boxes_N4=np.stack([answer.boxes_N4[0], box_4]))
         for answer, shares_M in zip(answers, shares_NM.tolist(), strict=True)

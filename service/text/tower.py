@@ -7,13 +7,14 @@ import numpy as np
 from cachetools import LRUCache
 from safetensors.numpy import load_file
 
-from lookalike.models.everyday import VECTORS_FILE, Everyday
+from lookalike.models.everyday import VECTORS_FILE, Everyday, thing_sentence
 from lookalike.models.towers.siglip_sizes import WIDTH
 from lookalike.service.backends.siglip import SiglipEngine, siglip_folder
 from lookalike.service.runtime.metrics import count_lookup
 from lookalike.service.runtime.on_demand import OnDemand
 from lookalike.service.settings import Settings
-from lookalike.service.text.vocabulary import root
+from lookalike.service.text.matching import Fit
+from lookalike.service.text.vocabulary import plain, root
 
 CACHED_SENTENCES = 20_000
 
@@ -37,6 +38,13 @@ class Tower:
     @cached_property
     def doings_RD(self) -> np.ndarray:
         return np.concatenate([self.everyday["activities"], self.everyday["doings"]])
+
+    def fit_names(self, pictures_ND: np.ndarray, names: Sequence[str], same_meaning: float) -> Fit:
+        """Beside everyday things."""
+        return Fit.of(pictures_ND, self.read_names(names), self.things_RD, same_meaning, self.kinds_of(names))
+
+    def read_names(self, names: Sequence[str]) -> np.ndarray:
+        return self.read([thing_sentence(plain(name)) for name in names])
 
     def kinds_of(self, names: Sequence[str]) -> np.ndarray:
         """[R, K]: whether each of `things_RD` is a kind of each name, as a trout is of fish."""

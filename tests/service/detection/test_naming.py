@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from harness import COIN, coins_hit, encoded, picture, running_server, saved, wait_until
 from most_coins import MOST_COINS
+from PIL import Image
 
 from lookalike import Client
 from lookalike.cli.main import main
@@ -21,7 +22,7 @@ COINS = saved(picture("coins"))
 pytestmark = pytest.mark.usefixtures("tower")
 
 
-def test_a_name_finds_far_more_objects_than_the_tower_looks_at(server):
+def test_a_name_finds_a_crowd(server):
     reply = server.detect(COINS, classes=["coin"])
     assert reply["counts"] == {"coin": MOST_COINS} and not reply["warnings"]
     assert sum(coins_hit(reply["detections"])) == MOST_COINS
@@ -42,6 +43,17 @@ def test_of_two_names_the_better_takes_the_object(server):
 def test_a_similar_thing_is_not_taken_for_what_is_there_but_a_broader_name_is(server):
     counts = [server.detect(picture("chelsea"), classes=[name])["counts"][name] for name in ("lynx", "animal")]
     assert counts == [0, 1]
+
+
+def test_the_tower_looks_at_the_region_alone(server):
+    scene = picture("coins").convert("RGB").resize((1600, 1200))
+    scene.paste(picture("chelsea").resize((360, 240)), (1200, 100))
+    found = server.detect(scene, classes=["kitten"], region=[1100, 0, 1600, 450])["detections"]
+    assert len(found) == 1 and iou(np.array([found[0]["box"]]), np.array([[1200, 100, 1560, 340]])) > 0.5
+
+
+def test_a_blank_strip_holds_nothing(server):
+    assert server.detect(Image.new("RGB", (3000, 40)), classes=["kitten"])["counts"] == {"kitten": 0}
 
 
 def test_a_set_holds_a_name_and_its_corrections(server):
