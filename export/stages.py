@@ -28,6 +28,8 @@ CROP_PIXELS = 112
 
 SIGLIP_GRAPHS = {side: SHIPPED_DETECTOR.with_name(f"siglip-{side}.onnx") for side in ("vision", "text")}
 """Saved without weights. Each takes one picture, or one text's tokens, as `input`."""
+SIGLIP_PATCHES_FILE, SIGLIP_VALUES = "siglip-patches.onnx", "values"
+"""A graph that tuning cuts from the vision one, and the tensor that joins the two."""
 
 SAM_GRAPHS = {part: SHIPPED_DETECTOR.with_name(f"sam-{part}.onnx") for part in ("encoder", "decoder")}
 """Saved without weights."""

@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from lookalike.export.sessions import cpu_session
-from lookalike.export.stages import SIGLIP_GRAPHS
+from lookalike.export.stages import SIGLIP_GRAPHS, SIGLIP_PATCHES_FILE, SIGLIP_VALUES
 from lookalike.models.towers.siglip_sizes import PATCH, PIXELS
 from lookalike.models.towers.source import SIGLIP_TOKENS, siglip_files
 from lookalike.models.towers.tokens import read_tokenizer, siglip_ids
-from lookalike.service.backends import siglip_patches
 from lookalike.service.backends.cpu import safe_weight_bits
 from lookalike.service.backends.towers import tower_folder
 from lookalike.service.runtime.model_cache import cached_folder, is_whole, tune_apart
@@ -21,9 +20,7 @@ from lookalike.service.settings import Settings
 
 log = logging.getLogger(__name__)
 
-PATCHES_FILE = "siglip-patches.onnx"
-
-siglip_folder = partial(tower_folder, "siglip", SIGLIP_GRAPHS | {"patches": Path(siglip_patches.__file__)})
+siglip_folder = partial(tower_folder, "siglip", SIGLIP_GRAPHS)
 
 
 class SiglipEngine:
@@ -37,7 +34,7 @@ class SiglipEngine:
         self._vision, self._text = (
             cpu_session(folder / each.name, settings.threads) for each in SIGLIP_GRAPHS.values()
         )
-        self._patches = cpu_session(folder / PATCHES_FILE, settings.threads)
+        self._patches = cpu_session(folder / SIGLIP_PATCHES_FILE, settings.threads)
 
     def see(self, rgb_HW3: np.ndarray) -> np.ndarray:
         """[D], of unit length. One picture at a time, since a batch would share its int8 scales."""
@@ -47,8 +44,8 @@ class SiglipEngine:
     def see_patches(self, rgb_HW3: np.ndarray) -> np.ndarray:
         """[rows, columns, D], of any length."""
         before_network_call("siglip-vision", 1)
-        (values_1TD,) = self._vision.run([siglip_patches.VALUES], {"input": rgb_HW3[None]})
-        (patches_1TD,) = self._patches.run(None, {siglip_patches.VALUES: values_1TD})
+        (values_1TD,) = self._vision.run([SIGLIP_VALUES], {"input": rgb_HW3[None]})
+        (patches_1TD,) = self._patches.run(None, {SIGLIP_VALUES: values_1TD})
         return patches_1TD.reshape(PIXELS // PATCH, PIXELS // PATCH, -1)
 
     def read(self, text: str) -> np.ndarray:
@@ -59,5 +56,4 @@ class SiglipEngine:
 
 def _prepare(weights: Path, tokens: Path, folder: Path) -> None:
     tune_apart("siglip_tuning", weights, safe_weight_bits(), folder)
-    siglip_patches.split_off_patches(folder / SIGLIP_GRAPHS["vision"].name, folder / PATCHES_FILE)
     shutil.copyfile(tokens, folder / SIGLIP_TOKENS.name)
