@@ -1,4 +1,6 @@
-"""A few boxes, of things that differ from each other, for the tower to name. They do not depend on the names."""
+"""Boxes of things that differ from each other, for the tower to name. They do not depend on the names."""
+
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +22,11 @@ def find_candidates(
 
     With `people_N4`, only boxes that touch one of them, and are not one of them.
     """
+    key = find_candidates, image.sha256, region_4.tobytes(), None if people_N4 is None else people_N4.tobytes()
+    return detector.results.get_or_make(key, partial(_find, detector, image, region_4, people_N4))
+
+
+def _find(detector: Detector, image: EncodedImage, region_4: np.ndarray, people_N4: np.ndarray | None) -> Detections:
     if not len(prompts_KE := detector.class_names.all_prompts_KE):
         return Detections.merge([])
     logits_QK, boxes_Q4, appearance_QA = detector.engine.detect(image.maps, prompts_KE, np.zeros(len(prompts_KE), bool))

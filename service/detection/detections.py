@@ -24,6 +24,10 @@ class Detections(NamedTuple):
         merged = Detections(*map(np.concatenate, zip(empty, *parts, strict=True)))
         return merged.select(np.argsort(-merged.scores_N, kind="stable"))
 
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self)
+
     def select(self, which: np.ndarray | slice) -> Detections:
         return Detections(*(array[which] for array in self))
 

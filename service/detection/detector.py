@@ -31,7 +31,7 @@ class Detector:
         self.engine = open_engine(settings, model)
         self.images = ImageEncoder(self.engine, self.network, self.config.tiling, settings)
         self.results = SizedCache(settings.feature_cache_bytes // 2)
-        """Recent scans, crops and classifiers."""
+        """Recent scans, candidates, crops, patches and classifiers."""
         # A detector on another tower does without the classifiers, rather than needing two towers.
         is_small = isinstance(tower := self.network.tower, Dinov2Tower) and tower.sha256 == Dinov2Tower().sha256
         self.crops = CropDescriber(settings, self.results) if is_small else None
