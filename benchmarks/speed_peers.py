@@ -79,6 +79,8 @@ def _yoloe(size: str, device: str) -> dict[str, float]:
         from ultralytics.nn.tasks import YOLOEModel
 
         model = YOLOEModel(f"yoloe-11{size}.yaml", verbose=False).eval().fuse(verbose=False).to(device)
+    for bias in (each for name, each in model.named_parameters() if name.endswith("bias")):
+        bias.normal_(std=0.01)  # the exporter shares equal biases, which the quantiser then leaves in float32
     model.set_classes(["thing"], torch.randn(1, 1, 512, device=device))
 
     name = f"YOLOE-11-{size.upper()}, 640 x 480"

@@ -89,7 +89,8 @@ def running_server(folder, cache_dir, *flags, command=FROM_SOURCE, env=None):
     log = folder / "server.log"
     places = ["--port", "0", "--grpc-port", "0", "--data-dir", folder / "data", "--cache-dir", cache_dir]
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("LOOKALIKE_")}
-    if command is FROM_SOURCE:  # the other cores are busy, so a second thread would only spin
+    # Among tests the other cores are busy, so a second thread would only spin. Benchmarks keep the default.
+    if command is FROM_SOURCE and "PYTEST_VERSION" in os.environ:
         inherited["LOOKALIKE_THREADS"] = "1"
     with log.open("w") as output:
         process = subprocess.Popen(
