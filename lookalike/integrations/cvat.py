@@ -8,14 +8,13 @@ from PIL import Image
 from lookalike import Client
 from lookalike.client.notices import warn
 from lookalike.quoting import quoted
-from lookalike.service.schema.reviews import classes_in
 
 
 class DetectionFunction:
     def __init__(self, prompt_set: str, server: str | None = None) -> None:
         """With no `server` and no LOOKALIKE_SERVER, the model runs in this process."""
         self._client, self._prompt_set = Client(server or os.environ.get("LOOKALIKE_SERVER") or None), prompt_set
-        classes = sorted(classes_in(self._client.get_prompt_set(prompt_set)))
+        classes = sorted(self._client.get_prompt_set(prompt_set).labels)
         self._ids = {label: id for id, label in enumerate(classes)}
         labels = [cvataa.label_spec(label, id, type="rectangle") for label, id in self._ids.items()]
         self.spec = cvataa.DetectionFunctionSpec(labels=labels)
