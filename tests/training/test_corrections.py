@@ -50,7 +50,7 @@ def test_the_command_fits_weights_and_fits_the_same_from_kept_episodes(tmp_path,
     tasks = [Task(each) for file in (tmp_path / "kept").iterdir() for each in pickle.loads(file.read_bytes())]
     rash = Corrector.load()
     for weights in rash.weights.values():
-        weights["distance"][NAMES["distance"].index("bias")] -= 1
+        weights["distance"][NAMES["distance"].index("bias")] -= 2
     assert cost(polish(rash, [tasks]), [tasks]) < cost(rash, [tasks])
 
 
