@@ -146,11 +146,7 @@ class Attention(nn.Module):
 
     def forward(self, query_BQD: Tensor, key_BND: Tensor, value_BND: Tensor, bias_BN: Tensor | None = None) -> Tensor:
         projected = self.q_proj(query_BQD), self.k_proj(key_BND), self.v_proj(value_BND)
-        if bias_BN is None:
-            return self.o_proj(attend(*projected, DECODER_HEADS))
-        query, key, value = (x.unflatten(-1, (DECODER_HEADS, -1)).transpose(1, 2) for x in projected)
-        logits = (query * query.shape[-1] ** -0.5) @ key.mT + bias_BN[:, None, None]
-        return self.o_proj((logits.softmax(-1) @ value).transpose(1, 2).flatten(2))
+        return self.o_proj(attend(*projected, DECODER_HEADS, None if bias_BN is None else bias_BN[:, None]))
 
 
 class TwoWayBlock(nn.Module):

@@ -40,7 +40,7 @@ class Scan(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in (*self.found, *self.descriptors))
+        return self.found.nbytes + sum(array.nbytes for array in self.descriptors)
 
 
 def scan(
