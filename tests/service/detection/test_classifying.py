@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from discs import discs, put_images, scores_on
+from harness import running_server
 from PIL import ImageDraw
 from transports import Rest
 
@@ -44,19 +45,28 @@ def test_what_complete_images_leave_unboxed_is_not_found_elsewhere(server):
     assert after["detections"] == backwards["detections"]
 
 
-def test_a_learnt_threshold_is_used_until_the_user_gives_one(server):
+def assert_a_learnt_threshold_is_used(server, last):
     """Only one disc of each image is boxed, so a high threshold makes the fewest mistakes."""
-    scenes = [discs("plain", seed=seed, columns=4, rows=3) for seed in range(3)]
+    scenes = [discs("plain", seed=seed, columns=4, rows=3) for seed in range(2)]
     images = [(scene, [{"label": "disc", "box": [0, 0, 20, 20]}, *examples_of(shown, 1)]) for scene, shown in scenes]
-    put_images(server, "learnt", *images[:2], complete=True)
-    # The boxed disc is always the first, so the set would be right to find that one.
-    last, shown = scenes[2]
-    ImageDraw.Draw(last).rectangle(shown["plain"][0], last.getpixel((0, 0)))
+    put_images(server, "learnt", *images, complete=True)
     api, reply = Rest(server), server.detect(last, prompt_set="learnt")
     assert reply["thresholds"]["plain"] > 0.3 and reply["counts"]["plain"] == 0
     assert api.suggest("learnt")["thresholds"]["plain"] == reply["thresholds"]["plain"]
     api.put_thresholds("learnt", {"plain": 0.05})
     assert server.detect(last, prompt_set="learnt")["thresholds"]["plain"] == 0.05
+
+
+def test_a_learnt_threshold_is_used_until_the_user_gives_one(server):
+    last, shown = discs("plain", seed=2, columns=4, rows=3)
+    # The boxed disc is always the first, so the set would be right to find that one.
+    ImageDraw.Draw(last).rectangle(shown["plain"][0], last.getpixel((0, 0)))
+    assert_a_learnt_threshold_is_used(server, last)
+
+
+def test_with_the_full_backbone_a_learnt_threshold_keeps_out_a_whole_scene(tmp_path, cache_dir):
+    with running_server(tmp_path, cache_dir, "--no-sparse-backbone") as server:
+        assert_a_learnt_threshold_is_used(server, discs("plain", seed=2, columns=4, rows=3)[0])
 
 
 @pytest.mark.parametrize(
