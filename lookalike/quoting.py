@@ -1,6 +1,6 @@
 """Users' values and mistakes, worded for an error message."""
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 MAX_QUOTED_CHARS = 80
 MAX_REPORTED_FIELDS = 5
@@ -25,9 +25,15 @@ def describe(error: ValidationError) -> str:
     for problem in error.errors(include_url=False)[:MAX_REPORTED_FIELDS]:
         path = field_path(problem["loc"])
         text = problem["msg"].removeprefix("Value error, ")
-        if path and problem["type"] not in ("missing", "too_long"):
+        if path and _is_worth_quoting(problem["input"], problem["type"]):
             text += f" (got {quoted(problem['input'])})"
         problems.append(f"{path}: {text}" if path else text)
     if error.error_count() > MAX_REPORTED_FIELDS:
         problems.append(f"and {error.error_count() - MAX_REPORTED_FIELDS} more")
     return "; ".join(problems)
+
+
+def _is_worth_quoting(value: object, error_type: str) -> bool:
+    """A check of a record is handed all its fields, and its message names the ones that it means."""
+    holds_records = any(isinstance(each, dict | BaseModel) for each in (value if isinstance(value, list) else [value]))
+    return error_type.endswith("_type") or not (holds_records or error_type in ("missing", "too_long"))

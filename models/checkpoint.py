@@ -16,6 +16,7 @@ from safetensors.numpy import load_file, save
 from lookalike.models.detr_vip.config import DetrVipConfig, Frozen
 from lookalike.models.inp_cc.config import InpCcConfig
 from lookalike.models.towers.source import tower_weights
+from lookalike.quoting import describe
 
 FORMAT_VERSION = 2
 HEADER_KEY = "lookalike"
@@ -83,7 +84,7 @@ def _read[H: (Header, InteractionHeader)](path: Path, kind: type[H], otherwise: 
     try:
         return kind.model_validate(header_fields(path))
     except ValidationError as error:
-        raise CheckpointError(f"{path} is not a Lookalike checkpoint: {error!r}") from error
+        raise CheckpointError(f"{path} is not a Lookalike checkpoint: {describe(error)}") from error
 
 
 def header_fields(path: Path, kind: str = "checkpoint", newest: int = FORMAT_VERSION) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from lookalike.models.checkpoint import DETECTION_FILE, CheckpointError
+from lookalike.quoting import describe
 from lookalike.service.detection.former_defaults import chosen_rules
 from lookalike.service.schema.overruling import SAME_BOX_IOU
 
@@ -285,7 +286,7 @@ class DetectionConfig(Rules):
         try:
             return cls.model_validate_json(file.read_bytes()) if file.exists() else cls()
         except ValidationError as error:
-            raise CheckpointError(f"{file} is damaged, or is of a later release: {error}") from error
+            raise CheckpointError(f"{file} is damaged, or is of a later release: {describe(error)}") from error
 
     def save(self, folder: Path) -> None:
         """Only the rules that were set, so that the others follow the defaults of later releases."""

@@ -150,5 +150,6 @@ def test_a_stored_set_is_scored_unchanged_on_other_images(server, rest, fruit, t
     ],
 )
 def test_an_option_that_would_do_nothing_is_refused(options, message):
-    with pytest.raises(SystemExit, match=message):
+    with pytest.raises(SystemExit, match=message) as refusal:
         main(["eval", "data", *options.split()])
+    assert "{" not in refusal.value.code
