@@ -240,9 +240,15 @@ def load_config(name: str | Path, changes: Mapping[str, Any] | None = None) -> T
         return TrainingConfig.model_validate(fields)
 
 
-def load_fields(name: str | Path, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """`name` is a shipped configuration's or a file's."""
-    return _extended(_read_fields(str(name), Path(), ()), changes or {})
+def load_fields(
+    name: str | Path, changes: Mapping[str, Any] | None = None, resumed: Path | None = None
+) -> dict[str, Any]:
+    """`name` is a shipped configuration's or a file's.
+
+    Shipped ones change between releases, so the settings file of a `resumed` run stands in for them.
+    """
+    shipped = {path.stem: resumed or path for path in sorted(SHIPPED_CONFIGS.glob("*.yaml"))}
+    return _extended(_read_fields(str(name), Path(), shipped, ()), changes or {})
 
 
 def _extended(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -251,8 +257,7 @@ def _extended(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, 
     return merged({key: value for key, value in base.items() if key not in replaced}, changes)
 
 
-def _read_fields(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
-    shipped = {path.stem: path for path in sorted(SHIPPED_CONFIGS.glob("*.yaml"))}
+def _read_fields(name: str, folder: Path, shipped: Mapping[str, Path], extended_by: tuple[Path, ...]) -> dict[str, Any]:
     path = (shipped.get(name) or folder / name).resolve()
     if not path.is_file():
         raise FileError(f"{name} is neither a file nor a shipped configuration ({', '.join(shipped)})")
@@ -262,5 +267,6 @@ def _read_fields(name: str, folder: Path, extended_by: tuple[Path, ...]) -> dict
         fields = yaml.safe_load(path.read_bytes())
         if not isinstance(fields, dict):
             raise ValueError("expected lines of the form `setting: value`")
-    base = _read_fields(str(fields.pop("extends")), path.parent, (*extended_by, path)) if "extends" in fields else {}
-    return _extended(base, fields)
+    if "extends" not in fields:
+        return fields
+    return _extended(_read_fields(str(fields.pop("extends")), path.parent, shipped, (*extended_by, path)), fields)

@@ -15,6 +15,7 @@ from lookalike.models.checkpoint import CHECKPOINT_FILE
 from lookalike.training.config import RunConfig, merged
 from lookalike.training.optimisers import Optimisers
 from lookalike.training.ranks import rank_count
+from lookalike.whole_files import whole_file
 
 STATE_VERSION = 1
 STATE_FILE = "state.pt"
@@ -33,9 +34,9 @@ class RunFolder:
         self.path, self.checkpoint, self.logs = path, path / CHECKPOINT_FILE, path / "tensorboard"
 
     def start(self, config: RunConfig) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
         settings = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
-        (self.path / CONFIG_FILE).write_text(settings, "utf-8")
+        with whole_file(self.path / CONFIG_FILE) as file:
+            file.write(settings.encode())
 
     def save(
         self,

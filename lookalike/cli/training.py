@@ -41,7 +41,7 @@ class Train(Command):
     set: list[str] = Field(default_factory=list)
     """Change a setting, as in --set optimiser.learning_rate=1e-4. May be repeated."""
     resume: CliImplicitFlag[bool] = False
-    """Continue the run in --output, if there is one."""
+    """Continue the run in --output, if there is one, with the settings that it was started with."""
 
     def cli_cmd(self) -> None:
         if self.prompt_set and self.data:
@@ -68,8 +68,10 @@ class Train(Command):
         from lookalike.datasets.problems import reading
         from lookalike.training.config import TrainingConfig, load_fields, parse_changes
         from lookalike.training.interactions.config import InteractionConfig
+        from lookalike.training.run_folder import CONFIG_FILE, STATE_FILE
 
-        fields = load_fields(self.config, parse_changes(self.set) | self._changes(labels))
+        resumed = self.output / CONFIG_FILE if self.resume and (self.output / STATE_FILE).exists() else None
+        fields = load_fields(self.config, parse_changes(self.set) | self._changes(labels), resumed)
         with reading(self.config):
             config = (InteractionConfig if "method" in fields else TrainingConfig).model_validate(fields)
         if self.threads:

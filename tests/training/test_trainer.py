@@ -3,12 +3,14 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import torch
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from lookalike.cli.main import main
 from lookalike.models.detr_vip.storage import load_detector
 from lookalike.training.config import Optimiser
 from lookalike.training.data.corpus import Corpus
@@ -69,6 +71,21 @@ def test_results_are_never_overwritten_and_only_the_same_run_resumes(tiny_config
     (tmp_path / "state.pt").unlink()
     with pytest.raises(FileExistsError, match="has a checkpoint but no state"):
         train(config, tmp_path, resume=True)
+
+
+@pytest.mark.parametrize("name", ["fine-tune", "mine.yaml"])
+def test_a_run_resumes_with_its_own_settings_though_the_shipped_ones_have_changed(
+    tiny_config, tmp_path, monkeypatch, name
+):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.yaml").write_text("extends: fine-tune")
+    run = train(tiny_config("small", steps=1, losses={"alignment": 0, "distillation": 0}), Path("run")).parent
+    settings = (run / "config.yaml").read_text()
+    (run / "config.yaml").write_text(settings.replace("  window_pixels: null\n", ""))  # as release 0.5.0 wrote it
+    main(["train", name, "--output", "run", "--resume"])
+    assert "window_pixels: null" in settings and (run / "config.yaml").read_text() == settings
+    with pytest.raises(SystemExit, match="different steps"):
+        main(["train", name, "--output", "run", "--resume", "--steps", "2"])
 
 
 def test_divergence_stops_the_run(tiny_config, tmp_path):
