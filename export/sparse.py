@@ -7,7 +7,7 @@ import onnx
 import torch
 
 from lookalike.export.stages import SPARSE_GRAPH, feature_names
-from lookalike.export.trace import FeaturesStage, trace
+from lookalike.export.trace import FeaturesStage, image_axes, trace
 from lookalike.models.detr_vip.config import PRESETS, Dinov2Tower
 from lookalike.models.detr_vip.model import DetrVip
 from lookalike.models.towers.sparse_dinov2 import SparseDinov2
@@ -24,9 +24,8 @@ def trace_sparse() -> onnx.ModelProto:
     model = DetrVip(PRESETS["small"])
     make_sparse(model)
     step = model.config.size_step
-    rows, columns = (step * torch.export.Dim(name, min=2, max=512) for name in ("rows", "columns"))
     rgb = torch.zeros(1, step * 32, step * 43, 3, dtype=torch.uint8)
-    return trace(FeaturesStage(model), (rgb,), ({1: rows, 2: columns},), ["rgb"], feature_names(model.config))
+    return trace(FeaturesStage(model), (rgb,), (image_axes(step),), ["rgb"], feature_names(model.config))
 
 
 if __name__ == "__main__":

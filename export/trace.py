@@ -47,6 +47,11 @@ class DetectStage(Stage):
         return [logits, cxcywh_to_xyxy(boxes), *compact_only]
 
 
+def image_axes(step: int) -> dict[int, Any]:
+    """The height and width of `rgb`, which may be any multiples of `step`."""
+    return {axis: step * torch.export.Dim(name, min=2, max=512) for axis, name in ((1, "rows"), (2, "columns"))}
+
+
 @torch.no_grad()
 def trace_stages(model: DetrVip) -> dict[str, onnx.ModelProto]:
     model = copy.deepcopy(model).eval()
@@ -56,7 +61,6 @@ def trace_stages(model: DetrVip) -> dict[str, onnx.ModelProto]:
     # The example sizes all differ and are above 1, or the exporter would take them for constants or for each other.
     free = torch.export.Dim.DYNAMIC
     step = config.size_step
-    rows, columns = (step * torch.export.Dim(name, min=2, max=512) for name in ("rows", "columns"))
     cells = config.image_side // step
     rgb = torch.zeros(2, step * (cells - 1), step * (cells + 1), 3, dtype=torch.uint8)
     maps = [x.contiguous() for x in FeaturesStage(model)(rgb)]
@@ -68,7 +72,7 @@ def trace_stages(model: DetrVip) -> dict[str, onnx.ModelProto]:
         return torch.ones(shape, dtype=torch.bool)
 
     return {
-        "features": trace(FeaturesStage(model), (rgb,), ({0: free, 1: rows, 2: columns},), ["rgb"], names),
+        "features": trace(FeaturesStage(model), (rgb,), ({0: free} | image_axes(step),), ["rgb"], names),
         "prompts": trace(
             PromptsStage(model),
             (maps, boxes, flags(2, 3, 5)),
