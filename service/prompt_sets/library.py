@@ -80,7 +80,7 @@ class PromptSets:
         # Threads of its own, so that a store that hangs holds up no request that does without it.
         self._store_threads = ThreadPoolExecutor(STORE_THREADS, thread_name_prefix="store")
         self._store_calls, self._exports = Budget("store_calls", MAX_STORE_CALLS), Budget("exports", MAX_EXPORTS)
-        self._loading: WeakValueDictionary[tuple[str, bool], asyncio.Lock] = WeakValueDictionary()
+        self._loading: WeakValueDictionary[tuple[str, bool] | str, asyncio.Lock] = WeakValueDictionary()
         self._by_revision: LRUCache[tuple[str, bool], LoadedSet] = LRUCache(
             CLASS_CACHE_BYTES, lambda loaded: min(loaded.nbytes, CLASS_CACHE_BYTES)
         )
@@ -174,35 +174,35 @@ class PromptSets:
         async with self._loading.setdefault(key, asyncio.Lock()):  # so that only the first caller does the work
             while not (loaded := self._by_revision.get(key)):
                 snapshot = await self._encoded_snapshot(name, with_interactions=with_interactions)
-                if loaded := await self._learnt(name, snapshot, with_interactions=with_interactions):
+                if learnt := await self._learnt(name, snapshot):
+                    loaded = learnt._replace(taught=await asyncio.to_thread(_taught, snapshot))
                     self._by_revision[snapshot.revision, with_interactions] = loaded
                     return loaded
                 await self._check_changed(name, snapshot)
             return loaded
 
-    async def _learnt(self, name: str, snapshot: Snapshot, *, with_interactions: bool) -> LoadedSet | None:
-        """Interactions share the knowledge that detection has of the same revision."""
-        if with_interactions:
-            await self.load(name)
-            if plain := self._by_revision.get((snapshot.revision, False)):
-                return plain._replace(taught=await asyncio.to_thread(_taught, snapshot))
-        return await self._validated(name, await asyncio.to_thread(_assemble, snapshot))
+    async def _learnt(self, name: str, snapshot: Snapshot) -> LoadedSet | None:
+        """Once for a revision, whichever kind of request comes first. None if one of its images is gone."""
+        key = snapshot.revision, False
+        async with self._loading.setdefault(snapshot.revision, asyncio.Lock()):
+            if loaded := self._by_revision.get(key):
+                return loaded
+            loaded, files = await asyncio.to_thread(_assemble, snapshot), []
+            for sha256 in validation.images_to_search(loaded.classes, self._detector.config.validation):
+                if (data := await self._stored(partial(self._store.image, name, sha256))) is None:
+                    return None
+                files.append(data)
+            if files:
+                work = partial(validation.learn, self._detector, loaded.knowledge, files)
+                loaded = loaded._replace(knowledge=await self._worker.run(work))
+            self._by_revision[key] = loaded
+            return loaded
 
     async def _load_encoded(self, name: str) -> LoadedSet:
         """Without waiting for anything to be learnt."""
         if loaded := self._by_revision.get((await self._stored(partial(self._store.revision, name)), False)):
             return loaded
         return await asyncio.to_thread(_assemble, await self._encoded_snapshot(name))
-
-    async def _validated(self, name: str, loaded: LoadedSet) -> LoadedSet | None:
-        """None if one of its images is gone."""
-        files = []
-        for sha256 in validation.images_to_search(loaded.classes, self._detector.config.validation):
-            if (data := await self._stored(partial(self._store.image, name, sha256))) is None:
-                return None
-            files.append(data)
-        work = partial(validation.learn, self._detector, loaded.knowledge, files)
-        return loaded._replace(knowledge=await self._worker.run(work)) if files else loaded
 
     async def _check_changed(self, name: str, snapshot: Snapshot) -> None:
         """For when an image of the snapshot is gone."""
@@ -289,4 +289,4 @@ def _assemble(snapshot: Snapshot) -> LoadedSet:
     held = snapshot.prompt_set
     classes = classes_of(held, snapshot.embeddings)
     thresholds = {label: held.thresholds[label] for label in classes.labels if label in held.thresholds}
-    return LoadedSet(held.version, SetKnowledge(classes, thresholds), _taught(snapshot))
+    return LoadedSet(held.version, SetKnowledge(classes, thresholds), NOTHING_TAUGHT)
