@@ -214,20 +214,22 @@ class Place(_message.Message):
     def __init__(self, name: _Optional[str] = ..., points: _Optional[_Iterable[_Union[Point, _Mapping]]] = ...) -> None: ...
 
 class TrackOptions(_message.Message):
-    __slots__ = ("lines", "zones", "anchor", "dwell_s", "hold_s", "forget_s")
+    __slots__ = ("lines", "zones", "anchor", "dwell_s", "hold_s", "forget_s", "still_frames")
     LINES_FIELD_NUMBER: _ClassVar[int]
     ZONES_FIELD_NUMBER: _ClassVar[int]
     ANCHOR_FIELD_NUMBER: _ClassVar[int]
     DWELL_S_FIELD_NUMBER: _ClassVar[int]
     HOLD_S_FIELD_NUMBER: _ClassVar[int]
     FORGET_S_FIELD_NUMBER: _ClassVar[int]
+    STILL_FRAMES_FIELD_NUMBER: _ClassVar[int]
     lines: _containers.RepeatedCompositeFieldContainer[Place]
     zones: _containers.RepeatedCompositeFieldContainer[Place]
     anchor: str
     dwell_s: float
     hold_s: float
     forget_s: float
-    def __init__(self, lines: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., zones: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., anchor: _Optional[str] = ..., dwell_s: _Optional[float] = ..., hold_s: _Optional[float] = ..., forget_s: _Optional[float] = ...) -> None: ...
+    still_frames: str
+    def __init__(self, lines: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., zones: _Optional[_Iterable[_Union[Place, _Mapping]]] = ..., anchor: _Optional[str] = ..., dwell_s: _Optional[float] = ..., hold_s: _Optional[float] = ..., forget_s: _Optional[float] = ..., still_frames: _Optional[str] = ...) -> None: ...
 
 class Event(_message.Message):
     __slots__ = ("id", "type", "name", "track_id", "label", "box", "direction", "duration_s")

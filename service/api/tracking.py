@@ -50,7 +50,8 @@ class StreamTracks:
         last, self._last = self._last, None  # for good, if this frame fails
         glance = await self._service.run(partial(self._glance, request.image, time_s))
         question = request.model_copy(update={"image": b""}), glance.size, await self._set_version(request)
-        answer = last[1] if last and glance.is_still and last[0] == question else await self._ask(request)
+        skips = glance.is_still and options.still_frames == "skip"
+        answer = last[1] if last and skips and last[0] == question else await self._ask(request)
         self._last = question, answer
 
         reply, (found, thresholds), doings, labels = answer

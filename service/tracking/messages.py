@@ -69,6 +69,8 @@ class TrackOptions(Message):
     """An interaction, an action or an absence is reported once it has held this long."""
     forget_s: Annotated[Seconds, Field(le=3600)] = 3
     """A track ends when its object has been missed for this long."""
+    still_frames: Literal["skip", "detect"] = "skip"
+    """skip repeats the last result for a frame in which nothing has moved."""
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

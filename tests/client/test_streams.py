@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from functools import partial
 
 import pytest
 from harness import COIN, picture, saved, wait_until
@@ -54,6 +55,15 @@ def test_a_still_frame_is_not_searched_unless_its_set_has_changed(grpc):
     changed, moved = replies
     assert changed.thresholds == {"coin": 0.32}
     assert min(each.box[0] for each in moved.detections) > min(each.box[0] for each in changed.detections) + 15
+
+
+def test_still_frames_are_searched_on_request(grpc, server):
+    lookups = partial(server.metric, "lookalike_cache_lookups_total", cache="features")
+    for still_frames, searched in ("skip", False), ("detect", True):
+        replies = grpc.stream([COINS] * 2, examples=[COIN], track={"still_frames": still_frames}, fps=2)
+        next(replies)
+        before = lookups()
+        assert len(list(replies)) == 1 and (lookups() > before) == searched
 
 
 def test_people_are_tracked_for_what_they_do(grpc, tower):
