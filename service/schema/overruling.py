@@ -1,6 +1,6 @@
 """The latest word on a box stands, so that a mistake is put right by marking its box again.
 
-The page follows the same rule as the user draws: see `supersedes` in results.js.
+The page follows the same rule as the user draws: `supersedes` in results.js, which a test holds to this one.
 """
 
 from collections.abc import Collection, Sequence

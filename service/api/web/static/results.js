@@ -111,14 +111,13 @@ const KINDS_SHOWN = {
   interactions: ["example", "negative", "person", "object", "taught"],
 };
 
-/** A photo has one region, and of two marks that say opposite things about a box, the later stands. */
+/** A photo has one region, and of two marks that say opposite things about a box, the later stands, as in overruling.py. */
 export function supersedes(mark, other) {
   if (mark.kind === "region") return other.kind === "region";
   if (![mark, other].every(({ kind, box }) => box && LABELLED_KINDS.includes(kind))) return false;
-  const isOneClass = mark.label === other.label || [mark.label, other.label].includes(backgroundLabel());
-  return (
-    (mark.kind === other.kind ? mark.kind === "example" : isOneClass) && iou(mark.box, other.box) > CONTRADICTS_IOU
-  );
+  const negatives = [mark, other].filter(({ kind }) => kind === "negative");
+  const speaksOfIt = ({ label }) => mark.label === other.label || !allLabels().includes(label);
+  return negatives.length < 2 && negatives.every(speaksOfIt) && iou(mark.box, other.box) > CONTRADICTS_IOU;
 }
 
 export const storedShapesIn = derived(

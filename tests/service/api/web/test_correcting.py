@@ -1,8 +1,13 @@
 """Corrections on the page. Right boxes stand in for wrong ones, so that no test needs the model to err."""
 
+from itertools import product
+
 import pytest
 from harness import COIN, COIN_CENTRES, coins_hit, picture
 from playwright.sync_api import expect
+
+from lookalike.service.schema.messages import Example
+from lookalike.service.schema.overruling import SAME_BOX_IOU, Columns, overruled
 
 LARGE = {"label": "large", "box": [315, 156, 380, 218]}
 
@@ -205,3 +210,25 @@ def test_a_photo_that_was_searched_only_in_part_cannot_be_called_complete(user):
     user.drag([0, 0, 384, 90])
     user.sees("Remove the region first", "#complete-note")
     expect(user.page.get_by_label("This photo is complete")).to_be_disabled()
+
+
+def test_the_page_overrules_the_same_marks_as_the_service(user):
+    classes = ["coin", "nut"]
+    kinds = [*product(["example"], classes), *product(["negative"], [*classes, "background", "dirt"])]
+    widths = [100, 100 * SAME_BOX_IOU + 1, 100 * SAME_BOX_IOU - 1]
+    marks = [{"kind": kind, "label": label, "box": [0, 0, width, 10]} for kind, label in kinds for width in widths]
+    pairs = list(product(marks, marks))
+
+    def said(mark):
+        return Columns.of([Example(label=mark["label"], box=mark["box"], negative=mark["kind"] == "negative")])
+
+    on_the_page = user.page.evaluate(
+        """async ([labels, pairs]) => {
+          (await import("./web/state.js")).update({ labels });
+          const { supersedes } = await import("./web/results.js");
+          return pairs.map(([old, mark]) => supersedes(mark, old));
+        }""",
+        [classes, pairs],
+    )
+    assert on_the_page == [overruled(said(old), said(new), classes, SAME_BOX_IOU)[0] for old, new in pairs]
+    assert set(on_the_page) == {True, False}
