@@ -1,21 +1,15 @@
-"""Plan tiles: a first zoom from the objects' size, and then a step at a time while a tile is overfull.
+"""Plan tiles: a first zoom from the objects' size, and then a step at a time while a tile is overfull."""
 
-Objects that are still tiny at the end get a last, closer look, in the tiles that showed any sign of one.
-"""
-
-import math
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 
-from lookalike.models.overlap import areas, intersections
+from lookalike.models.overlap import intersections
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.models.rescoring.traits import is_blank
 from lookalike.service.detection.classes import Target
 from lookalike.service.detection.config import DetectionConfig
 from lookalike.service.detection.head import HeadOutput
-from lookalike.service.detection.merging import claimed
 from lookalike.service.detection.tiles import STEP, Pyramid, Tile, Zoom, centres_inside
 
 
@@ -44,10 +38,8 @@ class TilePlan:
         self.overview, self.zoom = overview, Zoom()
         self.overfull = False
         """Whether objects are probably being missed at this zoom."""
-        self._places_N4: np.ndarray | None = None
-        """If set, only the tiles that have the centre of one of these boxes are searched."""
         self._rules, self._pyramid, self._region_4, self._budget = rules, pyramid, region_4, budget
-        self._hint_score, self._pixels_K = config.skipping.hint_score, self._class_pixels()
+        self._pixels_K = self._class_pixels()
 
         zooms = [example_zoom(pyramid, target) for target in overview.targets]
         enough = 1 if overview.far_off(config.viewing).any() else rules.several_objects
@@ -59,11 +51,11 @@ class TilePlan:
         if self.zoom.level and budget.left <= 0:
             self.zoom, self.overfull = Zoom(), True
 
-    def take_tiles(self) -> list[Tile]:
-        """Those of the present zoom."""
+    def take_tiles(self, places_N4: np.ndarray | None = None) -> list[Tile]:
+        """Those of the present zoom, or only those that have the centre of one of these boxes."""
         tiles = self.tiles_at(self.zoom)
-        if self._places_N4 is not None:
-            tiles = [tile for tile in tiles if centres_inside(self._places_N4, np.array([tile.core])).any()]
+        if places_N4 is not None:
+            tiles = [tile for tile in tiles if centres_inside(places_N4, np.array([tile.core])).any()]
         self._budget.left -= len(tiles)  # all, since how soon a zoom is given up depends on the cache
         return tiles
 
@@ -83,25 +75,17 @@ class TilePlan:
         blurred = any(self._is_blurred(output, index) for index, tiny in enumerate(self._tiny_K) if tiny)
         self.overfull |= bool(blurred or np.median(scores_QK.max(1)) >= rules.crowded_score)
         self._found_K += (scores_QK >= rules.confident_score).sum(0)
-        self._hints.append(output.boxes_above(self._hint_score))
-        good_area = self._pyramid.tiling.good_pixels**2 / math.prod(output.features.tile.size_wh)
-        self._hinted_K |= (scores_QK[areas(output.boxes_Q4) < good_area] >= self._hint_score).any(0)
         many_and_small = (self._found_K[self._small_K] >= rules.many_objects).any()
         if self._closer.level == self.zoom.level or not (self.overfull or many_and_small):
             return True
         self._move_to(self._closer)
         return False
 
-    def enlarge(self) -> bool:
-        """Once a zoom is searched: whether a class that may be there is so tiny that the plan has moved closer."""
-        # By the examples' size, since the boxes that are found of tiny objects are those of the largest.
-        sizes = map(_usual_sides, compress(self.overview.targets, self._hinted_K))
-        zoom = self._pyramid.enough_for(self._pyramid.enlarged_for(each) for each in sizes if each is not None)
+    def enlarge(self, zoom: Zoom) -> bool:
+        """Whether the plan has moved, which it does if `zoom` is closer and tiles are left."""
         if zoom.level <= self.zoom.level or self._budget.left <= 0:
             return False
-        hints_N4 = np.concatenate(self._hints)
         self._move_to(self._pyramid.enough_for([self.zoom, zoom]))
-        self._places_N4 = hints_N4[~claimed(self.overview.features.tile, self.zoom, hints_N4)]
         return True
 
     def _move_to(self, zoom: Zoom) -> None:
@@ -111,9 +95,7 @@ class TilePlan:
         sharpest = self._rules.useful_enlargement * max(pyramid.file_wh) / max(pyramid.base_wh)
         self._tiny_K = self._pixels_K * min(scale, sharpest) < tiling.tiny_pixels
         self._small_K = self._pixels_K * scale < tiling.good_pixels / STEP**0.5
-        self._found_K, self._hinted_K = (np.zeros(len(self._pixels_K), kind) for kind in (int, bool))
-        self._hints: list[np.ndarray] = []
-        self._places_N4 = None
+        self._found_K = np.zeros(len(self._pixels_K), int)
 
     def _is_blurred(self, output: HeadOutput, index: int) -> bool:
         if sigmoid(np.median(output.logits_QK[:, index])) >= self._rules.blurred_score:
@@ -130,7 +112,7 @@ class TilePlan:
         pixels_K = np.full(len(self.overview.targets), np.inf)
         found_K = (sigmoid(self.overview.logits_QK) >= self._rules.confident_score).sum(0)
         for index, target in enumerate(self.overview.targets):
-            if (sides_2 := _usual_sides(target)) is None:
+            if (sides_2 := usual_sides(target)) is None:
                 continue
             if target.drawn is None and found_K[index] >= self._rules.several_objects:
                 found_N2 = self.overview.sides_above(self._rules.confident_score, [index])
@@ -148,12 +130,12 @@ class TilePlan:
 
 
 def example_zoom(pyramid: Pyramid, target: Target) -> Zoom:
-    if not pyramid.native_level or (sides_2 := _usual_sides(target)) is None:
+    if not pyramid.native_level or (sides_2 := usual_sides(target)) is None:
         return Zoom()
     return pyramid.zoom_for(sides_2)
 
 
-def _usual_sides(target: Target) -> np.ndarray | None:
+def usual_sides(target: Target) -> np.ndarray | None:
     """Stored examples are taken to fill the same share of this image as of their own."""
     examples = target.drawn or target.stored
     return examples.usual_sides_2 if examples else None

@@ -2,11 +2,13 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 
 import numpy as np
 
 from lookalike.service.detection import skipping
 from lookalike.service.detection.classes import Target
+from lookalike.service.detection.closer_look import CloserLook
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.embeddings import spread
 from lookalike.service.detection.head import HeadOutput, run_head
@@ -19,15 +21,21 @@ from lookalike.service.runtime.progress import count_tile, expect_tiles
 
 def propose(detector: Detector, image: EncodedImage, plan: TilePlan) -> Iterator[HeadOutput]:
     """The overview, and then tiles, one at a time to bound memory. Some may be of a zoom that the plan later left."""
-    yield plan.overview
-    yield from _until_settled(detector, image, plan)
-    if plan.enlarge():
-        yield from _until_settled(detector, image, plan)
+    closer_look = CloserLook(image.pyramid, detector.config.skipping.hint_score)
+    for output in chain([plan.overview], _until_settled(detector, image, plan)):
+        closer_look.note(output)
+        yield output
+    if (places_N4 := closer_look.begin(plan)) is not None:
+        yield from _until_settled(detector, image, plan, places_N4)
 
 
-def _until_settled(detector: Detector, image: EncodedImage, plan: TilePlan) -> Iterator[HeadOutput]:
+def _until_settled(
+    detector: Detector, image: EncodedImage, plan: TilePlan, places_N4: np.ndarray | None = None
+) -> Iterator[HeadOutput]:
+    """`places_N4` narrows the search of the first zoom only."""
     while plan.zoom.level:
-        with closing(_search(detector, image, plan)) as outputs:
+        tiles, places_N4 = plan.take_tiles(places_N4), None
+        with closing(_search(detector, image, plan, tiles)) as outputs:
             for output in outputs:
                 if not plan.review(output):
                     break
@@ -36,9 +44,9 @@ def _until_settled(detector: Detector, image: EncodedImage, plan: TilePlan) -> I
                 return
 
 
-def _search(detector: Detector, image: EncodedImage, plan: TilePlan) -> Generator[HeadOutput]:
-    """The tiles of the present zoom, but for those that a coarse look shows to be empty."""
-    rules, tiles, coarse = detector.config.skipping, plan.take_tiles(), skipping.coarser(plan.zoom)
+def _search(detector: Detector, image: EncodedImage, plan: TilePlan, tiles: list[Tile]) -> Generator[HeadOutput]:
+    """These tiles of the present zoom, but for those that a coarse look shows to be empty."""
+    rules, coarse = detector.config.skipping, skipping.coarser(plan.zoom)
 
     def targets_at(zoom: Zoom) -> list[Target]:
         return [at_zoom(detector, image, zoom, target) for target in plan.overview.targets]
