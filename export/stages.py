@@ -28,8 +28,10 @@ CROP_PIXELS = 112
 
 SIGLIP_GRAPHS = {side: SHIPPED_DETECTOR.with_name(f"siglip-{side}.onnx") for side in ("vision", "text")}
 """Saved without weights. Each takes one picture, or one text's tokens, as `input`."""
-SIGLIP_PATCHES_FILE, SIGLIP_VALUES = "siglip-patches.onnx", "values"
-"""A graph that tuning cuts from the vision one, and the tensor that joins the two."""
+SIGLIP_VALUES, SIGLIP_POOLED, SIGLIP_UNSCALED = "linear_74", "view_40", "add_25"
+"""The exporter's names for the values of the vision graph's pooling attention, its result, and that after the MLP."""
+SIGLIP_PATCHES_FILE = "siglip-patches.onnx"
+"""Tuning cuts it from the vision graph, between the last two of those."""
 
 SAM_GRAPHS = {part: SHIPPED_DETECTOR.with_name(f"sam-{part}.onnx") for part in ("encoder", "decoder")}
 """Saved without weights."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from lookalike.export.sessions import cpu_session
-from lookalike.export.stages import SIGLIP_GRAPHS, SIGLIP_PATCHES_FILE, SIGLIP_VALUES
+from lookalike.export.stages import SIGLIP_GRAPHS, SIGLIP_PATCHES_FILE, SIGLIP_POOLED, SIGLIP_VALUES
 from lookalike.models.towers.siglip_sizes import PATCH, PIXELS
 from lookalike.models.towers.source import SIGLIP_TOKENS, siglip_files
 from lookalike.models.towers.tokens import read_tokenizer, siglip_ids
@@ -45,7 +45,7 @@ class SiglipEngine:
         """[rows, columns, D], of any length."""
         before_network_call("siglip-vision", 1)
         (values_1TD,) = self._vision.run([SIGLIP_VALUES], {"input": rgb_HW3[None]})
-        (patches_1TD,) = self._patches.run(None, {SIGLIP_VALUES: values_1TD})
+        (patches_1TD,) = self._patches.run(None, {SIGLIP_POOLED: values_1TD})
         return patches_1TD.reshape(PIXELS // PATCH, PIXELS // PATCH, -1)
 
     def read(self, text: str) -> np.ndarray:
