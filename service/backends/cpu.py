@@ -11,7 +11,8 @@ import onnxruntime
 from lookalike import export
 from lookalike.export.bind import bound_graphs
 from lookalike.export.sessions import cpu_session
-from lookalike.export.stages import GATE, OPSET, SPARSE_GRAPH, STAGES, fits_sparse_graph, graph_path
+from lookalike.export.split import split_off_image
+from lookalike.export.stages import GATE, OPSET, SPARSE_GRAPH, fits_sparse_graph, graph_path
 from lookalike.service.backends.engine import Candidates, box_inputs, prompt_inputs
 from lookalike.service.runtime.model_cache import Model, cached_folder, digest, tuned_folder
 from lookalike.service.runtime.worker import before_network_call
@@ -32,9 +33,15 @@ class CpuEngine:
         self.folder, self.fingerprint = folder, fingerprint
         self._sessions = {
             stage: cpu_session(graph_path(folder, stage), threads)
-            for stage in (*STAGES, GATE)
+            for stage in ("features", "detect", GATE)
             if stage != GATE or graph_path(folder, GATE).exists()
         }
+        self._sessions["values"], self._sessions["prompts"] = (
+            cpu_session(part.SerializeToString(), threads)
+            for part in split_off_image(onnx.load(graph_path(folder, "prompts")))
+        )
+        self._prompted: tuple[HostMaps, HostMaps] | None = None
+        """The last maps that a box was drawn on, and their `values`, which are too large to keep for every image."""
 
     @classmethod
     def open(cls, settings: Settings, model: Model) -> Self:
@@ -56,13 +63,13 @@ class CpuEngine:
 
     def encode_image(self, rgb_HW3: np.ndarray) -> HostMaps:
         before_network_call("features", 1)
-        session = self._sessions["features"]
-        maps = session.run(None, {"rgb": rgb_HW3[None]})
-        return HostMaps(zip([output.name for output in session.get_outputs()], maps, strict=True))
+        return self._outputs("features", {"rgb": rgb_HW3[None]})
 
     def encode_prompts(self, maps: HostMaps, boxes_G4: np.ndarray) -> np.ndarray:
         before_network_call("prompts", len(boxes_G4))
-        return self._sessions["prompts"].run(None, maps | box_inputs(boxes_G4))[0][0]
+        if not (prompted := self._prompted) or prompted[0] is not maps:
+            prompted = self._prompted = maps, self._outputs("values", maps)
+        return self._sessions["prompts"].run(None, maps | prompted[1] | box_inputs(boxes_G4))[0][0]
 
     def presence(self, maps: HostMaps, prompts_KE: np.ndarray) -> np.ndarray:
         return self._sessions[GATE].run(None, maps | prompt_inputs(prompts_KE))[0][0]
@@ -71,6 +78,10 @@ class CpuEngine:
         before_network_call("detect", len(prompts_KE))
         outputs = self._sessions["detect"].run(None, maps | prompt_inputs(prompts_KE, present_K))
         return Candidates(*(output[0] for output in outputs[: len(Candidates._fields)]))
+
+    def _outputs(self, stage: str, inputs: dict[str, np.ndarray]) -> HostMaps:
+        session = self._sessions[stage]
+        return HostMaps(zip([output.name for output in session.get_outputs()], session.run(None, inputs), strict=True))
 
 
 def safe_weight_bits() -> int:

@@ -7,11 +7,15 @@ from networks import seeded_head, tiny_network
 from lookalike.export.bind import needs_weights, with_weights
 from lookalike.export.cpu import tune_for_cpu
 from lookalike.export.folder import export_folder, sample_photos
+from lookalike.export.sessions import cpu_session
 from lookalike.export.stages import STAGES, graph_path
 from lookalike.export.verify import ExportMismatch, verify
 from lookalike.models.checkpoint import CHECKPOINT_FILE, SHIPPED_DETECTOR
 from lookalike.models.detr_vip.storage import load_detector, save_detector
 from lookalike.service.backends.cpu import CpuEngine
+from lookalike.service.backends.engine import box_inputs
+from lookalike.service.runtime.model_cache import read_model
+from lookalike.service.settings import Settings
 
 
 def shipped_graphs(model):
@@ -67,6 +71,16 @@ def test_tuning_for_the_cpu_fuses_and_quantises_and_keeps_the_features(shipped, 
     rgb = np.asarray(picture("coffee").resize((280, 196)))
     plain, tuned = (CpuEngine(tmp_path / folder, 1).encode_image(rgb)["look"] for folder in ("plain", "tuned"))
     assert np.linalg.norm(tuned - plain) / np.linalg.norm(plain) < (1e-3 if weight_bits is None else 0.2)
+
+
+def test_the_engine_encodes_boxes_as_the_whole_graph_does_whichever_image_came_last(cache_dir):
+    engine = CpuEngine.open(Settings(cache_dir=cache_dir, threads=1), read_model(SHIPPED_DETECTOR))
+    whole = cpu_session(graph_path(engine.folder, "prompts"), 1)
+    one, other = (engine.encode_image(np.asarray(picture(name).resize((112, 84)))) for name in ("coffee", "rocket"))
+    for shift, maps in enumerate([one, one, other, one]):
+        boxes = np.array([[0.1, 0.2, 0.5, 0.6]]) + shift / 10
+        expected = whole.run(None, maps | box_inputs(boxes))[0][0]
+        np.testing.assert_allclose(engine.encode_prompts(maps, boxes), expected, atol=1e-5)
 
 
 def test_the_papers_design_exports_and_serves(tmp_path, cache_dir):
