@@ -1,7 +1,7 @@
 """The batches of the `small` design: the detector's pairs in each image, with what is true of them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ class PairBatch(NamedTuple):
 
 def proposals_by_image(
     images: Sequence[InteractionImage], detector: Detector, prototypes: Prototypes
-) -> Sequence[Proposals]:
+) -> Iterator[Proposals]:
     """The detector's passes are most of a run's time, so they are kept between runs."""
 
     def compute(file: bytes) -> np.ndarray:
@@ -70,12 +70,10 @@ def proposals_by_image(
         )
 
     model = [detector.fingerprint, *(hashlib.sha256(x.tobytes()).hexdigest() for x in prototypes[1:3])]
-    result = []
     for each in tqdm(images, "Finding people and objects", leave=False, disable=None):
         file = each.image.path.read_bytes()
         record = cached_array("proposals", [model, hashlib.sha256(file).hexdigest()], partial(compute, file))
-        result.append(Proposals(*(record[name].astype(np.float32) for name in Proposals._fields)))
-    return result
+        yield Proposals(*(record[name].astype(np.float32) for name in Proposals._fields))
 
 
 def labelled_pairs(image: InteractionImage, proposals: Proposals, vocabulary: Vocabulary) -> tuple[PairInputs, Truth]:
@@ -99,7 +97,7 @@ def labelled_pairs(image: InteractionImage, proposals: Proposals, vocabulary: Vo
 
 
 class PairBatches(Dataset[PairBatch]):
-    def __init__(self, corpus: InteractionCorpus, found: Sequence[Proposals], vocabulary: Vocabulary) -> None:
+    def __init__(self, corpus: InteractionCorpus, found: Iterable[Proposals], vocabulary: Vocabulary) -> None:
         self._seed, self._rank = corpus.config.seed, rank()
         labelled = [
             (i, labelled_pairs(i, proposals, vocabulary)) for i, proposals in zip(corpus.images, found, strict=True)

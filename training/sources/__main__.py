@@ -7,13 +7,14 @@ from pathlib import Path
 from lookalike.datasets.problems import FileError
 from lookalike.training.sources.building import build
 from lookalike.training.sources.manifest import MANIFEST, read_manifest
+from lookalike.training.sources.repository import GITHUB
 
 parser = argparse.ArgumentParser(description="Build the detector's training sets. Those already built are kept.")
 parser.add_argument("output", type=Path, help="gets a COCO folder for each set")
 parser.add_argument("--clones", type=Path, help="a folder of clones, as OWNER/NAME, to read rather than download")
 parser.add_argument("--only", nargs="+", metavar="NAME", help="the sets to build (default: all)")
 parser.add_argument("--manifest", type=Path, default=MANIFEST, help="another list of sets")
-parser.add_argument("--host", default="https://github.com", help="where to clone from (default: %(default)s)")
+parser.add_argument("--host", default=GITHUB, help="where to clone from (default: %(default)s)")
 arguments = parser.parse_args()
 try:
     sets = read_manifest(arguments.manifest).sets

@@ -1,6 +1,7 @@
 """From a source to a COCO folder of small images."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,8 +12,8 @@ from lookalike.datasets.labels import LabelledImage
 from lookalike.models.images.decoding import read_picture
 from lookalike.training.derived.coco_writer import Scene, write_coco
 from lookalike.training.sources.joining import Joined
-from lookalike.training.sources.manifest import Labels, Source
-from lookalike.training.sources.repository import Commit, clone_commit
+from lookalike.training.sources.manifest import Source
+from lookalike.training.sources.repository import open_commit
 from lookalike.training.sources.sampling import sample
 
 SIDE, LARGEST_SIDE = 640, 1024
@@ -24,22 +25,15 @@ def build(source: Source, folder: Path, clones: Path | None, host: str) -> None:
     """`folder` appears only when it is whole."""
     with TemporaryDirectory(prefix=".", dir=folder.parent) as temporary:
         scratch = Path(temporary)
-        commit = _opened(source, clones, host, scratch / "clone")
-        labels = source.labels
-        files = Joined(commit, _opened(labels, clones, host, scratch / "labels"), labels.paths) if labels else commit
+        opened = partial(open_commit, clones=clones, host=host, scratch=scratch)
+        commit, labels = opened(source.repository, source.commit), source.labels
+        files = Joined(commit, opened(labels.repository, labels.commit), labels.paths) if labels else commit
         images = sample(source, files, scratch)
         side = source.side or _longest_side(images)
         write_coco(
             (_shrunk(image, side) for image in images), scratch / "set", ".webp", quality=source.quality, method=2
         )
         (scratch / "set").rename(folder)
-
-
-def _opened(source: Source | Labels, clones: Path | None, host: str, download: Path) -> Commit:
-    if clones and (clones / source.repository).exists():
-        return Commit(clones / source.repository, source.commit)
-    clone_commit(f"{host}/{source.repository}", source.commit, download)
-    return Commit(download, source.commit)
 
 
 def _longest_side(images: Sequence[LabelledImage]) -> int:

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from lookalike.datasets.problems import FileError
 
+GITHUB = "https://github.com"
 LARGEST_FILE = 4 * 2**20
 """Files of this size or more count as absent, so that a clone without large files gives the same sample."""
 
@@ -25,10 +26,14 @@ class Commit:
         return _git(self._clone, "cat-file", "blob", self.files[path])
 
 
-def clone_commit(url: str, commit: str, folder: Path) -> None:
-    folder.mkdir(parents=True)
+def open_commit(repository: str, commit: str, clones: Path | None, host: str, scratch: Path) -> Commit:
+    """From a folder of clones, or else downloaded to below `scratch`."""
+    if clones and (clones / repository).exists():
+        return Commit(clones / repository, commit)
+    (folder := scratch / commit).mkdir(exist_ok=True)
     _git(folder, "init", "--bare")
-    _git(folder, "fetch", "--depth=1", url, commit)
+    _git(folder, "fetch", "--depth=1", f"{host}/{repository}", commit)
+    return Commit(folder, commit)
 
 
 def _git(clone: Path, *arguments: str) -> bytes:
