@@ -78,7 +78,9 @@ class Bench:
 
         with (
             patch.object(recogniser.network, "probabilities", frequencies),
-            patch.object(Inquiry, "tower_scores", lambda _, pairs, involved_P, *others: involved_P[:, None]),
+            patch.object(
+                Inquiry, "tower_scores", lambda _, pairs, named_P, *others: np.c_[named_P * pairs.confidence_P]
+            ),
         ):
             yield
 

@@ -67,12 +67,11 @@ class ClipNetwork:
                 confidence_P = confidence_P * given.scores_N[overlap_PN.argmax(1)]
         if not kept_P.any():
             return None
-        embeddings_PE = pairs.embeddings_PE[kept_P]
-        return Pairs(boxes_P24[kept_P], confidence_P[kept_P], embeddings_PE, embeddings_PE, pairs.objects_PK[kept_P])
+        return pairs._replace(boxes_P24=boxes_P24, confidence_P=confidence_P, sureness_P=confidence_P).select(kept_P)
 
-    def traits(self, image: EncodedImage, boxes_N24: np.ndarray) -> np.ndarray:
+    def describe(self, image: EncodedImage, boxes_N24: np.ndarray) -> Pairs:
         pairs = self._find(image)
-        return pairs.traits_PV[pair_overlap(boxes_N24, pairs.boxes_P24).argmax(1)]
+        return pairs.select(pair_overlap(boxes_N24, pairs.boxes_P24).argmax(1))
 
     def probabilities(self, pairs: Pairs, classes: Sequence[Asked]) -> np.ndarray:
         """A softmax over the model's own vocabulary, and the class itself if it is new, never over the request's."""
@@ -113,7 +112,8 @@ class ClipNetwork:
             logits_CP = self._classes_CE @ embeddings_PE.T
             objects_KP = np.zeros((len(self._object_index), len(boxes_P24)))
             np.add.at(objects_KP, self._object_C, np.exp(logits_CP - np.logaddexp.reduce(logits_CP), dtype=float))
-            pairs = Pairs(boxes_P24, sigmoid(confidence_P) ** self._gamma, embeddings_PE, embeddings_PE, objects_KP.T)
+            confidence_P = sigmoid(confidence_P) ** self._gamma
+            pairs = Pairs(boxes_P24, confidence_P, confidence_P, embeddings_PE, embeddings_PE, objects_KP.T)
             self._images[image.sha256] = pairs
         return pairs
 

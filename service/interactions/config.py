@@ -43,6 +43,8 @@ MAX_PAIRS, CLEAR_PAIR_SCORE = 32, 0.2
 """Of the pairs with each object, the tower is shown the best few, and any others that are clear."""
 UNSEEN_SHARE = 0.2
 """The probability of an open or taught verb, for the pairs that it is not shown."""
+SURE_PAIR_SCORE = 0.8
+"""What a pair like those of a taught interaction should have, before its verb is weighed."""
 
 GIVEN_OBJECT = Calibration((0.25, 0.3), 1.15)
 """That a caller's box holds an open object: of the name's logit on its crop, and its lead over everyday things."""

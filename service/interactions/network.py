@@ -35,6 +35,8 @@ class Pairs(NamedTuple):
     """The person's and the object's xyxy, as fractions of the image."""
     confidence_P: np.ndarray
     """That they interact, already raised to the power gamma."""
+    sureness_P: np.ndarray
+    """That both boxes hold something, whether or not the two interact."""
     embeddings_PE: np.ndarray
     traits_PV: np.ndarray
     """Of unit length. Pairs are compared with examples by these."""
@@ -42,6 +44,9 @@ class Pairs(NamedTuple):
     """The probability of each of the vocabulary's objects."""
     crowded: bool = False
     """Whether clear people or objects were left out."""
+
+    def select(self, which: np.ndarray) -> Pairs:
+        return self._make([*(array[which] for array in self[:-1]), self.crowded])
 
 
 class Network(Protocol):
@@ -53,8 +58,8 @@ class Network(Protocol):
     def pairs(self, image: EncodedImage, people_N4: np.ndarray | None, objects: Given | None) -> Pairs | None:
         """Of the given people and objects, or else of those that it finds. None if there is no pair."""
 
-    def traits(self, image: EncodedImage, boxes_N24: np.ndarray) -> np.ndarray:
-        """[N, V]: of pairs that were drawn as examples."""
+    def describe(self, image: EncodedImage, boxes_N24: np.ndarray) -> Pairs:
+        """Pairs that were drawn as examples."""
 
     def probabilities(self, pairs: Pairs, classes: Sequence[Asked]) -> np.ndarray:
         """[P, C]: of each verb, if the pair interacts and has that object. No column depends on another."""

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from lookalike.models.inp_cc.scene import gaps
 from lookalike.service.detection.candidates import find_candidates
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.geometry import EVERYWHERE
@@ -10,7 +9,8 @@ from lookalike.service.detection.images import EncodedImage
 from lookalike.service.detection.naming import name_boxes, scan_sighting
 from lookalike.service.detection.planning import TileBudget
 from lookalike.service.interactions.answers import Answer
-from lookalike.service.interactions.config import GIVEN_OBJECT, REACH
+from lookalike.service.interactions.config import GIVEN_OBJECT
+from lookalike.service.interactions.contact import nearness
 from lookalike.service.interactions.people import People
 
 
@@ -45,12 +45,4 @@ def with_given_objects(
 
 
 def _nearness(answers: list[Answer], boxes_M4: np.ndarray, people: People) -> np.ndarray:
-    """[N, M]. A box also counts for less if it is nearer to someone else's middle."""
-    own_N4 = np.array([answer.boxes_N4[0] for answer in answers])
-    further_NM = _off_middle(own_N4, boxes_M4) - _off_middle(people.boxes_N4, boxes_M4).min(0)
-    return np.exp(-gaps(own_N4, boxes_M4) / REACH - further_NM)
-
-
-def _off_middle(people_N4: np.ndarray, boxes_M4: np.ndarray) -> np.ndarray:
-    """[N, M]: sideways, in widths of the person."""
-    return np.abs(people_N4[:, None, ::2].mean(2) - boxes_M4[:, ::2].mean(1)) / np.diff(people_N4[:, ::2])
+    return nearness(np.array([answer.boxes_N4[0] for answer in answers]), boxes_M4, people.boxes_N4)

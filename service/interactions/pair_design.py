@@ -61,10 +61,10 @@ class PairNetwork:
             pairs = pairs._replace(objects_PK=_weighed(pairs.objects_PK, things.evidence_NK[object_P]))
         return pairs._replace(crowded=crowded)
 
-    def traits(self, image: EncodedImage, boxes_N24: np.ndarray) -> np.ndarray:
+    def describe(self, image: EncodedImage, boxes_N24: np.ndarray) -> Pairs:
         proposals, scene = self._look_at(image, people_given=True)
         people, things = proposals.describe(boxes_N24[:, 0]), proposals.describe(boxes_N24[:, 1])
-        return self._judge(scene, people, things, np.arange(len(boxes_N24))[:, None].repeat(2, 1)).traits_PV
+        return self._judge(scene, people, things, np.arange(len(boxes_N24))[:, None].repeat(2, 1))
 
     def probabilities(self, pairs: Pairs, classes: Sequence[Asked]) -> np.ndarray:
         found = {each: self._classes[each] for each in classes if each in self._classes}
@@ -102,6 +102,7 @@ class PairNetwork:
         return Pairs(
             pair_boxes(people, things, pairs_P2),
             sigmoid(confidence_P) ** self._config.gamma,
+            np.minimum(sigmoid(cues_PC[:, :2]) / USUAL_SCORE, 1).prod(1),
             embeddings_PE,
             unit(np.concatenate([unit(part) for part in traits], 1)),
             odds_PK / odds_PK.sum(1, keepdims=True),

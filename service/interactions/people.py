@@ -39,9 +39,10 @@ class People(NamedTuple):
         """Mirrored about `threshold`, so that no one reaches it both for doing a thing and for not doing it."""
         return self.doing(spelt, sigmoid(2 * logit(threshold) - logit(probabilities_N)), absent=True)
 
-    def best_of(self, boxes_P4: np.ndarray, scores_P: np.ndarray) -> np.ndarray:
-        """[N]: each one's highest score, among those of the pairs whose people have these boxes."""
-        return ((iou(self.boxes_N4, boxes_P4) > config.SAME_PERSON_IOU) * scores_P).max(1, initial=0)
+
+def best_by_person(people_N4: np.ndarray, others_M4: np.ndarray, scores_M: np.ndarray) -> np.ndarray:
+    """[N]: each one's highest score, among those of the other boxes that show the same person."""
+    return ((iou(people_N4, others_M4) > config.SAME_PERSON_IOU) * scores_M).max(1, initial=0)
 
 
 def find_people(detector: Detector, image: EncodedImage, given_N4: np.ndarray | None, budget: TileBudget) -> People:

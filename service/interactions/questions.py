@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-
 from lookalike.models.inp_cc.config import Vocabulary
 from lookalike.service.interactions.answers import Spelt
 from lookalike.service.interactions.network import Network
-from lookalike.service.interactions.taught import Taught
+from lookalike.service.interactions.taught import MeanExample, Taught
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.messages import Query
 from lookalike.service.text.vocabulary import root
@@ -28,7 +26,7 @@ class Verb(NamedTuple):
     text: str | None
     """For the model. None if it is open, or known only by example."""
     sure: bool
-    examples_V: np.ndarray | None = None
+    examples: MeanExample | None = None
     is_open: bool = False
     """Whether the tower scores it by its words."""
 
@@ -106,8 +104,8 @@ class Questions:
         return [*self._labels, *taught, *(name for name in names if root(name) not in own)]
 
     def _read_verb(self, verb: str, thing: str) -> Verb:
-        if (examples_V := self._taught.mean_example(verb, thing)) is not None:
-            return Verb(self._network.verbs.exactly(verb), True, examples_V)
+        if (examples := self._taught.mean_example(verb, thing)) is not None:
+            return Verb(self._network.verbs.exactly(verb), True, examples)
         name, known, warning = self._verb_meaning(verb)
         if not known and not self._network.reads_any_word:
             return Verb(None, True, is_open=True)

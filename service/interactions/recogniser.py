@@ -41,7 +41,7 @@ from lookalike.service.schema.messages import (
 )
 from lookalike.service.settings import Settings
 
-VECTOR_FORMAT = 2
+VECTOR_FORMAT = 3
 """Raise this when an example's vector or the everyday doings change: stored interactions are then encoded again."""
 MAX_SCORES = 20_000_000
 """Pairs times questions, in one request."""
@@ -79,9 +79,11 @@ class Recogniser:
         ]
         self._detector.tower.engine(patient=True)  # or an upload would have to be sent again
         boxes_N24, things = np.stack(sides, 1), [taught.object_example(each, each.object) for each in examples]
+        pairs = self.network.describe(image, boxes_N24)
         return taught.packed(
+            pairs.confidence_P,
             taught.doings_of(self._detector.tower, glance(self._detector, image, boxes_N24)),
-            self.network.traits(image, boxes_N24),
+            pairs.traits_PV,
             embed(self._detector, image, things, with_fits=True),
         )
 
@@ -194,15 +196,14 @@ class Recogniser:
             scores_PC[:, named] = self.network.probabilities(pairs, asked)
         index = {thing: at for at, thing in enumerate(self._config.vocabulary.objects)}
         objects_PK = np.pad(pairs.objects_PK, ((0, 0), (0, 1)), constant_values=1)
-        involved_PC = objects_PK[:, [index.get(each.thing.text or "", -1) for each in questions]]
-        involved_PC *= pairs.confidence_P[:, None]
-        scores_PC *= involved_PC
+        objects_PC = objects_PK[:, [index.get(each.thing.text or "", -1) for each in questions]]
+        scores_PC *= objects_PC * pairs.confidence_P[:, None]
         by_thing = defaultdict[str, list[int]](list)
         for at, each in enumerate(questions):
-            if each.verb.is_open or each.verb.examples_V is not None:
+            if each.verb.is_open or each.verb.examples is not None:
                 by_thing[each.thing.text or each.spelt[1]].append(at)
         for thing, columns in by_thing.items():
-            own_PC = inquiry.tower_scores(pairs, involved_PC[:, columns[0]], [questions[at] for at in columns], thing)
+            own_PC = inquiry.tower_scores(pairs, objects_PC[:, columns[0]], [questions[at] for at in columns], thing)
             scores_PC[:, columns] = np.where(np.isin(columns, named), (scores_PC[:, columns] + own_PC) / 2, own_PC)
         share_C = [1 if each.sure else GUESS_SHARE * self.default_threshold for each in questions]
         return scores_PC * np.array(share_C, np.float32)

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.embeddings import Embeddings, unit
+from lookalike.service.interactions.config import SURE_PAIR_SCORE
 from lookalike.service.schema.doings import taught_label
 from lookalike.service.schema.messages import StoredExample, StoredInteraction
 from lookalike.service.text.tower import Tower
@@ -19,14 +21,26 @@ def doings_of(tower: Tower, glances_ND: np.ndarray) -> np.ndarray:
     return unit(glances_ND @ (doings_RD - doings_RD.mean(0)).T)
 
 
-def packed(doings_NR: np.ndarray, traits_NV: np.ndarray, objects: Embeddings) -> np.ndarray:
-    """An example's vector: the length of the next two, its doings, its traits, and the detector's of its object."""
-    pairs_NV = np.concatenate([doings_NR, traits_NV], 1)
+def packed(confidence_N: np.ndarray, doings_NR: np.ndarray, traits_NV: np.ndarray, objects: Embeddings) -> np.ndarray:
+    """An example's vector: the length of the next three, and then each of the arguments."""
+    pairs_NV = np.column_stack([confidence_N, doings_NR, traits_NV])
     return np.concatenate([np.full((len(pairs_NV), 1), pairs_NV.shape[1]), pairs_NV, objects.packed()], 1)
 
 
 def object_example(each: StoredInteraction, label: str) -> StoredExample:
     return StoredExample(id=each.id, label=label, box=each.object_box, negative=False, image_sha256=each.image_sha256)
+
+
+class MeanExample(NamedTuple):
+    confidence: float
+    """The network's, that the examples interact."""
+    likeness_V: np.ndarray
+    """Their doings and traits."""
+
+    def credited(self, involved_P: np.ndarray, contact_P: np.ndarray) -> np.ndarray:
+        """Pairs in contact get back as much as the network doubts the examples, which are known to interact."""
+        doubt = max(SURE_PAIR_SCORE - self.confidence, 0)
+        return np.clip(SURE_PAIR_SCORE * contact_P, involved_P, involved_P + doubt * contact_P)
 
 
 class Taught:
@@ -44,7 +58,8 @@ class Taught:
                 rows[key].append(index)
         self.classes = list(spelt.values())
         """As their first examples spell them."""
-        self._means = {key: vectors_NV[indices, 1:split].mean(0) for key, indices in rows.items()}
+        means = {key: vectors_NV[indices, 1:split].mean(0) for key, indices in rows.items()}
+        self._means = {key: MeanExample(float(mean_V[0]), mean_V[1:]) for key, mean_V in means.items()}
         self._thresholds = {
             (root(each.verb), root(each.object)): thresholds[taught_label(each)]
             for each in sorted(examples, key=taught_label)
@@ -53,8 +68,8 @@ class Taught:
         things = [object_example(each, labels[root(each.object)]) for each in examples]
         self.objects = ClassList.of(things, Embeddings.unpacked(vectors_NV[:, split:]))
 
-    def mean_example(self, verb: str, thing: str) -> np.ndarray | None:
-        """[V]: of the verb's examples with that object, or else with any."""
+    def mean_example(self, verb: str, thing: str) -> MeanExample | None:
+        """Of the verb's examples with that object, or else with any."""
         if not self._means:
             return None
         return self._means.get((root(verb), root(thing)), self._means.get((root(verb), None)))
@@ -64,13 +79,13 @@ class Taught:
 
     @property
     def nbytes(self) -> int:
-        return self.objects.nbytes + sum(mean_V.nbytes for mean_V in self._means.values())
+        return self.objects.nbytes + sum(mean.likeness_V.nbytes for mean in self._means.values())
 
 
-def likeness_cues(doings_PR: np.ndarray, traits_PV: np.ndarray, means_CV: np.ndarray) -> np.ndarray:
-    """[P, C, 2]: the mean cosine to a class's examples, by the tower and by the network's traits."""
-    doings_CR, traits_CV = np.hsplit(means_CV, [doings_PR.shape[1]])
-    return np.dstack([doings_PR @ doings_CR.T, traits_PV @ traits_CV.T])
+def likeness_cues(doings_PR: np.ndarray, traits_PV: np.ndarray, mean_V: np.ndarray) -> np.ndarray:
+    """[P, 2]: the mean cosine to a class's examples, by the tower and by the network's traits."""
+    doings_R, traits_V = np.split(mean_V, [doings_PR.shape[1]])
+    return np.column_stack([doings_PR @ doings_R, traits_PV @ traits_V])
 
 
 NOTHING_TAUGHT = Taught([], np.zeros((0, 0), np.float32))

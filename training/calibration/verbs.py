@@ -55,9 +55,8 @@ def true_pairs(detector: Detector, recogniser: Recogniser, images: Sequence[Inte
             image = detector.images.encode(each.image.path.read_bytes())
             boxes_N24, pair_M = np.unique(each.boxes_M24, axis=0, return_inverse=True)
             own = [[each.classes[at] for at in np.flatnonzero(pair_M == row)] for row in range(len(boxes_N24))]
-            seen = zip(
-                own, glance(detector, image, boxes_N24), recogniser.network.traits(image, boxes_N24), strict=True
-            )
+            traits_NV = recogniser.network.describe(image, boxes_N24).traits_PV
+            seen = zip(own, glance(detector, image, boxes_N24), traits_NV, strict=True)
             rows += [(photo, classes[0][1], *vectors) for classes, *vectors in seen]
             done += own
     photos = Counter(name for each in images for name in set(each.classes))
@@ -86,8 +85,7 @@ def taught_trials(tower: Tower, pairs: TruePairs, rng: np.random.Generator) -> I
         rows, cues = [*own, *rng.permutation(np.flatnonzero(pairs.thing_N != thing))[: len(own) // 2]], []
         for row in rows:
             examples = rng.permutation(np.flatnonzero(true_N & (pairs.photo_N != pairs.photo_N[row])))[:EXAMPLES]
-            mean_1V = vectors_NV[examples].mean(0, keepdims=True)
-            cues.append(likeness_cues(doings_NR[[row]], pairs.traits_NV[[row]], mean_1V)[0, 0])
+            cues.append(likeness_cues(doings_NR[[row]], pairs.traits_NV[[row]], vectors_NV[examples].mean(0))[0])
         yield Trial(verb, np.array(cues), true_N[rows])
 
 

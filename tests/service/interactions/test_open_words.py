@@ -93,6 +93,20 @@ def test_the_tower_ranks_open_verbs_whatever_their_form(api):
     assert len(others) == 2 and not reply["warnings"]
 
 
+@pytest.mark.parametrize("by", ["an example of the object", "an example of the interaction"])
+def test_what_is_worn_counts_though_the_network_never_learnt_that(api, by):
+    badge = [131, 346, 211, 426]
+    queries = [{"verb": "wear", "object": "badge", "absent": absent} for absent in (False, True)]
+    if by == "an example of the object":
+        reply = api.interactions(ASTRONAUT, queries=queries, examples=[{"label": "badge", "box": badge}])
+    else:
+        worn = {"verb": "wear", "object": "badge", "person_box": SHE, "object_box": badge}
+        api.put("badges", (ASTRONAUT, {"interactions": [worn]}))
+        reply = api.interactions(saved(picture("astronaut"), "PNG"), queries=queries, prompt_set="badges")
+    assert set(said(reply)) == {("wear", "badge", False)}
+    assert iou(np.array([reply["interactions"][0]["object_box"]]), np.array([badge])) > 0.5
+
+
 def test_open_words_have_limits(api):
     with pytest.raises(Refused, match="101 have an open object; the limit is 100"):
         api.interactions(COFFEE, queries=[{"verb": "hold" + " " * count, "object": "anvil"} for count in range(101)])
