@@ -5,12 +5,14 @@ from functools import cache
 from typing import NamedTuple
 
 from lookalike.models.inp_cc.config import Vocabulary
+from lookalike.quoting import quoted
 from lookalike.service.interactions.answers import Spelt
 from lookalike.service.interactions.network import Network
 from lookalike.service.interactions.taught import MeanExample, Taught
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.messages import Query
-from lookalike.service.text.vocabulary import root
+from lookalike.service.schema.negation import ABOUT_NEGATION, is_negated
+from lookalike.service.text.vocabulary import Names, root
 
 MAX_WORDS = 2_000
 """Different verbs and objects in one request. Each new one costs a pass of the text tower."""
@@ -106,6 +108,7 @@ class Questions:
     def _read_verb(self, verb: str, thing: str) -> Verb:
         if (examples := self._taught.mean_example(verb, thing)) is not None:
             return Verb(self._network.verbs.exactly(verb), True, examples)
+        _refuse_negation(verb, self._network.verbs)
         name, known, warning = self._verb_meaning(verb)
         if not known and not self._network.reads_any_word:
             return Verb(None, True, is_open=True)
@@ -118,6 +121,7 @@ class Questions:
             return Thing(None, True, label)
         if self._taught_labels and root(thing) in self._taught_labels and not objects.exactly(thing):
             return Thing(None, True, self._taught_labels[root(thing)])
+        _refuse_negation(thing, objects)
         name, known, warning = objects.look_up(thing)
         if known:
             self._warn(warning, "")
@@ -136,6 +140,11 @@ def skipped(queries: Sequence[Query], answerable: Sequence[Question]) -> list[Qu
     """The queries that led to none of the questions."""
     covered = {key for (verb, thing), *_ in answerable for key in ((verb, thing), (verb, None))}
     return [query for query in queries if (query.verb, query.object) not in covered]
+
+
+def _refuse_negation(text: str, known: Names) -> None:
+    if is_negated(text) and not known.exactly(text):
+        raise InvalidRequest(f"{quoted(text)} {ABOUT_NEGATION}", "queries")
 
 
 def _limited[T](classes: list[T]) -> list[T]:

@@ -9,6 +9,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictBytes, StrictFloat, WithJsonSchema
 
+from lookalike.service.schema.negation import ABOUT_NEGATION, is_negated
+
 MAX_TEXT_CHARS = 200
 MAX_DETECTIONS = 100_000
 
@@ -42,6 +44,12 @@ def _check_text(text: str) -> str:
         raise ValueError("must not be blank")
     if any(unicodedata.category(character) == "Cc" for character in text):
         raise ValueError("must not hold control characters")
+    return text
+
+
+def _check_action(text: str) -> str:
+    if is_negated(text):
+        raise ValueError(ABOUT_NEGATION)
     return text
 
 
@@ -80,6 +88,7 @@ ImageFile = Annotated[
     StrictBytes, BeforeValidator(_from_base64), WithJsonSchema({"type": "string", "contentEncoding": "base64"})
 ]
 Label = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_CHARS), AfterValidator(_check_text)]
+Action = Annotated[Label, AfterValidator(_check_action)]
 SetName = Annotated[Label, AfterValidator(_check_name)]
 Box = Annotated[
     list[StrictFloat],

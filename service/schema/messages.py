@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, ValidationError, 
 
 from lookalike.quoting import describe, field_path
 from lookalike.service.schema.errors import InvalidRequest
-from lookalike.service.schema.fields import Box, ImageFile, Label, Point, ResultLimit, SetName, Threshold
+from lookalike.service.schema.fields import Action, Box, ImageFile, Label, Point, ResultLimit, SetName, Threshold
 
 MAX_EXAMPLES_PER_IMAGE = 2_000
 MAX_CLICKS_PER_IMAGE = 100
@@ -230,7 +230,7 @@ class InteractionRequest(Message):
     queries: Annotated[list[Query], Field(max_length=MAX_QUERIES, fail_fast=True)] | None = None
     """By default, the interactions that the prompt set teaches, or else the model's vocabulary.
     With `actions`, none."""
-    actions: Annotated[list[Label], Field(max_length=MAX_ACTIONS, fail_fast=True)] | None = None
+    actions: Annotated[list[Action], Field(max_length=MAX_ACTIONS, fail_fast=True)] | None = None
     """What a person may be doing, with no object to box, such as "smoking"."""
     person_boxes: GivenBoxes | None = None
     """Ask about these people only. An empty list gives no interaction."""

@@ -10,6 +10,7 @@ from lookalike.models.checkpoint import NAMES_FILE
 from lookalike.models.class_names import NamedPrompts
 from lookalike.quoting import quoted
 from lookalike.service.schema.errors import InvalidRequest
+from lookalike.service.schema.negation import is_negated
 from lookalike.service.text.vocabulary import Names
 from lookalike.service.text.words import Words
 
@@ -47,6 +48,10 @@ class ClassNames:
             if self._names is None:
                 advice = "It was not looked for: give an example of it"
                 read.warnings.append(f"this detector knows no names, and so not {quoted(label)}. {advice}")
+                continue
+            if is_negated(label) and not self._names.exactly(label):
+                advice = "It was not looked for: give an example of it, or ask for an interaction with `absent`"
+                read.warnings.append(f"{quoted(label)} holds a negation, which the model would read past. {advice}")
                 continue
             name, known, warning = self._names.look_up(label)
             if not known:

@@ -11,6 +11,7 @@ from lookalike import Client
 from lookalike.models.overlap import iou
 from lookalike.service.detection.detector import Detector
 from lookalike.service.interactions.people import People, in_view
+from lookalike.service.schema.negation import is_negated
 from lookalike.service.settings import Settings
 from lookalike.service.text.phrases import action_phrase, pair_phrase
 
@@ -112,6 +113,37 @@ def test_open_words_have_limits(api):
         api.interactions(COFFEE, queries=[{"verb": "hold" + " " * count, "object": "anvil"} for count in range(101)])
     with pytest.raises(Refused, match=r"actions.*500"):
         api.interactions(COFFEE, actions=["smoking"] * 501)
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"queries": [{"verb": "not ride", "object": "horse"}]},
+        {"queries": [{"verb": "without", "object": "helmet"}]},
+        {"queries": [{"verb": "wear", "object": "no helmet"}]},
+        {"queries": [{"verb": "not smoking", "absent": True}]},
+        {"actions": ["riding without a helmet"]},
+    ],
+)
+def test_a_negation_is_refused_and_never_answered_with_its_opposite(api, asked):
+    with pytest.raises(Refused, match=r"INVALID_ARGUMENT.*holds a negation.*`absent`"):
+        api.interactions(COFFEE, **asked)
+
+
+def test_a_negation_may_label_examples_but_finds_nothing_by_name(api):
+    given = {"person_boxes": [SHE], "object_boxes": [HELMET], "examples": [{"label": "NO-Hardhat", "box": HELMET}]}
+    reply = api.interactions(ASTRONAUT, queries=[{"verb": "hold", "object": "NO-Hardhat"}], threshold=0, **given)
+    assert said(reply) == [("hold", "NO-Hardhat", False)]
+    reply = api.detect(COFFEE, classes=["no cup"])
+    assert not reply["counts"] and "'no cup' holds a negation" in reply["warnings"][0]
+
+
+def test_negations_are_told_from_names():
+    negated = "no_helmet, NoMask, isn't wearing, doesn\N{RIGHT SINGLE QUOTATION MARK}t wear, w/o vest, non-smoking, "
+    negated += "helmetless, missing gloves, not holding a sign, not holding a no parking sign"
+    names = "no parking sign, holding a do-not-disturb sign, non-stick pan, No. 2 pencil, cordless drill, notebook, "
+    names += "forget-me-not, knot, nose, bless, cannon"
+    assert [text for text in f"{negated}, {names}".split(", ") if is_negated(text)] == negated.split(", ")
 
 
 def test_words_become_english():
