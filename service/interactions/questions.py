@@ -1,5 +1,6 @@
 """From a request's queries, in the caller's words, to what the model is asked."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from lookalike.service.interactions.taught import MeanExample, Taught
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.messages import Query
 from lookalike.service.schema.negation import ABOUT_NEGATION, is_negated
-from lookalike.service.text.vocabulary import Names, root
+from lookalike.service.text.vocabulary import Names, plain, root
 
 MAX_WORDS = 2_000
 """Different verbs and objects in one request. Each new one costs a pass of the text tower."""
@@ -22,6 +23,11 @@ MAX_OPEN_VERBS = 200
 """Each costs a pass of the text tower for each kind of object that it is first met with."""
 MAX_OPEN_OBJECTS = 100
 """Queries whose object only the tower knows. Each may cost a detection."""
+PARTICLE = re.compile(
+    "about|across|after|against|along|apart|a?round|aside|at|away|back|behind|beside|by|down|for|from|in(side|to)?|near"
+    "|off?|on(to)?|out|over|through|to(gether|wards?)?|under|up(on)?|with"
+)
+"""With which a verb of several words may end."""
 
 
 class Verb(NamedTuple):
@@ -98,12 +104,22 @@ class Questions:
         return _limited(list(dict.fromkeys(classes)))
 
     def _any_object(self, verb: str) -> list[str]:
+        if self._read_verb(verb, "").is_open:
+            self._check_lone(verb)
         meaning = self._verb_meaning(verb)
         names = self._network.objects_of(meaning.name if meaning.known else verb)
         if not (own := self._taught_labels | self._by_root):
             return list(names)
         taught = [label for key, label in self._taught_labels.items() if key not in self._by_root]
         return [*self._labels, *taught, *(name for name in names if root(name) not in own)]
+
+    def _check_lone(self, open_verb: str) -> None:
+        """The tower is shown only pairs with objects that are known, or that have examples."""
+        advice = "give the object apart from the verb, or ask for it all as an action"
+        if (words := plain(open_verb).split())[1:] and not PARTICLE.fullmatch(words[-1]):
+            raise InvalidRequest(f"the verb {quoted(open_verb)} seems to hold its object: {advice}", "queries")
+        known = f"the {len(self._vocabulary.objects)} objects that the model knows, and any that have examples"
+        self._warn(f"the verb {quoted(open_verb)} was tried only with {known}", f". For another, {advice}")
 
     def _read_verb(self, verb: str, thing: str) -> Verb:
         if (examples := self._taught.mean_example(verb, thing)) is not None:

@@ -138,6 +138,13 @@ def test_a_negation_may_label_examples_but_finds_nothing_by_name(api):
     assert not reply["counts"] and "'no cup' holds a negation" in reply["warnings"][0]
 
 
+def test_an_open_verb_without_an_object_says_what_it_leaves_out(api):
+    with pytest.raises(Refused, match=r"'wear helmet' seems to hold its object.*action"):
+        api.interactions(COFFEE, queries=[{"verb": "wear helmet"}])
+    (warning,) = api.interactions(COFFEE, queries=[{"verb": "lean on"}, {"verb": "sit on"}])["warnings"]
+    assert "'lean on' was tried only with the 80 objects" in warning
+
+
 def test_negations_are_told_from_names():
     negated = "no_helmet, NoMask, isn't wearing, doesn\N{RIGHT SINGLE QUOTATION MARK}t wear, w/o vest, non-smoking, "
     negated += "helmetless, missing gloves, not holding a sign, not holding a no parking sign"
