@@ -26,6 +26,7 @@ from lookalike.service.detection.scans import scan
 from lookalike.service.detection.short_counts import many_near_misses, too_tiny
 from lookalike.service.detection.views import view_for
 from lookalike.service.schema.messages import DetectRequest, DetectResponse
+from lookalike.service.text.meaningless import about_unfound
 
 
 class Found(NamedTuple):
@@ -57,7 +58,8 @@ def detect(detector: Detector, request: DetectRequest, stored: SetKnowledge = NO
     reply = build_reply(detector, request, image, prompts, answer, crowded, thresholds)
     reply.click_boxes = [example.box for example in clicked]
     example_warnings = check_drawn(detector, examples, len(clicked), embeddings, found, region_4, stored.classes)
-    reply.warnings[:0] = capped(click_warnings + names.warnings + example_warnings)
+    name_warnings = names.warnings + about_unfound(reply.counts, reply.open_classes)
+    reply.warnings[:0] = capped(click_warnings + name_warnings + example_warnings)
     near_misses = many_near_misses(counting, answer, usual.of(answer)) if request.threshold is None else []
     reply.warnings += capped(too_tiny(counting, prompts.targets, image.pyramid.file_wh) + near_misses)
     return reply

@@ -13,7 +13,8 @@ from lookalike.service.backends.siglip import SiglipEngine, siglip_folder
 from lookalike.service.runtime.metrics import count_lookup
 from lookalike.service.runtime.on_demand import OnDemand
 from lookalike.service.settings import Settings
-from lookalike.service.text.matching import Fit
+from lookalike.service.text.matching import Fit, tower_logits
+from lookalike.service.text.meaningless import NONSENSE, NONSENSE_MARGIN, may_be_meaningless
 from lookalike.service.text.vocabulary import plain, root
 
 CACHED_SENTENCES = 20_000
@@ -40,8 +41,12 @@ class Tower:
         return np.concatenate([self.everyday["activities"], self.everyday["doings"]])
 
     def fit_names(self, pictures_ND: np.ndarray, names: Sequence[str], same_meaning: float) -> Fit:
-        """Beside everyday things."""
-        return Fit.of(pictures_ND, self.read_names(names), self.things_RD, same_meaning, self.kinds_of(names))
+        """Beside everyday things, and beside nonsense for a name that may be no more than that."""
+        fit = Fit.of(pictures_ND, self.read_names(names), self.things_RD, same_meaning, self.kinds_of(names))
+        if columns := [column for column, name in enumerate(names) if may_be_meaningless(name)]:
+            bar_N1 = tower_logits(pictures_ND, self.read_names(NONSENSE)).max(1, keepdims=True) + NONSENSE_MARGIN
+            fit.leads_NK[:, columns] = -np.logaddexp(-fit.leads_NK[:, columns], bar_N1 - fit.logits_NK[:, columns])
+        return fit
 
     def read_names(self, names: Sequence[str]) -> np.ndarray:
         return self.read([thing_sentence(plain(name)) for name in names])

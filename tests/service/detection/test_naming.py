@@ -36,6 +36,13 @@ def test_absent_names_find_nothing_and_change_nothing(server):
     assert reply["detections"][0]["score"] == pytest.approx(alone["detections"][0]["score"], rel=1e-4)
 
 
+def test_meaningless_names_find_nothing_and_say_so(server):
+    names = ["asdfgh", "class_0", "???", "SKU-88213"]
+    reply = server.detect(picture("chelsea"), classes=names)
+    assert reply["counts"] == dict.fromkeys(names, 0)
+    assert ["check its spelling" in warning for warning in reply["warnings"]] == [True] * 4
+
+
 def test_of_two_names_the_better_takes_the_object(server):
     assert server.detect(picture("chelsea"), classes=["kitten", "puppy"])["counts"] == {"kitten": 1, "puppy": 0}
 
