@@ -1,7 +1,7 @@
 """The service layer. REST and gRPC only translate for it."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
 
@@ -22,6 +22,7 @@ from lookalike.service.runtime.drain import Drain
 from lookalike.service.runtime.worker import Worker
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.messages import (
+    Click,
     DetectRequest,
     DetectResponse,
     Example,
@@ -32,6 +33,7 @@ from lookalike.service.schema.messages import (
     SegmentResponse,
     check_distinct_labels,
 )
+from lookalike.service.schema.new_labels import check_new_labels
 from lookalike.service.segmentation.segmenter import Segmenter
 from lookalike.service.settings import Settings
 
@@ -69,7 +71,7 @@ class Service:
 
     async def detect(self, request: DetectRequest) -> DetectResponse:
         with self.queue.hold():
-            stored = await self._load(request.prompt_set, request.labels())
+            stored = await self._load(request.prompt_set, request.marks(), request.classes or [])
             if stored.classes.finds_nothing and not request.own_labels():
                 held = request.prompt_set and await self.prompt_sets.get_prompt_set(request.prompt_set)
                 advice = "; ask for its interactions instead" if held and held.interactions else ""
@@ -82,8 +84,7 @@ class Service:
 
     async def detect_interactions(self, request: InteractionRequest) -> InteractionResponse:
         with self.queue.hold():
-            labels = [example.label for example in request.examples or []]
-            stored = await self._load(request.prompt_set, labels, with_interactions=True)
+            stored = await self._load(request.prompt_set, request.examples or [], [], with_interactions=True)
             work = partial(self.recogniser.recognise, request, stored.classes, stored.taught)
             return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
 
@@ -98,10 +99,19 @@ class Service:
         with self.queue.hold():
             return await self._worker.run(work)
 
-    async def _load(self, name: str | None, labels: list[str], *, with_interactions: bool = False) -> LoadedSet:
+    async def _load(
+        self,
+        name: str | None,
+        marks: Sequence[Example | Click],
+        names: Sequence[str],
+        *,
+        with_interactions: bool = False,
+    ) -> LoadedSet:
         """The request's prompt set, whose labels must not be near twins of the request's own."""
         stored = NO_SET if name is None else await self.prompt_sets.load(name, with_interactions=with_interactions)
-        check_distinct_labels([*stored.classes.labels, *labels] if labels else [])
+        if marks or names:
+            check_distinct_labels([*stored.classes.labels, *(mark.label for mark in marks), *names])
+            check_new_labels(marks, names, {*stored.classes.positives, *stored.classes.names})
         return stored
 
     def _detect(self, request: DetectRequest, stored: LoadedSet) -> DetectResponse:

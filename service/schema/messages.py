@@ -10,6 +10,7 @@ from lookalike.quoting import describe, field_path
 from lookalike.service.schema.errors import InvalidRequest
 from lookalike.service.schema.fields import Action, Box, ImageFile, Label, Point, ResultLimit, SetName, Threshold
 
+DEFAULT_LABEL = "object"
 MAX_EXAMPLES_PER_IMAGE = 2_000
 MAX_CLICKS_PER_IMAGE = 100
 MAX_INTERACTIONS_PER_IMAGE = 200
@@ -81,7 +82,7 @@ class _Scoped(_NullIsUnset):
 
 
 class Example(_Scoped):
-    label: Label = "object"
+    label: Label = DEFAULT_LABEL
     box: Box
     """[x1, y1, x2, y2] in pixels of the upright image. Any part outside the image is clipped."""
 
@@ -89,7 +90,7 @@ class Example(_Scoped):
 class Click(_Scoped):
     """An example given as a point on its object. The service finds the box."""
 
-    label: Label = "object"
+    label: Label = DEFAULT_LABEL
     point: Point
     """[x, y] in pixels of the upright image."""
 
@@ -127,14 +128,11 @@ class DetectRequest(Message):
     masks: StrictBool | None = None
     """Also give each detection a `mask`, `area`, `polygons` and `rotated_box`."""
 
-    def labels(self) -> list[str]:
-        return [mark.label for mark in self._marks()] + (self.classes or [])
-
     def own_labels(self) -> set[str]:
         """What it looks for, besides the classes of its prompt set."""
-        return {mark.label for mark in self._marks() if not mark.negative}.union(self.classes or [])
+        return {mark.label for mark in self.marks() if not mark.negative}.union(self.classes or [])
 
-    def _marks(self) -> list[Example | Click]:
+    def marks(self) -> list[Example | Click]:
         return [*(self.examples or []), *(self.clicks or [])]
 
     @model_validator(mode="after")

@@ -16,8 +16,10 @@ from lookalike.service.schema.messages import (
     MAX_LABELS_PER_SET,
     CompleteImage,
     PromptSet,
+    StoredExample,
     check_distinct_labels,
 )
+from lookalike.service.schema.new_labels import check_new_labels
 from lookalike.service.settings import MIB
 
 MAX_SETS = 100_000
@@ -99,6 +101,8 @@ def plan(before: Head, change: Change) -> Plan:
     head = Head(prompt_set=new, image_bytes={sha256: size for sha256, size in sizes.items() if sha256 in used})
     if change.remove is None:
         _check_limits(head)
+    if change.is_addition:
+        check_new_labels([mark for mark in added if isinstance(mark, StoredExample)], change.classes, old.labels)
     changes = change.replace or new != old
     new.version += changes
 

@@ -185,6 +185,26 @@ def test_concurrent_additions_lose_nothing(api, name):
     assert len({example["id"] for example in api.get(name)["examples"]}) == 17
 
 
+def test_a_slip_in_a_label_makes_no_class_of_its_own(api, name):
+    api.put(name, (COINS, [COIN]))
+    box = [315, 156, 380, 218]
+    slips = {
+        "'[cC]oin' and '[cC]oin' differ only in case": {"label": "Coin", "box": box},
+        "needs the `label` of its class, such as 'coin'": {"box": box, "scope": "similar"},
+    }
+    for message, slip in slips.items():
+        with pytest.raises(Refused, match=message):
+            api.detect(COINS, examples=[COIN, slip])
+        with pytest.raises(Refused, match=message):
+            api.detect(COINS, prompt_set=name, examples=[slip])
+        with pytest.raises(Refused, match=message):
+            api.add(name, (COINS, [slip]))
+    with pytest.raises(Refused, match="'hard hat' and 'hard_hat' differ only"):
+        api.detect(COINS, classes=["hard_hat", "hard hat"])
+    letters = [COIN | {"label": "a"}, {"label": "A", "box": box}]
+    assert api.detect(COINS, examples=letters)["counts"].keys() == {"a", "A"}
+
+
 def test_names_and_labels_stay_text(api):
     texts = ["Schrauben M4 ø 零件", "'; DROP TABLE sets; --", '<b>100%?#"', "lookalike:sets {*}"]
     for text in texts:
