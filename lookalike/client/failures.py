@@ -75,7 +75,7 @@ class Retrying:
 
     def __init__(self, transport: Transport, retry_s: float) -> None:
         self._transport, self._retry_s = transport, retry_s
-        self._has_answered = False
+        self._has_answered, self._told, self._quiet_until = False, "", 0.0
 
     async def send(self, operation: Operation, request: Fields) -> Fields:
         deadline, backoff_s, is_loading = None, FIRST_WAIT_S, False
@@ -85,9 +85,10 @@ class Retrying:
             try:
                 reply = await self._transport.send(operation, request)
             except Failure as failure:
-                if isinstance(failure.error, ModelLoading) and self._retry_s and not is_loading:
-                    log.warning("Waiting for the server, which is fetching the tower for open words")
-                    deadline, is_loading = time.monotonic() + max(self._retry_s, MODEL_WAIT_S), True
+                if isinstance(failure.error, ModelLoading) and self._retry_s:
+                    self._tell_of_wait(failure)
+                    if not is_loading:
+                        deadline, is_loading = time.monotonic() + max(self._retry_s, MODEL_WAIT_S), True
                 deadline = deadline or time.monotonic() + self._retry_s
                 # The random part keeps callers who were refused together from coming back together.
                 wait_s = max(failure.retry_after_s, 0) + random.uniform(backoff_s / 2, backoff_s)
@@ -104,6 +105,12 @@ class Retrying:
 
     async def close(self) -> None:
         await self._transport.close()
+
+    def _tell_of_wait(self, failure: Failure) -> None:
+        """Once for each step of the download, however many calls are waiting."""
+        if failure.error.reason != self._told and time.monotonic() >= self._quiet_until:
+            self._told, self._quiet_until = failure.error.reason, time.monotonic() + failure.retry_after_s
+            log.warning("Waiting for the server: %s", self._told.removesuffix("; try again"))
 
     def _may_pass(self, failure: Failure) -> bool:
         if not isinstance(failure.error, Unreachable):

@@ -1,12 +1,17 @@
 """Where the frozen towers' files come from. Imports no torch."""
 
 import hashlib
+from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lookalike.models.detr_vip.config import Dinov2Tower
 
 WEIGHTS_FILE = "model.safetensors"
+
+on_download = ContextVar[Callable[[int, int], None]]("on_download", default=lambda done, size: None)
+"""Told of a file's bytes so far, and of its size."""
 
 
 class TowerError(OSError):
@@ -86,9 +91,26 @@ def file_sha256(path: Path) -> str:
 
 def _download(file: HubFile) -> Path:
     from huggingface_hub import hf_hub_download  # slow to import, and only the first start needs it
+    from huggingface_hub.utils.tqdm import tqdm
+
+    report = on_download.get()  # the bar may be moved by another thread
+
+    class Bar(tqdm):
+        """Keeps its own count, since one that is not on a terminal keeps none."""
+
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options)
+            self._done, self._size = options.get("initial", 0), options["total"]
+            self._is_of_file = not options["name"].endswith(".transfer")  # Xet has a second, for compressed bytes
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            self._done += n
+            if self._size and self._is_of_file:
+                report(self._done, self._size)
 
     try:
-        return Path(hf_hub_download(file.repository, file.path, revision=file.revision))
+        return Path(hf_hub_download(file.repository, file.path, revision=file.revision, tqdm_class=Bar))
     except Exception as error:  # a broken transfer raises what its transport does, which is no OSError
         raise TowerError(
             f"cannot download {file.repository} ({error}). Try again, or to work offline, run `lookalike download "

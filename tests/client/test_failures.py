@@ -5,6 +5,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 import trustme
@@ -12,6 +13,7 @@ from harness import COIN, picture, running_server, saved, wait_until
 from relay import Relay, serving
 
 from lookalike import Client, errors
+from lookalike.client.failures import Failure, Retrying
 
 IMAGES = [{"image": saved(picture("coins")), "examples": [COIN]}]
 PROMPT_SET = b'{"name": "a", "version": 1, "examples": [], "from_a_later_release": 1}'
@@ -57,6 +59,19 @@ def test_a_refused_write_is_repeated_after_the_time_that_the_server_asks(waits):
     with scripted(*refusals) as (url, verbs), Client(url) as client:
         assert client.add_examples("a", IMAGES).version == 1
     assert verbs == ["POST"] * 3 and list(map(int, waits)) == [7, 20]
+
+
+def test_a_wait_for_a_model_tells_each_new_step_once(waits, caplog):
+    steps = ["1 of 813 MB", "1 of 813 MB", "2 of 813 MB"]
+    replies = [Failure(errors.ModelLoading(f"{step}; try again")) for step in steps]
+
+    class Loading:
+        async def send(self, operation, request):
+            if replies:
+                raise replies.pop(0)
+
+    asyncio.run(Retrying(Loading(), retry_s=1).send(SimpleNamespace(repeatable=True), {}))
+    assert caplog.messages == [f"Waiting for the server: {step}" for step in steps[1:]]
 
 
 @pytest.mark.parametrize("retry_after", ["61", "Fri, 01 Jan 2100 00:00:00 GMT"])

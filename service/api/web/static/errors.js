@@ -26,7 +26,8 @@ export async function errorOfReply(reply) {
   const cause = field && detail.startsWith(`${field}: `) ? detail.slice(field.length + 2) : detail;
   const sentence = `${cause[0].toUpperCase()}${cause.slice(1)}.`.replaceAll("`", "");
   const text = kind === "Fault" ? `The service failed. Its log has the cause, under ${id}.` : (TEXTS[kind] ?? sentence);
-  return Object.assign(new PlainError(text), { kind, field, retryAfterS: Number(reply.headers.get("retry-after")) || 0 });
+  const retryAfterS = Number(reply.headers.get("retry-after")) || 0;
+  return Object.assign(new PlainError(text), { kind, field, detail, retryAfterS });
 }
 
 /** Any other error is a fault of the page, and its text is for the console. */

@@ -52,7 +52,9 @@ export async function findPatiently(route, file, fields, signal) {
         return await attempt(route, file, fields, signal);
       } catch (error) {
         if (error.kind !== "ModelLoading") throw error;
-        show(route === "segment" ? FETCHING.outlines : FETCHING.words);
+        const [amount, done, size] = error.detail.match(/(\d+) of (\d+) MB/) ?? [];
+        const text = route === "segment" ? FETCHING.outlines : FETCHING.words;
+        show(amount ? `${text} ${amount}` : text, amount && done / Math.max(size, 1));
         if (!(await pause(1000 * Math.max(1, error.retryAfterS), signal))) throw error;
       }
     }

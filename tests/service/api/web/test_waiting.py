@@ -34,7 +34,11 @@ def test_an_action_waits_for_the_tower_and_is_in_the_downloads_and_the_code(user
         times.append(time.monotonic())
         if len(times) > 1:
             return route.fallback()
-        route.fulfill(status=503, headers={"x-error": "ModelLoading", "retry-after": "2"}, json={"detail": "wait"})
+        route.fulfill(
+            status=503,
+            headers={"x-error": "ModelLoading", "retry-after": "2"},
+            json={"detail": "being fetched (312 of 813 MB); try again"},
+        )
 
     user.open({"astronaut.jpg": saved(picture("astronaut"), "JPEG")})
     user.press("Interactions")
@@ -43,6 +47,7 @@ def test_an_action_waits_for_the_tower_and_is_in_the_downloads_and_the_code(user
     user.page.get_by_label("Action", exact=True).fill("wearing a space suit")
     user.keys("Enter")
     user.sees("Fetching the model that reads new words", "#progress")
+    user.sees("312 of 813 MB", "#progress")
     expect(user.page.locator("#failure")).to_be_hidden()
     user.settle()
     assert times[1] - times[0] >= 2
