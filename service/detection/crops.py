@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image
 
 from lookalike.export.stages import CROP_PIXELS
-from lookalike.models.images.decoding import read_picture
 from lookalike.models.towers.siglip_sizes import PIXELS
 from lookalike.service.backends.crops import CropEngine
 from lookalike.service.detection.images import EncodedImage
@@ -32,15 +31,14 @@ class Crops(ABC):
         keys = [(self, image.sha256, box_4.tobytes()) for box_4 in boxes_N4]
         rows = [self._cache.get(key) for key in keys]
         missing = [index for index, row in enumerate(rows) if row is None]
-        decode = partial(decode_aside, image.file, self._max_pixels, partial(self._decode, image.file))
+        decode = partial(
+            decode_aside, image.file, self._max_pixels, partial(image.read, self._max_pixels, ENOUGH_PIXELS)
+        )
         described = cut_in_turns(math.prod(image.pyramid.file_wh), decode, boxes_N4[missing], self._describe)
         for index, description_V in zip(missing, described, strict=True):
             rows[index] = description_V
             self._cache.keep(keys[index], description_V)
         return np.array(rows)
-
-    def _decode(self, file: bytes) -> Image.Image:
-        return read_picture(file, self._max_pixels, ENOUGH_PIXELS).pixels
 
     @abstractmethod
     def _describe(self, pixels: Image.Image, box_4: np.ndarray) -> np.ndarray: ...

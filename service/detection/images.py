@@ -43,6 +43,8 @@ class EncodedImage(NamedTuple):
     has_more_frames: bool
     whole: TileFeatures
     is_stretched: bool = False
+    is_transposed: bool = False
+    """Then `sha256` is changed too, and sizes and boxes are those of the transposed picture."""
 
     @property
     def width(self) -> int:
@@ -63,6 +65,10 @@ class EncodedImage(NamedTuple):
     @property
     def nbytes(self) -> int:
         return len(self.file) + self.whole.nbytes
+
+    def read(self, max_pixels: int, enough_pixels: int) -> Image.Image:
+        pixels = read_picture(self.file, max_pixels, enough_pixels).pixels
+        return pixels.transpose(Image.Transpose.TRANSPOSE) if self.is_transposed else pixels
 
 
 class ImageEncoder:
@@ -98,6 +104,11 @@ class ImageEncoder:
         if not isinstance(whole := self._cache.get((image.sha256, tile)), TileFeatures):
             whole = self._cut(image, self.pixels(image, tile.size_wh), tile)
         return image._replace(pyramid=image.pyramid._replace(base_wh=tile.size_wh), whole=whole, is_stretched=True)
+
+    def transposed(self, image: EncodedImage, stretch: float) -> EncodedImage:
+        """With x and y swapped, and then stretched."""
+        pyramid = image.pyramid._replace(file_wh=image.pyramid.file_wh[::-1])
+        return self.stretched(image._replace(sha256=f"{image.sha256}T", pyramid=pyramid, is_transposed=True), stretch)
 
     def pixels(self, image: EncodedImage, size_wh: tuple[int, int]) -> Image.Image:
         return decode_aside(image.file, self._max_pixels, partial(self._decode_at, image, size_wh))
@@ -144,7 +155,7 @@ class ImageEncoder:
     def _decode_at(self, image: EncodedImage, size_wh: tuple[int, int]) -> Image.Image:
         scale = max(size_wh[0] / image.width, size_wh[1] / image.height)
         enough = round(scale**2 * image.width * image.height)
-        return _resized(read_picture(image.file, self._max_pixels, enough).pixels, size_wh)
+        return _resized(image.read(self._max_pixels, enough), size_wh)
 
 
 def _resized(pixels: Image.Image, size_wh: tuple[int, int]) -> Image.Image:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lookalike.service.detection.classes import ClassList
+from lookalike.service.detection.classes import ClassList, Target
 from lookalike.service.detection.classifying import classify
 from lookalike.service.detection.clicks import read_clicks
 from lookalike.service.detection.corrections import correct
@@ -24,7 +24,7 @@ from lookalike.service.detection.replies import Thresholds, build_reply
 from lookalike.service.detection.rivals import settle_rivals
 from lookalike.service.detection.scans import scan
 from lookalike.service.detection.short_counts import many_near_misses, too_tiny
-from lookalike.service.detection.views import view_for
+from lookalike.service.detection.views import transposed, turned_view, view_for, with_transposed_corrections
 from lookalike.service.schema.messages import DetectRequest, DetectResponse
 from lookalike.service.text.meaningless import about_unfound
 
@@ -75,12 +75,20 @@ def search(
 ) -> Found:
     """What the network finds, before an object's labels are settled and the examples' own boxes are pinned."""
     parts, crowded, budget = [], False, budget or TileBudget.of(detector.config)
-    for group in group_classes(detector, image, prompts.targets):
-        view, targets = view_for(detector, image, group)
+
+    def look(view: EncodedImage, targets: list[Target], prompts: Prompts, region_4: np.ndarray) -> Detections:
+        nonlocal crowded
         seen = scan(detector, view, targets, threshold, region_4, budget)
         seen = classify(detector, view, seen, targets, prompts)
-        parts.append(correct(detector, view, seen, targets, prompts).found)
         crowded |= seen.crowded
+        return correct(detector, view, seen, targets, prompts).found
+
+    for group in group_classes(detector, image, prompts.targets):
+        view, targets = view_for(detector, image, group)
+        parts.append(look(view, targets, prompts, region_4))
+        if turned := turned_view(detector, image, targets):
+            across = look(turned, targets, with_transposed_corrections(prompts), transposed(region_4))
+            parts.append(across._replace(boxes_N4=transposed(across.boxes_N4)))
     for sighting in sight_names(detector, image, prompts.open_names, region_4):
         seen = scan_sighting(detector, image, sighting, threshold, region_4, budget)
         parts.append(correct(detector, image, seen, [sighting.target._replace(drawn=None)], prompts).found)

@@ -11,7 +11,8 @@ from lookalike.service.detection.config import Viewing
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.embeddings import Embeddings
 from lookalike.service.detection.images import EncodedImage
-from lookalike.service.detection.prompts import at_zoom, embed_at_zoom, embed_boxes
+from lookalike.service.detection.marks import THIS_IMAGE
+from lookalike.service.detection.prompts import Prompts, at_zoom, embed_at_zoom, embed_boxes
 from lookalike.service.detection.tiles import Zoom
 
 CANVAS_PIXELS = 224
@@ -22,11 +23,32 @@ def view_for(detector: Detector, image: EncodedImage, targets: Sequence[Target])
     """The image, stretched if all these classes are long and thin in one direction, and the classes as seen in it."""
     examples = [target.drawn or target.stored for target in targets]
     stretches = [_stretch(detector.config.viewing, image, each.usual_sides_2) if each else 1 for each in examples]
-    if min(stretches) <= 1 <= max(stretches):
+    if (stretch := _shared(stretches)) == 1:
         return image, list(targets)
-    view = detector.images.stretched(image, min(stretches, key=lambda stretch: abs(math.log(stretch))))
+    view = detector.images.stretched(image, stretch)
     targets = [each._replace(assumed_sides_2=each.stored and each.stored.usual_sides_2) for each in targets]
     return view, [at_zoom(detector, view, Zoom(), target) for target in targets]
+
+
+def turned_view(detector: Detector, image: EncodedImage, targets: Sequence[Target]) -> EncodedImage | None:
+    """For long, thin classes that are known from other images alone, and that may lie the other way in this one."""
+    rules, examples = detector.config.viewing, [None if each.drawn else each.stored for each in targets]
+    along, across = (
+        _shared([_stretch(rules, image, each.usual_sides_2[order]) if each else 1 for each in examples])
+        for order in ([0, 1], [1, 0])
+    )
+    return None if along == across == 1 else detector.images.transposed(image, 1 / across)
+
+
+def transposed(boxes_N4: np.ndarray) -> np.ndarray:
+    return boxes_N4[..., [1, 0, 3, 2]]
+
+
+def with_transposed_corrections(prompts: Prompts) -> Prompts:
+    """Those on this image, for its turned view."""
+    marks = prompts.corrections
+    boxes_N4 = np.where((marks.images_N == THIS_IMAGE)[:, None], transposed(marks.boxes_N4), marks.boxes_N4)
+    return prompts._replace(corrections=marks._replace(embeddings=marks.embeddings._replace(boxes_N4=boxes_N4)))
 
 
 def for_other_images(detector: Detector, image: EncodedImage, examples: Embeddings) -> Embeddings:
@@ -54,6 +76,11 @@ def _stretch(rules: Viewing, image: EncodedImage, sides_2: np.ndarray) -> float:
         return 1
     doublings = np.clip(round(math.log2(max(width / height, height / width) / rules.good_aspect)), 0, rules.doublings)
     return 2.0 ** (doublings if height > width else -doublings)
+
+
+def _shared(stretches: Sequence[float]) -> float:
+    """The mildest, if all go one way."""
+    return 1 if min(stretches) <= 1 <= max(stretches) else min(stretches, key=lambda each: abs(math.log(each)))
 
 
 def _from_afar(detector: Detector, image: EncodedImage, box_4: np.ndarray) -> Embeddings:

@@ -37,6 +37,16 @@ def test_long_thin_objects_are_found_from_a_box_and_from_a_set(server, upright):
     assert found_once(server.detect(other, prompt_set="rods"), boxes)
 
 
+def test_a_sets_long_objects_are_found_where_they_lie_the_other_way(server):
+    photo, boxes = rods(upright=False)
+    body = {"images": [{"image": encoded(photo), "examples": [{"label": "rod", "box": boxes[0]}]}]}
+    server.http.put("/v1/prompt-sets/rods", json=body).raise_for_status()
+    turned, boxes = rods(upright=True, shift=40)
+    assert found_once(server.detect(turned, prompt_set="rods"), boxes)
+    *_, x2, y2 = boxes[0]
+    assert found_once(server.detect(turned, prompt_set="rods", region=[0, 0, x2 + 20, y2 + 20]), boxes[:1])
+
+
 def test_a_close_up_finds_the_same_object_far_smaller(server):
     face = picture("astronaut").crop((160, 50, 290, 180))
     product = Image.new("RGB", (480, 480), "white")
