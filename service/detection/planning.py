@@ -45,6 +45,9 @@ class TilePlan:
         enough = 1 if overview.far_off(config.viewing).any() else rules.several_objects
         if len(sides_N2 := overview.sides_above(rules.confident_score)) >= enough:
             zooms.append(pyramid.zoom_for(np.median(sides_N2, 0), many=len(sides_N2) >= rules.many_objects))
+        elif blurred := self._blurred_crowds():
+            sides_N2 = overview.sides_above(rules.blurred_score, blurred)
+            zooms.append(pyramid.zoom_for(np.median(sides_N2, 0), many=True))
         self._move_to(pyramid.enough_for(zooms))
         if not self.zoom.level:
             self.review(overview)
@@ -106,6 +109,15 @@ class TilePlan:
         (prototype_A,) = prototype.appearance_NA
         likeness = np.median(output.appearance_QA @ prototype_A)
         return bool(likeness >= self._rules.pattern_likeness * np.linalg.norm(prototype_A))
+
+    def _blurred_crowds(self) -> list[int]:
+        """The classes known from other images alone that most queries half see. Their size here may be any."""
+        usual_K = sigmoid(np.median(self.overview.logits_QK, 0))
+        return [
+            index
+            for index, target in enumerate(self.overview.targets)
+            if target.stored and not target.drawn and usual_K[index] >= self._rules.blurred_score
+        ]
 
     def _class_pixels(self) -> np.ndarray:
         """[K]: sizes in the overview. Stored examples may be from a far wider view, so found boxes overrule them."""

@@ -43,6 +43,13 @@ def test_a_prompt_set_of_tiny_objects_zooms_too(server, large):
     assert hits(server.detect(file, prompt_set="tiny"), centres, 5).sum() >= 64
 
 
+def test_a_set_of_larger_examples_zooms_in_on_a_blurred_crowd(server):
+    server.http.put("/v1/prompt-sets/nearer", json={"images": [{"image": encoded(COINS), "examples": [COIN]}]})
+    crowd = Image.fromarray(np.tile(np.asarray(COINS.resize((230, 182))), (6, 6)))
+    reply = server.detect(crowd, prompt_set="nearer", region=[0, 0, 230, 182])
+    assert (hits(reply, 0.6 * np.array(COIN_CENTRES), 5) == 1).sum() >= 18
+
+
 def test_a_region_keeps_the_objects_centred_in_it_though_the_example_is_outside(server, large):
     file, example, centres = large
     reply = server.detect(file, examples=[example], region=[730, 470, 1000, 690])
