@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lookalike.models.overlap import areas
 from lookalike.models.rescoring.traits import is_blank
 from lookalike.quoting import quoted
 from lookalike.service.detection import box_fit
@@ -26,6 +27,12 @@ REFERENCES_PER_CLASS, REFERENCES = 32, 2048
 """An example is compared with so many of each class, or with as few as 3 if that would be too many in all."""
 SAME_EXAMPLE_LIKENESS = 0.999
 ROWS_AT_ONCE = 128
+WHOLE_IMAGE_AREA = 0.9
+NO_FIT = (
+    "the model sees none that fits this box. If it does go tightly round one, such objects are hard for the model, "
+    "and will often be missed"
+)
+NO_SURROUNDINGS = "it fills its image, and the model needs some surroundings. Box it in a wider picture"
 
 
 class Suspect(NamedTuple):
@@ -75,7 +82,8 @@ def check_examples(rules: Checking, suspects: Sequence[Suspect], stored: ClassLi
     for index, suspect in enumerate(suspects):
         blank = is_blank(suspect.embedding.traits_NR[0])
         if suspect.own_score < (rules.blank_own_score if blank else rules.least_own_score):
-            problems[index] = "misses its own object: the model sees none that fits this box; draw it tightly round one"
+            fills_image = areas(suspect.embedding.boxes_N4)[0] >= WHOLE_IMAGE_AREA
+            problems[index] = f"misses its own object: {NO_SURROUNDINGS if fills_image else NO_FIT}"
     return [
         f"{suspects[index].field} ({quoted(suspects[index].example.label)}) {problems[index]}"
         for index in sorted(problems)

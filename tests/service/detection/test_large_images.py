@@ -5,9 +5,14 @@ import pytest
 from harness import COIN, COIN_CENTRES, encoded, picture, saved
 from PIL import Image
 
-from lookalike.service.detection.config import Counting
+from lookalike.models.rescoring.traits import TRAITS
+from lookalike.service.detection.classes import NO_CLASSES
+from lookalike.service.detection.config import Checking, Counting
 from lookalike.service.detection.detections import Detections
+from lookalike.service.detection.embeddings import NO_EMBEDDINGS
+from lookalike.service.detection.example_checks import Suspect, check_examples
 from lookalike.service.detection.short_counts import many_near_misses
+from lookalike.service.schema.messages import Example
 
 COINS = picture("coins")
 PATCHES = [(30, 40), (300, 300), (790, 520)]
@@ -92,6 +97,13 @@ def test_a_crowd_that_the_closest_zoom_does_not_thin_out_is_reported(server):
 def test_a_tiny_box_on_nothing_is_no_crowd(server):
     reply = server.detect(Image.new("RGB", (448, 448), "white"), examples=[{"box": [100, 100, 105, 105]}])
     assert not reply["truncated"] and "misses its own object" in reply["warnings"][0]
+
+
+def test_a_box_that_is_the_whole_image_is_not_told_to_be_tighter():
+    row = NO_EMBEDDINGS._replace(traits_NR=np.ones((1, TRAITS)), boxes_N4=np.array([[0, 0, 1, 1.0]]))
+    suspect = Suspect("examples[0]", Example(box=[0.0, 0.0, 448.0, 448.0]), row, own_score=0)
+    (warning,) = check_examples(Checking(), [suspect], NO_CLASSES)
+    assert "wider picture" in warning and "tightly" not in warning
 
 
 def test_boxes_come_back_as_loose_as_the_examples_were_drawn(server):
