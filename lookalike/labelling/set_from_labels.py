@@ -35,9 +35,11 @@ def example_images(
         log.warning("%s: left out %d crowds, whose `iscrowd` is 1", labelled.source, crowds)
     # Labels say nothing of a class that they do not know.
     is_exhaustive = not partly_labelled and labelled.kind == "detection" and set(held) <= set(labelled.classes)
+    in_set = wanted.union(held)
 
     def is_complete(image: LabelledImage) -> bool:
-        return is_exhaustive and wanted.issuperset(image.labels) and not image.unboxed_among(wanted.union(held))
+        unboxed = image.unboxed_among(in_set).union(set(image.labels) - wanted)
+        return is_exhaustive and in_set.isdisjoint(unboxed)
 
     # Shuffled, the same way each time: neighbours in a folder are often frames of one scene.
     shuffled = sorted(labelled.images, key=lambda image: shuffle_key(image.path.name))

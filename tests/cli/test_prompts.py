@@ -62,7 +62,7 @@ def test_shots_and_classes_choose_the_examples(lookalike, client, name, monkeypa
     lookalike("prompts", "create", name, "data", "--shots", "2", "--class", "coin")
     stored = client.get_prompt_set(name)
     assert [each.label for each in stored.examples] == ["coin"] * 4 and stored.version == 1
-    assert stored.complete_images == [], "each lost a box"
+    assert len(stored.complete_images) == 2, "the boxes that each lost are of no class of the set"
     assert "no box of ['cion']" in lookalike("prompts", "add", name, "data", "--class", "cion", code=1).log
 
 
@@ -170,7 +170,9 @@ def test_images_that_keep_all_their_boxes_are_complete_and_empty_ones_are_kept(l
         return sorted(photos[each.image_sha256] for each in client.get_prompt_set(name).complete_images)
 
     assert complete("create", name, "data") == [0, 2, 3]
-    assert complete("create", name, "data", "--overwrite", "--shots", "1", "--class", "coin") in ([2], [3])
+    assert complete("create", name, "data", "--overwrite", "--class", "coin") == [0, 1, 2, 3]
+    client.put_prompt_set(name, classes=["pièce d'or"])
+    assert complete("add", name, "data", "--shots", "1", "--class", "coin") in ([2], [3])
     assert complete("create", name, "data", "--overwrite", "--partly-labelled") == []
     client.put_prompt_set(name, classes=["cat"])
     assert complete("add", name, "data") == [], "the labels say nothing of cats"
