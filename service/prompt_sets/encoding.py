@@ -8,6 +8,7 @@ import numpy as np
 
 from lookalike.service.detection.classes import ClassList
 from lookalike.service.detection.clicks import read_clicks
+from lookalike.service.detection.detections import Detections
 from lookalike.service.detection.detector import Detector
 from lookalike.service.detection.embeddings import Embeddings
 from lookalike.service.detection.example_checks import Suspect, suspects_of
@@ -17,6 +18,7 @@ from lookalike.service.detection.specimens import NO_SPECIMENS, Specimens, worth
 from lookalike.service.detection.views import for_other_images
 from lookalike.service.interactions.recogniser import Recogniser
 from lookalike.service.prompt_sets.store.records import Mark, NewImage
+from lookalike.service.prompt_sets.unboxed import plain_objects
 from lookalike.service.schema.messages import (
     CompleteImage,
     ExampleImage,
@@ -33,6 +35,8 @@ class Encoded(NamedTuple):
     image: NewImage
     suspects: list[Suspect]
     warnings: list[str]
+    plain: Detections | None = None
+    """Of a complete image, the objects that should have a box."""
 
 
 class SetEncoder:
@@ -59,7 +63,8 @@ class SetEncoder:
         if not examples:
             return Encoded(new, [], warnings)
         own = embeddings_of(examples, embeddings[self._detector.fingerprint])
-        return Encoded(new, suspects_of(examples, len(clicked), own, own.own_scores_N1[:, 0], field), warnings)
+        plain = plain_objects(self._detector, encoded, ClassList.of(examples, own)) if image.complete else None
+        return Encoded(new, suspects_of(examples, len(clicked), own, own.own_scores_N1[:, 0], field), warnings, plain)
 
     def encode_again(self, data: bytes, marks: Sequence[Mark]) -> dict[str, dict[str, bytes]]:
         """By fingerprint, and then by id."""

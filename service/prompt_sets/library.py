@@ -23,6 +23,7 @@ from lookalike.service.prompt_sets.encoding import SetEncoder, classes_of, vecto
 from lookalike.service.prompt_sets.exporting import write_set_file
 from lookalike.service.prompt_sets.store import rules
 from lookalike.service.prompt_sets.store.records import Change, Snapshot, Store, by_image, marks
+from lookalike.service.prompt_sets.unboxed import about_unboxed
 from lookalike.service.runtime.admission import Budget
 from lookalike.service.runtime.metrics import count_lookup
 from lookalike.service.runtime.worker import Worker
@@ -236,7 +237,14 @@ class PromptSets:
             images = [each.image for each in encoded]
             change = change._replace(images=images, classes=body.classes, thresholds=body.thresholds)
             written = await self._stored(partial(write, change))
-            return written.model_copy(update={"warnings": capped([*written.warnings, *warnings])})
+            on_image = by_image(written.examples)
+            doubts = [
+                warning
+                for index, each in enumerate(encoded)
+                if each.plain
+                for warning in about_unboxed(each.plain, on_image.get(each.image.sha256, []), f"images[{index}]")
+            ]
+            return written.model_copy(update={"warnings": capped([*written.warnings, *doubts, *warnings])})
 
     async def _check_conditions(self, name: str, change: Change) -> None:
         """Ahead of the write, which checks them again."""

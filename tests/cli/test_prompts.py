@@ -194,6 +194,17 @@ def test_a_change_that_may_turn_an_object_into_background_says_so(lookalike, cli
     assert not warns("remove", second.id) and not warns("add", "--by-name", "dog")
 
 
+def test_an_image_that_is_plainly_not_complete_gets_a_warning_and_so_does_a_mark_that_stays(client, name):
+    coins = picture("coins")
+    (warning,) = client.put_prompt_set(name, [{"image": coins, "examples": [COIN], "complete": True}]).warnings
+    assert warning.startswith("images[0]: it is marked as complete, but about") and "like 'coin'" in warning
+    found = client.detect(coins, examples=[COIN]).detections
+    others = [{"label": "coin", "box": each.box} for each in found[1:]]
+    (warning,) = client.add_examples(name, [{"image": coins, "examples": others, "complete": False}]).warnings
+    assert "still marked as complete" in warning
+    assert not client.add_examples(name, [{"image": coins, "examples": [COIN], "complete": True}]).warnings
+
+
 def test_scopes_complete_images_and_class_names(lookalike, client, name):
     picture("coins").save("coins.png")
     assert lookalike("prompts", "create", name, "--by-name", "cat", "--by-name", "dog").out.endswith("dog by name\n")

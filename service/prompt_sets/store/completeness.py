@@ -2,13 +2,13 @@
 
 from lookalike.quoting import quoted
 from lookalike.service.prompt_sets.store.records import Change
-from lookalike.service.schema.messages import CompleteImage, PromptSet
+from lookalike.service.schema.messages import CompleteImage, PromptSet, StoredExample
 
 
 def warnings(before: PromptSet, after: PromptSet, change: Change) -> list[str]:
     if change.remove is not None:
         return _about_deletion(before, change.remove)
-    return _about_new_classes(before, after, change) if change.is_addition else []
+    return (_about_new_classes(before, after, change) or _about_kept(before, change)) if change.is_addition else []
 
 
 def _about_new_classes(before: PromptSet, after: PromptSet, change: Change) -> list[str]:
@@ -21,6 +21,19 @@ def _about_new_classes(before: PromptSet, after: PromptSet, change: Change) -> l
     return [
         f"{images} marked as complete before the set had {quoted(new[0] if len(new) == 1 else new)} "
         "will count any such object as background: box those that are there, or take the mark away"
+    ]
+
+
+def _about_kept(before: PromptSet, change: Change) -> list[str]:
+    """`complete` is false by default, so that cannot take the mark away."""
+    complete = {each.image_sha256 for each in before.complete_images}
+    return [
+        f"images[{index}]: it is still marked as complete, so only its examples are found there. "
+        "If it has other objects, take the mark away: delete its id in the set's `complete_images`"
+        for index, image in enumerate(change.images)
+        if image.sha256 in complete
+        and CompleteImage not in map(type, image.marks)
+        and any(isinstance(mark, StoredExample) and not mark.negative for mark in image.marks)
     ]
 
 

@@ -156,7 +156,7 @@ def test_scopes_complete_images_and_class_names_are_stored_and_exported(api, nam
 def test_an_addition_that_is_repeated_changes_nothing(api, name):
     api.put(name, ONE_CAT)
     once, again = (api.add(name, (COINS, {"examples": [COIN], "complete": True}), classes=["dog"]) for _ in range(2))
-    assert once == again == api.get(name) and once["version"] == 2
+    assert once == again and once | {"warnings": []} == api.get(name) and once["version"] == 2
 
 
 def test_class_names_are_looked_for_beside_a_set_and_an_open_one_is_named(api, name, tower):
