@@ -361,7 +361,14 @@ class Interaction(_message.Message):
     def __init__(self, verb: _Optional[str] = ..., object: _Optional[str] = ..., score: _Optional[float] = ..., person_box: _Optional[_Iterable[float]] = ..., object_box: _Optional[_Iterable[float]] = ..., absent: _Optional[bool] = ..., track_id: _Optional[int] = ...) -> None: ...
 
 class InteractionResponse(_message.Message):
-    __slots__ = ("width", "height", "interactions", "truncated", "warnings", "model", "threshold", "prompt_set_version", "skipped_queries")
+    __slots__ = ("width", "height", "interactions", "truncated", "warnings", "model", "threshold", "prompt_set_version", "skipped_queries", "thresholds")
+    class ThresholdsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
     INTERACTIONS_FIELD_NUMBER: _ClassVar[int]
@@ -371,6 +378,7 @@ class InteractionResponse(_message.Message):
     THRESHOLD_FIELD_NUMBER: _ClassVar[int]
     PROMPT_SET_VERSION_FIELD_NUMBER: _ClassVar[int]
     SKIPPED_QUERIES_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLDS_FIELD_NUMBER: _ClassVar[int]
     width: int
     height: int
     interactions: _containers.RepeatedCompositeFieldContainer[Interaction]
@@ -380,7 +388,8 @@ class InteractionResponse(_message.Message):
     threshold: float
     prompt_set_version: int
     skipped_queries: _containers.RepeatedCompositeFieldContainer[Query]
-    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., threshold: _Optional[float] = ..., prompt_set_version: _Optional[int] = ..., skipped_queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ...) -> None: ...
+    thresholds: _containers.ScalarMap[str, float]
+    def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., interactions: _Optional[_Iterable[_Union[Interaction, _Mapping]]] = ..., truncated: _Optional[bool] = ..., warnings: _Optional[_Iterable[str]] = ..., model: _Optional[str] = ..., threshold: _Optional[float] = ..., prompt_set_version: _Optional[int] = ..., skipped_queries: _Optional[_Iterable[_Union[Query, _Mapping]]] = ..., thresholds: _Optional[_Mapping[str, float]] = ...) -> None: ...
 
 class InteractionFrame(_message.Message):
     __slots__ = ("frame_id", "request", "track", "time_s")

@@ -86,7 +86,9 @@ class Service:
         with self.queue.hold():
             stored = await self._load(request.prompt_set, request.examples or [], [], with_interactions=True)
             work = partial(self.recogniser.recognise, request, stored.classes, stored.taught)
-            return (await self._worker.run(work)).model_copy(update={"prompt_set_version": stored.version})
+            thresholds = dict(stored.taught_thresholds) if request.threshold is None else {}
+            reply = await self._worker.run(work)
+            return reply.model_copy(update={"prompt_set_version": stored.version, "thresholds": thresholds})
 
     async def segment(self, request: SegmentRequest) -> SegmentResponse:
         return await self.run(partial(self.segmenter.segment, request))

@@ -169,17 +169,22 @@ class Thresholds(SetCommand, Named):
     suggest: bool = False
     """Work them out from the set's own examples, and store them."""
     set: list[str] = Field(default=[])
-    """LABEL=SCORE, or LABEL=default. May be repeated."""
+    """LABEL=SCORE, VERB=OBJECT=SCORE, or LABEL=default. May be repeated."""
 
     def run(self, client: lookalike.Client) -> None:
         import json
+
+        from lookalike.service.schema.doings import taught_label
 
         stored, changed, removed, version = client.get_prompt_set(self.name), dict[str, float](), list[str](), None
         if self.suggest:
             suggested = client.suggest_thresholds(self.name)
             warn(suggested.warnings)
             changed, version = suggested.thresholds, suggested.prompt_set_version
+        taught = set(map(taught_label, stored.interactions))
         for label, _, score in (text.rpartition("=") for text in self.set):
+            if (spaced := label.replace("=", " ", 1)) in taught:
+                label = spaced
             if score != "default":
                 (changed[label],) = numbers("--set", score, "SCORE")
                 continue

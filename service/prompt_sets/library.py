@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -27,6 +27,7 @@ from lookalike.service.prompt_sets.unboxed import about_unboxed
 from lookalike.service.runtime.admission import Budget
 from lookalike.service.runtime.metrics import count_lookup
 from lookalike.service.runtime.worker import Worker
+from lookalike.service.schema.doings import taught_label
 from lookalike.service.schema.errors import NotFound, Overloaded, StoreFull, StoreReadOnly, StoreUnavailable
 from lookalike.service.schema.messages import (
     Draft,
@@ -51,7 +52,8 @@ class LoadedSet(NamedTuple):
     version: int | None
     knowledge: SetKnowledge
     taught: Taught
-    """Empty unless the set was loaded with its interactions."""
+    taught_thresholds: Mapping[str, float] = {}
+    """Both are empty unless the set was loaded with its interactions."""
 
     @property
     def classes(self) -> ClassList:
@@ -136,6 +138,8 @@ class PromptSets:
                 for label, score in await self._worker.run(work):
                     scores[label].append(score)
         thresholds, warnings = suggestions.suggest(sorted(classes.positives.keys() - learnt.keys()), scores)
+        if (await self.get_prompt_set(name)).interactions:
+            warnings.append("interactions get no suggestion: choose their thresholds by trying a few photos")
         return SuggestedThresholds(
             thresholds={**thresholds, **learnt}, warnings=capped(warnings), prompt_set_version=loaded.version
         )
@@ -176,7 +180,7 @@ class PromptSets:
             while not (loaded := self._by_revision.get(key)):
                 snapshot = await self._encoded_snapshot(name, with_interactions=with_interactions)
                 if learnt := await self._learnt(name, snapshot):
-                    loaded = learnt._replace(taught=await asyncio.to_thread(_taught, snapshot))
+                    loaded = await asyncio.to_thread(_with_taught, learnt, snapshot)
                     self._by_revision[snapshot.revision, with_interactions] = loaded
                     return loaded
                 await self._check_changed(name, snapshot)
@@ -288,9 +292,11 @@ class PromptSets:
         return data
 
 
-def _taught(snapshot: Snapshot) -> Taught:
+def _with_taught(loaded: LoadedSet, snapshot: Snapshot) -> LoadedSet:
     held = snapshot.prompt_set
-    return Taught(held.interactions, vectors_of(held.interactions, snapshot.embeddings), held.thresholds)
+    taught = Taught(held.interactions, vectors_of(held.interactions, snapshot.embeddings), held.thresholds)
+    labels = sorted(held.thresholds.keys() & map(taught_label, held.interactions))
+    return loaded._replace(taught=taught, taught_thresholds={label: held.thresholds[label] for label in labels})
 
 
 def _assemble(snapshot: Snapshot) -> LoadedSet:

@@ -270,6 +270,8 @@ class InteractionResponse(Message):
     warnings: list[str]
     model: str
     threshold: float
+    thresholds: dict[str, float] = {}
+    """Those of the prompt set's interactions that were used in place of `threshold`."""
     prompt_set_version: int | None
     skipped_queries: list[Query] = []
     """Those of `queries` that could give no result in any image, since the model does not know a word of theirs."""

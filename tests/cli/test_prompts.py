@@ -104,6 +104,8 @@ def test_editing_exporting_and_importing_lose_nothing_unasked(lookalike, name):
     assert Path("back.png").read_bytes() == Path("coins.png").read_bytes()
     assert lookalike("prompts", "remove", copy, shown["examples"][1]["id"]).out.endswith("1 coin, 1 toss coin\n")
     assert lookalike("prompts", "thresholds", copy, "--set", "coin=default").out == "{}\n"
+    done = lookalike("prompts", "thresholds", copy, "--suggest", "--set", "toss=coin=0.4")
+    assert json.loads(done.out) == {"toss coin": 0.4} and "interactions get no suggestion" in done.log
     lookalike("prompts", "delete", copy)
     assert "no prompt set named" in lookalike("prompts", "show", copy, code=1).log
 

@@ -217,6 +217,8 @@ def test_a_taught_interaction_keeps_a_threshold_of_its_own(tower, rest):
     rest.put_thresholds("strict", {"cradle helmet": (1 + best.score) / 2})
     assert not found() and len(found(absent=True)) == 1 and found(threshold=0.3)[0] == best
     assert rest.detect(ASTRONAUT, prompt_set="strict").thresholds == {}
+    shown = [rest.interactions(ASTRONAUT, prompt_set="strict", threshold=each).thresholds for each in (None, 0.3)]
+    assert shown == [{"cradle helmet": (1 + best.score) / 2}, {}]
     (example,) = rest.get_prompt_set("strict").interactions
     assert rest.delete_example("strict", example.id).thresholds == {}
     rest.delete_prompt_set("strict")
