@@ -37,6 +37,8 @@ from lookalike.service.schema.new_labels import check_new_labels
 from lookalike.service.segmentation.segmenter import Segmenter
 from lookalike.service.settings import Settings
 
+INTERACTIONS_INSTEAD = "; ask for its interactions instead, which `label` and `watch` do with --interactions"
+
 
 class Service:
     def __init__(self, settings: Settings, *, waits: bool = True) -> None:
@@ -74,7 +76,7 @@ class Service:
             stored = await self._load(request.prompt_set, request.marks(), request.classes or [])
             if stored.classes.finds_nothing and not request.own_labels():
                 held = request.prompt_set and await self.prompt_sets.get_prompt_set(request.prompt_set)
-                advice = "; ask for its interactions instead" if held and held.interactions else ""
+                advice = INTERACTIONS_INSTEAD if held and held.interactions else ""
                 raise InvalidRequest(
                     f"{quoted(request.prompt_set)} has no positive example to look for{advice}", "prompt_set"
                 )

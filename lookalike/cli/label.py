@@ -7,6 +7,7 @@ from pydantic import Field, PositiveInt
 from pydantic_settings import CliPositionalArg
 
 from lookalike.cli.options import SOME_FAILED, Command, SearchOrQueries, UserPath
+from lookalike.client.notices import warn
 
 
 class Label(Command, SearchOrQueries):
@@ -56,6 +57,8 @@ class Label(Command, SearchOrQueries):
             )
         if "ppdm" in self.format and not self.wants_interactions:
             raise ValueError("--format ppdm is for interactions: give --query or --interactions")
+        if "ppdm" in self.format and (self.absent or self.action):
+            warn(["--format ppdm has no place for the answers to --absent and --action, and leaves them out"])
         if not self.folder.exists():
             raise FileNotFoundError(f"{self.folder} does not exist")
         folder, output = self.folder.resolve(), self.output.resolve()

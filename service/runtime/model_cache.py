@@ -28,6 +28,8 @@ class Model(NamedTuple):
 
 
 def read_model(source: Path) -> Model:
+    if source.is_file():
+        raise NotADirectoryError(f"{source} is a file: name a model's folder, such as the one that holds it")
     files = [source / CHECKPOINT_FILE, *(graph_path(source, stage) for stage in STAGES)]
     for file in files:
         if not file.is_file():

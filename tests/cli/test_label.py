@@ -285,7 +285,8 @@ def test_any_name_labels_a_folder(lookalike):
 def test_people_are_labelled_by_what_they_do(lookalike):
     write({"photos/a.png": saved(picture("astronaut"))})
     asked = ["--absent", "ride=horse", "--query", "ride=horse", "--query", "kick"]
-    lookalike("label", "photos", *asked, "--output", "out", "--draw")
+    log = lookalike("label", "photos", *asked, "--output", "out", "--draw", "--format", "coco", "--format", "ppdm").log
+    assert "ppdm has no place for the answers to --absent" in log
     coco = json.loads(Path("out/annotations.json").read_text())
     names = {each["id"]: each["name"] for each in coco["categories"]}
     assert set(names.values()) == {"kick", "ride horse", "not ride horse"}
