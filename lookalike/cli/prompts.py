@@ -271,6 +271,7 @@ class Prompts(BaseModel):
 def _store(write: Callable[[], PromptSet], images: Sequence[Any] = ()) -> None:
     """The service names an image by its place among `images`, and the user knows it by its file."""
     from lookalike.client.batches import IMAGE_PLACE
+    from lookalike.client.progress import progress_bar
 
     def by_file(text: str) -> str:
         if not (images and (place := IMAGE_PLACE.match(text))):
@@ -279,7 +280,8 @@ def _store(write: Callable[[], PromptSet], images: Sequence[Any] = ()) -> None:
         return ": ".join(filter(None, [str(images[int(place["image"])]["image"]), within]))
 
     try:
-        stored = write()
+        with progress_bar():
+            stored = write()
     except AlreadyExists as error:
         raise AlreadyExists(f"{error}; delete it, or pass --overwrite to replace it") from None
     except InvalidRequest as error:
