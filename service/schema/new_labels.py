@@ -19,7 +19,8 @@ def check_new_labels(
     if not (new := {*names, *(mark.label for mark in positives)}.difference(held)):
         return
     defined = {*held, *names, *(mark.label for mark in positives if mark.scope == "class")}
-    if DEFAULT_LABEL in new and defined and DEFAULT_LABEL not in defined:
+    corrected = {mark.label for mark in positives if mark.scope == "similar"}
+    if defined and DEFAULT_LABEL in corrected - defined:
         raise InvalidRequest(f"a correction needs the `label` of its class, such as {quoted(min(defined))}")
     spellings = {_folded(label): label for label in sorted(held)}
     for label in sorted(new):

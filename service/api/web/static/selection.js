@@ -7,7 +7,7 @@ import { colourOf } from "./colours.js";
 import { reporting, show } from "./dialogs.js";
 import { byId, joined, setNote, setPressed, setText, syncList } from "./dom.js";
 import { canRelabel, gesture, isMark, relabel, removeMark, ruleOut, subject, toggleScope } from "./editing.js";
-import { anchorsIn, scopeOf } from "./requests.js";
+import { anchorsIn, hasOthers, scopeOf } from "./requests.js";
 import { allLabels, backgroundLabel, nameOf, selection } from "./results.js";
 import { deleteFromSet } from "./sets.js";
 import { onUpdate, state, undo, update } from "./state.js";
@@ -37,7 +37,7 @@ onUpdate(() => {
   const isShown = {
     reject: shape?.kind === "detection",
     accept: shape?.kind === "detection",
-    "only-this": hasChoice,
+    "only-this": hasChoice || (isMark(shape) && shape.scope && hasOthers(state.photo, shape.label)),
     defines: hasChoice && shape.kind === "example" && shape === selection(),
     relabel: canRelabel(shape),
     remove: shape && shape === selection() && (isMark(shape) || shape.id),

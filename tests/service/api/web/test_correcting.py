@@ -91,6 +91,11 @@ def test_a_box_is_given_another_label(user):
     assert [each["label"] for each in user.detections() if each["box"] == pytest.approx(box, abs=2)] == ["medal"]
     assert changes(user)["relabelled"] >= 1
 
+    user.press("Only this one")
+    assert said(user) == ("medal", False, "self") and changes(user) == {"relabelled": 1}
+    user.press("Only this one")
+    assert said(user) == ("medal", False, "class")
+
     user.press("Relabel")
     user.press("coin")
     assert said(user) == ("coin", False, "similar")
