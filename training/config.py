@@ -134,6 +134,8 @@ class RunConfig(Frozen):
     """What a run has, whichever network it trains."""
 
     format_version: Literal[1] = 1
+    shipped_configuration: str | None = None
+    """The one that this is, or extends. It is filled in, so that a run is not resumed under another's name."""
     backbone_dir: Path | None = None
     """Take the frozen towers' weights from this folder instead of the hub."""
     epochs: PositiveInt = 12
@@ -267,6 +269,8 @@ def _read_fields(name: str, folder: Path, shipped: Mapping[str, Path], extended_
         fields = yaml.safe_load(path.read_bytes())
         if not isinstance(fields, dict):
             raise ValueError("expected lines of the form `setting: value`")
+    if name in shipped:
+        fields["shipped_configuration"] = name
     if "extends" not in fields:
         return fields
     return _extended(_read_fields(str(fields.pop("extends")), path.parent, shipped, (*extended_by, path)), fields)

@@ -79,13 +79,16 @@ def test_a_run_resumes_with_its_own_settings_though_the_shipped_ones_have_change
 ):
     monkeypatch.chdir(tmp_path)
     Path("mine.yaml").write_text("extends: fine-tune")
-    run = train(tiny_config("small", steps=1, losses={"alignment": 0, "distillation": 0}), Path("run")).parent
+    config = tiny_config("small", steps=1, losses={"alignment": 0, "distillation": 0})
+    run = train(config.model_copy(update={"shipped_configuration": "fine-tune"}), Path("run")).parent
     settings = (run / "config.yaml").read_text()
     (run / "config.yaml").write_text(settings.replace("  window_pixels: null\n", ""))  # as release 0.5.0 wrote it
     main(["train", name, "--output", "run", "--resume"])
     assert "window_pixels: null" in settings and (run / "config.yaml").read_text() == settings
     with pytest.raises(SystemExit, match="different steps"):
         main(["train", name, "--output", "run", "--resume", "--steps", "2"])
+    with pytest.raises(SystemExit, match="different shipped_configuration"):
+        main(["train", "swin-t", "--output", "run", "--resume"])
 
 
 def test_divergence_stops_the_run(tiny_config, tmp_path):
