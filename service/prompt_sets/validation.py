@@ -62,8 +62,11 @@ def choose_threshold(mistakes_IT: np.ndarray, default: float, rules: Validation)
     """None unless cross-validation shows that it beats the default."""
 
     def best(total_T: np.ndarray) -> int:
+        """The middle of those that are within the count's noise of the best, lest one box swing it across them."""
         smooth_T = np.convolve(np.pad(total_T, 2, "edge"), np.array([1, 2, 3, 2, 1]) / 9, "valid")
-        return int((smooth_T + rules.mistakes_per_logit * distance_T).argmin())
+        cost_T = smooth_T + rules.mistakes_per_logit * distance_T
+        weights_T = np.exp(-2 * (cost_T - cost_T.min()) / np.sqrt(cost_T.min() + 1))
+        return round(float(np.average(np.arange(len(cost_T)), weights=weights_T)))
 
     distance_T, total_T = np.abs(logit(THRESHOLDS_T) - logit(default)), mistakes_IT.sum(0)
     usual, chosen = distance_T.argmin(), best(total_T)

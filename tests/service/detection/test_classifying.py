@@ -77,3 +77,10 @@ def test_a_threshold_is_learnt_only_if_it_wins_on_images_that_did_not_choose_it(
     steps = np.arange(len(THRESHOLDS_T))
     mistakes = np.array([3 * np.abs(steps - THRESHOLDS_T.tolist().index(best)) for best in best_by_image])
     assert choose_threshold(mistakes, 0.3, Validation()) == expected
+
+
+def test_a_mistake_or_two_do_not_swing_a_learnt_threshold_across_a_flat_stretch():
+    steps = np.arange(len(THRESHOLDS_T))
+    flat = np.tile(15 + 4 * (steps - 6).clip(0), (2, 1))
+    low, high = (choose_threshold(flat - (steps // 3 == third), 0.3, Validation()) for third in (0, 1))
+    assert abs(np.searchsorted(THRESHOLDS_T, low) - np.searchsorted(THRESHOLDS_T, high)) <= 1
