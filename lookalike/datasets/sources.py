@@ -71,7 +71,7 @@ def read_labels(
         if any(image.crowds for image in labelled.images):
             cause = ": it has only crowds, whose `iscrowd` is 1"
         raise FileError(f"{file} gives no boxes for its {len(labelled.images)} images{cause}")
-    log.info("%s: %d images, %d boxes, %d classes", file, len(labelled.images), boxes, len(labelled.classes))
+    log.info("%s: images: %d, boxes: %d, classes: %d", file, len(labelled.images), boxes, len(labelled.classes))
     if labelled.skipped_boxes:
         log.warning(
             "%s: skipped %d points, lines or boxes with under a pixel inside their image", file, labelled.skipped_boxes
