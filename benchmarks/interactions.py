@@ -16,6 +16,7 @@ from unittest.mock import patch
 import numpy as np
 
 from lookalike.export.interactions import export_interactions
+from lookalike.models.inp_cc.config import PairDesign
 from lookalike.models.inp_cc.scene import gaps
 from lookalike.models.rescoring.cues import sigmoid
 from lookalike.service.detection.detector import Detector
@@ -26,12 +27,13 @@ from lookalike.service.interactions.taught import NOTHING_TAUGHT, Taught
 from lookalike.service.schema.messages import StoredInteraction
 from lookalike.service.settings import Settings
 from lookalike.training.config import load_fields
+from lookalike.training.interactions import trainer
 from lookalike.training.interactions.average_precision import average_precisions, scored_groups
 from lookalike.training.interactions.config import InteractionConfig
 from lookalike.training.interactions.corpus import InteractionCorpus
 from lookalike.training.interactions.evaluation import recognise_all
 from lookalike.training.interactions.labels import read_interactions
-from lookalike.training.interactions.trainer import train_interactions
+from lookalike.training.interactions.prototypes import make_prototypes
 
 SWITCHES = {
     "another seed": {"seed": 1},
@@ -52,13 +54,16 @@ class Bench:
         self.recipe, self.scratch, self.test = recipe, scratch, read_interactions(test_file)
         self.train, self.classes = InteractionCorpus(self.config()), scored_groups(self.test)["full"]
         self.detector = Detector(Settings(feature_cache_bytes=8 * 2**30))
+        self.prototypes = make_prototypes(self.train, self.detector, PairDesign().look_width)
 
     def config(self, **changes):
         return InteractionConfig.model_validate(load_fields(self.recipe, changes))
 
     def trained(self, name, **changes):
+        """All runs have the same prototypes, which hold no verb, and so they share the detector's passes."""
         model = self.scratch / f"{name} exported"
-        export_interactions(train_interactions(self.config(**changes), self.scratch / name), model)
+        with patch.object(trainer, "make_prototypes", lambda *_: self.prototypes):
+            export_interactions(trainer.train_interactions(self.config(**changes), self.scratch / name), model)
         return Recogniser(Settings(interaction_model=model), self.detector)
 
     def precisions(self, recogniser, classes=None, taught=NOTHING_TAUGHT):
