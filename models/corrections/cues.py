@@ -17,7 +17,10 @@ MANY_MARKS = 6
 """The rule was not fitted on more."""
 ALL_GAPS = (*GAPS, "logit", *OVERLAPS)
 BOX_CUES = ("box_logit", *(f"box_{name}" for name in OVERLAPS), *(f"box_{name}_example" for name in OVERLAPS))
-MARK_CUES = ("bias", "elsewhere", "unseen", *(f"mark_{x}" for x in OVERLAPS), "sure_boxes", "allies", "rivals")
+MARK_CUES = (
+    *("bias", "elsewhere", "unseen", *(f"mark_{name}" for name in OVERLAPS)),
+    *("sure_boxes", "allies", "rivals", "mark_logit", "named"),
+)
 
 
 class Evidence(NamedTuple):
@@ -41,18 +44,18 @@ class Evidence(NamedTuple):
 
 
 class Cues[Array](NamedTuple):
-    """Of some boxes. What belongs to the marks has a row for each box too, or one for all."""
+    """Of some boxes of one scene. For fitting, each array has a first axis more, of scenes."""
 
     gaps_NMG: Array
     box_cues_NC: Array
     logits_N: Array
-    among_NMMG: Array
+    among_MMG: Array
     """The gaps between the marks."""
-    mark_cues_NMC: Array
-    logits_NM: Array
-    signs_NM: Array
+    mark_cues_MC: Array
+    logits_M: Array
+    signs_M: Array
     """1 for a positive, -1 for a negative, and 0 for no mark."""
-    corrects_NM: Array
+    corrects_M: Array
 
 
 def cues_of(scene: Scene, evidence: Evidence) -> Iterator[Cues[np.ndarray]]:
@@ -67,12 +70,13 @@ def cues_of(scene: Scene, evidence: Evidence) -> Iterator[Cues[np.ndarray]]:
     counts_M2 = (signs_M[:, None, None] * signs_M * [[1], [-1]] > 0) @ evidence.corrects_M.astype(int)
     columns = [np.ones(len(here_M)), ~here_M, here_M & ~seen_M, scene.overlaps_NS[own_M] * seen_M[:, None]]
     columns += [np.full(len(here_M), np.log1p(scene.sureness_N.sum()) / 2 - 1), np.log1p(counts_M2.clip(0, MANY_MARKS))]
+    columns += [logits_M / 2, np.full(len(here_M), evidence.corrects_M.all())]  # only a name prompts with no example
     both_seen_MM1 = (seen_M[:, None] & seen_M)[..., None]
     among_MMG = np.concatenate(
         [scene.gaps(marks, marks), (standing_MT[:, None] - standing_MT) ** 2 * both_seen_MM1], -1
     )
     of_marks = [
-        each[None].astype(np.float32)
+        each.astype(np.float32)
         for each in (among_MMG, np.column_stack(columns), logits_M, signs_M, evidence.corrects_M)
     ]
 

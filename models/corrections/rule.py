@@ -1,7 +1,8 @@
 """The pull of the corrections on each box's logit. A positive can only raise it, and a negative only lower it.
 
 A correction is as strong as its own box was wrong. It reaches about as far as the nearest mark of the other sign, since
-many negatives are badly placed boxes on true objects, and look just like them.
+many negatives are badly placed boxes on true objects, and look just like them. The network's own view counts as well: a
+negative says little about a box that was surer than its own, and less still if a name found it.
 """
 
 import json
@@ -21,8 +22,8 @@ SIGNS = {"positive": 1, "negative": -1}
 NAMES = {
     "log_gap": ALL_GAPS,
     "shape": ("goal_logit", "log_most_gap", "mark_rival", "box_rival", "log_steepness"),
-    "strength": (*BOX_CUES, *MARK_CUES),
-    "distance": (*BOX_CUES, *MARK_CUES),
+    "strength": (*BOX_CUES, *MARK_CUES, "surer"),
+    "distance": (*BOX_CUES, *MARK_CUES, "surer"),
 }
 """Of each sign's weights."""
 LEAST_GAP, LEAST_STRENGTH, FAR = 0.02, 0.3, 1e4
@@ -58,33 +59,36 @@ class Corrector(NamedTuple):
 
 def shifts(weights: Mapping[str, Mapping[str, Any]], cues: Cues[Any], xp: ModuleType = np) -> Any:
     """[N]. `xp` is the module of the arrays, which is torch for fitting."""
-    total_N = 0
+    total_N, pixels_NM = 0, pixel_sum(cues.gaps_NMG[..., PIXEL_GAPS])
     for name, sign in SIGNS.items():
-        no_rival_NM = FAR * (cues.signs_NM != -sign)
-        pixels_NM = pixel_sum(cues.gaps_NMG[..., PIXEL_GAPS])
-        to_rival_N1 = xp.amin(pixels_NM + no_rival_NM, 1)[:, None]
+        no_rival_1M = FAR * (cues.signs_M != -sign)[..., None, :]
+        to_rival_N1 = xp.amin(pixels_NM + no_rival_1M, -1)[..., None]
         # A box whose pixels are nearly those of a mark, and not of one of the other sign, shares that mark's fate.
-        on_twins_NM = (TWIN_LOGIT - sign * cues.logits_N[:, None]).clip(0) * twinship(pixels_NM, to_rival_N1, xp)
-        on_kin_NM = _on_kin(weights[name], sign, cues, no_rival_NM, xp) * (1 - twinship(to_rival_N1, pixels_NM, xp))
-        pulls_NM = xp.maximum(on_twins_NM, on_kin_NM)
-        total_N = total_N + sign * xp.amax(pulls_NM * cues.corrects_NM * (cues.signs_NM == sign), 1)
+        on_twins_NM = (TWIN_LOGIT - sign * cues.logits_N[..., None]).clip(0) * twinship(pixels_NM, to_rival_N1, xp)
+        if sign < 0:  # with a name and no positive, nothing would tell its twins from the objects
+            on_twins_NM = on_twins_NM * (to_rival_N1 < FAR)
+        on_kin_NM = _on_kin(weights[name], sign, cues, no_rival_1M, xp) * (1 - twinship(to_rival_N1, pixels_NM, xp))
+        pulling_1M = (cues.corrects_M * (cues.signs_M == sign))[..., None, :]
+        total_N = total_N + sign * xp.amax(xp.maximum(on_twins_NM, on_kin_NM) * pulling_1M, -1)
     return total_N
 
 
-def _on_kin(weights: Mapping[str, Any], sign: int, cues: Cues[Any], no_rival_NM: Any, xp: ModuleType) -> Any:
+def _on_kin(weights: Mapping[str, Any], sign: int, cues: Cues[Any], no_rival_1M: Any, xp: ModuleType) -> Any:
     goal_logit, log_most_gap, mark_rival, box_rival, log_steepness = weights["shape"]
     gap_NM = cues.gaps_NMG @ (gap_G := xp.exp(weights["log_gap"])) + LEAST_GAP
-    mark_to_rival_NM = xp.amin(cues.among_NMMG @ gap_G + LEAST_GAP + no_rival_NM[:, None], 2)
-    box_to_rival_N1 = xp.amin(gap_NM + no_rival_NM, 1)[:, None]
+    mark_to_rival_1M = xp.amin(cues.among_MMG @ gap_G + LEAST_GAP + no_rival_1M, -1)[..., None, :]
+    box_to_rival_N1 = xp.amin(gap_NM + no_rival_1M, -1)[..., None]
+    surer_NM = (cues.logits_N[..., None] - cues.logits_M[..., None, :]).clip(0) / 2
 
     def capped_log(gap: Any) -> Any:
         return -xp.log(gap**-2 + xp.exp(-2 * log_most_gap)) / 2
 
     def linear(weights_C: Any) -> Any:
         split = len(BOX_CUES)
-        return (cues.box_cues_NC @ weights_C[:split])[:, None] + cues.mark_cues_NMC @ weights_C[split:]
+        of_boxes_N, of_marks_M = cues.box_cues_NC @ weights_C[:split], cues.mark_cues_MC @ weights_C[split:-1]
+        return of_boxes_N[..., None] + of_marks_M[..., None, :] + surer_NM * weights_C[-1]
 
-    log_reach_NM = mark_rival * capped_log(mark_to_rival_NM) + box_rival * capped_log(box_to_rival_N1)
+    log_reach_NM = mark_rival * capped_log(mark_to_rival_1M) + box_rival * capped_log(box_to_rival_N1)
     log_distance_NM = (xp.log(gap_NM) - log_reach_NM + linear(weights["distance"])) * xp.exp(log_steepness)
-    strength_NM = (goal_logit - sign * cues.logits_NM).clip(LEAST_STRENGTH) * xp.exp(linear(weights["strength"]))
-    return strength_NM * xp.exp(-xp.exp(log_distance_NM.clip(max=4)))
+    wrong_1M = (goal_logit - sign * cues.logits_M).clip(LEAST_STRENGTH)[..., None, :]
+    return wrong_1M * xp.exp(linear(weights["strength"]) - xp.exp(log_distance_NM.clip(max=4)))

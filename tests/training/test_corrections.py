@@ -8,23 +8,26 @@ import numpy as np
 import torch
 from discs import discs
 from harness import picture
+from PIL import Image
 from safetensors.torch import load_file
 
+from lookalike.datasets.labels import LabelledImage, LabelledSet
 from lookalike.export.crops import CropStage
 from lookalike.export.stages import CROP_PIXELS
 from lookalike.models.corrections.rule import NAMES, Corrector
 from lookalike.models.detr_vip.config import Dinov2Tower
 from lookalike.models.towers.source import tower_weights
 from lookalike.service.backends.crops import CropEngine
+from lookalike.service.detection.detector import Detector
 from lookalike.service.settings import Settings
 from lookalike.training.corrections.__main__ import main
-from lookalike.training.corrections.fit import first_guess
-from lookalike.training.corrections.polish import cost, polish
-from lookalike.training.corrections.simulation import Task
+from lookalike.training.corrections.episodes import named_episodes
+from lookalike.training.corrections.fit import Recipe, by_hand, first_guess, fit
+from lookalike.training.corrections.simulation import Task, answer, figures
 
 
 def test_the_command_fits_weights_and_fits_the_same_from_kept_episodes(tmp_path, cache_dir, monkeypatch):
-    coco = {"categories": [{"id": 1, "name": "plain"}], "images": [], "annotations": []}
+    coco = {"categories": [{"id": 1, "name": "apple"}], "images": [], "annotations": []}
     (tmp_path / "images").mkdir()
     for seed in range(3):
         scene, boxes = discs("plain", "ringed", "small", seed=seed, columns=4, rows=3)
@@ -37,7 +40,7 @@ def test_the_command_fits_weights_and_fits_the_same_from_kept_episodes(tmp_path,
 
     monkeypatch.setenv("LOOKALIKE_CACHE_DIR", str(cache_dir))
     for name in ("first.json", "second.json"):
-        flags = ["--episodes", str(tmp_path / "kept"), "--output", str(tmp_path / name)]
+        flags = ["--episodes", str(tmp_path / "kept"), "--output", str(tmp_path / name), "--updates", "8"]
         monkeypatch.setattr(sys, "argv", ["corrections", f"{labels}:2", *flags])
         main()
         labels.unlink(missing_ok=True)
@@ -47,11 +50,24 @@ def test_the_command_fits_weights_and_fits_the_same_from_kept_episodes(tmp_path,
     )
     assert np.isfinite(fitted).all() and np.abs(fitted - guessed).max() > 0.002
 
-    tasks = [Task(each) for file in (tmp_path / "kept").iterdir() for each in pickle.loads(file.read_bytes())]
+    kept = [each for file in (tmp_path / "kept").iterdir() for each in pickle.loads(file.read_bytes())]
+    tasks = [Task(each) for each in kept if not each.named]
     rash = Corrector.load()
     for weights in rash.weights.values():
-        weights["distance"][NAMES["distance"].index("bias")] -= 2
-    assert cost(polish(rash, [tasks]), [tasks]) < cost(rash, [tasks])
+        weights["distance"][NAMES["distance"].index("bias")] -= 5
+    refitted = fit([tasks], rash, Recipe(rounds=1, updates=30, learning_rate=0.4))
+    then, now = figures(tasks, rash.shifts), figures(tasks, refitted.shifts)
+    assert now.after + now.harmful + now.stored_after < then.after + then.harmful + then.stored_after
+
+
+def test_an_episode_can_start_from_a_name(tmp_path, cache_dir):
+    Image.fromarray(np.tile(np.array(picture("astronaut").resize((160, 160))), (1, 3, 1))).save(tmp_path / "three.png")
+    boxes = np.array([[x + 6, 4, x + 115, 160] for x in (0, 160, 320)], float)
+    labelled = LabelledSet(
+        tmp_path, [LabelledImage(tmp_path / "three.png", 480, 160, boxes, ("person",) * 3)], ["person"]
+    )
+    (episode,) = named_episodes(Detector(Settings(cache_dir=cache_dir, threads=1)), labelled, 1)
+    assert episode.named and len(answer(Task(episode), by_hand).missed) < 3
 
 
 def test_the_shipped_crop_graph_gives_what_pytorch_gives(cache_dir):

@@ -1,7 +1,8 @@
 """python -m lookalike.training.corrections LABELS[:PHOTOS]... [--model FOLDER] [--episodes FOLDER] [--start FILE]
 
 Fits the weights by which corrections move scores, and writes them into the package. Sets that the detector has not
-seen suit best. Also prints each set's figures under weights that were fitted without it.
+seen suit best, with class names that say what things are. Also prints each set's figures under weights that were
+fitted without it.
 """
 
 import argparse
@@ -17,9 +18,8 @@ from lookalike.models.corrections.rule import SHIPPED_CORRECTOR, Corrector
 from lookalike.service.detection.detector import Detector
 from lookalike.service.runtime.model_cache import digest
 from lookalike.service.settings import Settings
-from lookalike.training.corrections.episodes import episodes
-from lookalike.training.corrections.fit import Recipe, Samples, first_guess, fit, sample
-from lookalike.training.corrections.polish import polish
+from lookalike.training.corrections.episodes import episodes, named_episodes
+from lookalike.training.corrections.fit import Recipe, first_guess, fit
 from lookalike.training.corrections.simulation import Figures, Task, figures
 
 FOLDS, PHOTOS = 3, 6
@@ -31,7 +31,8 @@ def tasks_of(detector: Detector, source: str, folder: Path | None) -> list[Task]
     if kept and kept.exists():
         found = pickle.loads(kept.read_bytes())
     else:
-        found = list(episodes(detector, read_labels(Path(path), decode=False), int(photos)))
+        labelled = read_labels(Path(path), decode=False)
+        found = [*episodes(detector, labelled, int(photos)), *named_episodes(detector, labelled, int(photos))]
         if kept:
             kept.parent.mkdir(parents=True, exist_ok=True)
             kept.write_bytes(pickle.dumps(found))
@@ -43,24 +44,20 @@ def main() -> None:
     parser.add_argument("sources", nargs="+")
     parser.add_argument("--model", type=Path)
     parser.add_argument("--episodes", type=Path, help="keeps the network's answers, as pickles, for the next run")
-    parser.add_argument("--start", type=Path, help="weights to polish, in place of a new fit")
+    parser.add_argument("--start", type=Path, help="weights to start from, in place of a guess")
+    parser.add_argument("--updates", type=int, default=Recipe().updates, help="of the weights, in each round")
     parser.add_argument("--output", type=Path, default=SHIPPED_CORRECTOR)
     arguments = parser.parse_args()
-    detector, rng = Detector(Settings(model=arguments.model)), np.random.default_rng(0)
+    detector = Detector(Settings(model=arguments.model))
     sources = tqdm(arguments.sources, unit="set", disable=None)
     sets = {source: tasks for source in sources if (tasks := tasks_of(detector, source, arguments.episodes))}
     if not sets:
         parser.error("no set has two images with several objects of one class")
-    to_fit = {} if arguments.start else sets
-    samples = {source: sample(tasks, first_guess().shifts, rng) for source, tasks in to_fit.items()}
+    start = Corrector.load(arguments.start) if arguments.start else first_guess()
 
     def fit_without(left_out: Container[str]) -> Corrector:
-        names = [name for name in sets if name not in left_out]
-        if arguments.start:
-            rule = Corrector.load(arguments.start)
-        else:
-            rule = fit(Samples.joined([one for name in names for one in samples[name]]), Recipe())
-        return polish(rule, [sets[name] for name in names])
+        kept = [tasks for name, tasks in sets.items() if name not in left_out]
+        return fit(kept, start, Recipe(updates=arguments.updates))
 
     fitted = fit_without(())
     if len(sets) >= FOLDS:

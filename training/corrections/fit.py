@@ -1,10 +1,13 @@
-"""Fitting the weights of the corrections' rule to the answers that simulated users meet."""
+"""Fitting the weights of the corrections' rule to the answers that simulated users meet.
+
+Array names end in S for steps, each of which is one correction, and N for some of its boxes.
+"""
 
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,36 +15,46 @@ import torch
 from lookalike.models.corrections.cues import Cues, Evidence, cues_of
 from lookalike.models.corrections.rule import Corrector, shifts
 from lookalike.models.corrections.scene import Scene
-from lookalike.training.corrections.simulation import Shifts, State, Task, answer, carried_from, correct
+from lookalike.training.corrections.simulation import (
+    Shifts,
+    State,
+    Task,
+    answer,
+    carried_from,
+    correct,
+    first_negatives,
+)
 
-BOXES_PER_STATE, MARKS = 48, 9
+BOXES, MARKS = 48, 9
+NAMED_WEIGHT = 2
+"""A photo gives one episode from a name, and up to three from examples."""
 
 
 class Recipe(NamedTuple):
-    steps: int = 200
-    batch: int = 768
+    rounds: int = 3
+    """Each adds the steps of users who meet the weights of the round before."""
+    updates: int = 300
+    batch: int = 64
     learning_rate: float = 0.04
     sharpness: float = 3.0
     """Of the smooth count of mistakes."""
-    harm: float = 2.0
-    """Spoiling a box that was right costs so many times what mending one gains."""
-    restraint: float = 0.001
-    """The cost of departing from `first_guess`."""
+    harm: float = 6.0
+    """The further cost of each mistake that a correction adds, on balance."""
+    loss: float = 8.0
+    """And of each right box that it takes away, times the share of them that it takes."""
+    restraint: float = 0.0005
+    """The cost of departing from the first weights."""
 
 
-class Samples(NamedTuple):
-    """A row for each of some boxes of each state."""
+class Step(NamedTuple):
+    """Some boxes before and after a correction, padded to `BOXES` and `MARKS`."""
 
-    logits_N: np.ndarray
+    before: Cues[np.ndarray]
+    after: Cues[np.ndarray]
     wanted_N: np.ndarray
-    weights_N: np.ndarray
-    cues: list[Cues[np.ndarray]]
-    """For each state, padded to `MARKS`."""
-
-    @staticmethod
-    def joined(parts: Sequence[Samples]) -> Samples:
-        *columns, cues = zip(*parts, strict=True)
-        return Samples._make([*map(np.concatenate, columns), [one for each in cues for one in each]])
+    counts_N: np.ndarray
+    """How many boxes each stands for."""
+    weight: float
 
 
 def first_guess() -> Corrector:
@@ -69,65 +82,93 @@ def by_hand(scene: Scene, _: Evidence) -> np.ndarray:
     return np.zeros(len(scene.logits_N))
 
 
-def sample(tasks: Sequence[Task], rule: Shifts, rng: np.random.Generator) -> list[Samples]:
-    """For each state of one set, from an orderly user and a haphazard one."""
+def sample(tasks: Sequence[Task], rule: Shifts, rng: np.random.Generator) -> list[Step]:
+    """Of one set: from an orderly user and a haphazard one, from first negatives, and from other photos."""
     runs = [list(correct(task, rule, user)) for user in (None, rng) for task in tasks]
-    states = [state for run in runs for state in run[1:]]
-    stored = [run for run in runs if run[0].task.episode.drawn is None]
-    for run, other in itertools.permutations(stored, 2):
-        if other[0].task is not run[0].task and len(other) > 1 and rng.random() < 3 / len(stored):
-            states.append(answer(run[0].task, by_hand, carried=carried_from(other[rng.integers(1, len(other))])))
-    samples = [_samples_of(state, rng) for state in states]
-    # A set weighs more as it has more episodes, and not as they have more objects.
-    objects = np.mean([len(task.episode.truth_M4) for task in tasks])
-    return [each._replace(weights_N=each.weights_N / (objects + 5)) for each in samples]
+    pairs = [pair for run in runs for pair in itertools.pairwise(run)]
+    pairs += [(run[0], state) for run in runs[: len(tasks)] for state in first_negatives(run[0], by_hand, rng)]
+    for run, other in itertools.permutations(runs, 2):
+        if run[0].task.shares_set_with(other[0].task) and len(other) > 1 and rng.random() < 2 / len(tasks):
+            carried = carried_from(other[rng.choice([1, rng.integers(1, len(other))])])
+            pairs.append((run[0], answer(run[0].task, by_hand, carried=carried)))
+    # A mistake counts for less in a set of crowds, so that one such set does not decide alone.
+    weight = (10 * (np.mean([len(task.episode.truth_M4) for task in tasks]) + 5)) ** -0.5
+    return [_step(*pair, weight * (NAMED_WEIGHT if pair[0].task.episode.named else 1), rng) for pair in pairs]
 
 
-def _samples_of(state: State, rng: np.random.Generator) -> Samples:
-    scene = state.task.scene
-    # Most boxes are plainly wrong. The others are drawn more often, and weigh less to match.
-    interest_N = state.free_N * np.where(state.wanted_N, 1, np.exp(scene.logits_N.clip(max=0)))
-    chance_N = np.minimum(1, interest_N * BOXES_PER_STATE / max(interest_N.sum(), 1))
-    kept = np.flatnonzero(rng.random(len(chance_N)) < chance_N)
-    parts = list(cues_of(scene, state.evidence))
-    gaps_NMG, *of_boxes = (np.concatenate([part[at] for part in parts])[kept] for at in range(3))
+def _step(before: State, after: State, weight: float, rng: np.random.Generator) -> Step:
+    scene = after.task.scene
+    # Most boxes are plainly wrong. The others are drawn more often, and count for less to match.
+    interest_N = after.free_N * np.where(after.wanted_N, 1, np.exp(1.5 * scene.logits_N.clip(max=0)))
+    chance_N = np.minimum(1, interest_N * 0.9 * BOXES / max(interest_N.sum(), 1))
+    kept = rng.permutation(np.flatnonzero(rng.random(len(chance_N)) < chance_N))[:BOXES]
 
-    def padded(array: np.ndarray, mark_axes: int) -> np.ndarray:
-        ends = [0, *[MARKS - array.shape[1]] * mark_axes, 0][: array.ndim]
-        return np.pad(array, [(0, end) for end in ends])
+    def cues(evidence: Evidence) -> Cues[np.ndarray]:
+        parts = list(cues_of(scene, evidence))
+        columns = [*(np.concatenate([part[at] for part in parts])[kept] for at in range(3)), *parts[0][3:]]
+        sizes = [(BOXES, MARKS), (BOXES,), (BOXES,), (MARKS, MARKS), *[(MARKS,)] * 4]
+        return Cues(*map(_padded, columns, sizes, strict=True))
 
-    among_1MMG, *of_marks = parts[0][3:]
-    columns = [padded(gaps_NMG, 1), *of_boxes, padded(among_1MMG, 2), *(padded(each, 1) for each in of_marks)]
-    return Samples(scene.logits_N[kept], state.wanted_N[kept], 1 / chance_N[kept], [Cues(*columns)])
+    now = cues(after.evidence)
+    then = cues(before.evidence) if before.evidence.corrects_M.any() else now._replace(corrects_M=0 * now.corrects_M)
+    return Step(then, now, _padded(after.wanted_N[kept], (BOXES,)), _padded(1 / chance_N[kept], (BOXES,)), weight)
 
 
-def fit(samples: Samples, recipe: Recipe) -> Corrector:
+def _padded(array: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
+    padded = np.zeros(sizes + array.shape[len(sizes) :], np.float32)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded
+
+
+def fit(sets: Collection[Sequence[Task]], rule: Corrector, recipe: Recipe) -> Corrector:
+    """Starts from `rule`."""
+    rng, steps = np.random.default_rng(0), list[Step]()
+    for _ in range(recipe.rounds):
+        steps += [step for tasks in sets for step in sample(tasks, rule.shifts, rng)]
+        rule = descend(steps, rule, recipe)
+    return rule
+
+
+def descend(steps: Sequence[Step], start: Corrector, recipe: Recipe) -> Corrector:
     torch.manual_seed(0)
-    logits_N, wanted_N, weights_N = map(torch.from_numpy, samples[:3])
-    columns = [torch.from_numpy(np.concatenate(each)) for each in zip(*samples.cues, strict=True)]
-    state_N = torch.repeat_interleave(torch.tensor([len(each.gaps_NMG) for each in samples.cues]))
-    weights_N = weights_N * torch.where((logits_N >= 0) == wanted_N, recipe.harm, 1)
-    draws = torch.multinomial(weights_N, recipe.steps * recipe.batch, replacement=True).view(recipe.steps, -1)
-
-    start = first_guess().weights
     changes = {
-        (sign, part): torch.zeros(len(each[part]), requires_grad=True) for sign, each in start.items() for part in each
+        (sign, part): torch.zeros(len(each[part]), requires_grad=True)
+        for sign, each in start.weights.items()
+        for part in each
     }
 
     def weights() -> dict[str, dict[str, torch.Tensor]]:
         return {
             sign: {part: torch.from_numpy(each[part]) + changes[sign, part] for part in each}
-            for sign, each in start.items()
+            for sign, each in start.weights.items()
         }
 
     optimiser = torch.optim.Adam(changes.values())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, total_steps=recipe.steps)
-    for rows in draws:
-        cues = Cues(*(each[rows] for each in columns[:3]), *(each[state_N[rows]] for each in columns[3:]))
-        moved_N = recipe.sharpness * (logits_N[rows] + shifts(weights(), cues, torch))
-        mistakes = torch.where(wanted_N[rows], -moved_N, moved_N).sigmoid().mean()
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, recipe.learning_rate, recipe.updates, pct_start=0.15)
+    for rows in torch.randint(len(steps), (recipe.updates, recipe.batch)).tolist():
+        cost = _cost(weights(), [steps[row] for row in rows], recipe)
         optimiser.zero_grad()
-        (mistakes + recipe.restraint * torch.cat(list(changes.values())).square().sum()).backward()
+        (cost + recipe.restraint * torch.cat(list(changes.values())).square().sum()).backward()
         optimiser.step()
         schedule.step()
     return Corrector({sign: {part: x.detach().numpy() for part, x in each.items()} for sign, each in weights().items()})
+
+
+def _cost(weights: dict[str, dict[str, torch.Tensor]], steps: Sequence[Step], recipe: Recipe) -> torch.Tensor:
+    def stacked(arrays: Sequence[Any]) -> torch.Tensor:
+        return torch.from_numpy(np.array(arrays, np.float32))
+
+    def shown(of_steps: Sequence[Cues[np.ndarray]]) -> torch.Tensor:
+        cues = Cues(*map(stacked, zip(*of_steps, strict=True)))
+        return (recipe.sharpness * (cues.logits_N + shifts(weights, cues, torch))).sigmoid()
+
+    before, after, *columns = zip(*steps, strict=True)
+    before_SN, after_SN, (wanted_SN, counts_SN, weights_S) = shown(before), shown(after), map(stacked, columns)
+    then_S, now_S = ((counts_SN * (each_SN - wanted_SN).abs()).sum(1) for each_SN in (before_SN, after_SN))
+    right_S = (counts_SN * wanted_SN * before_SN).sum(1).detach()
+    lost_S = (counts_SN * wanted_SN * (before_SN - after_SN).clip(0)).sum(1)
+    return (
+        weights_S
+        @ (now_S + recipe.harm * (now_S - then_S).clip(0) + recipe.loss * lost_S**2 / (right_S + 2))
+        / len(steps)
+    )

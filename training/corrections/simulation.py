@@ -15,7 +15,7 @@ from lookalike.service.detection.corrections import without_new_duplicates
 from lookalike.service.detection.rescoring import logit
 from lookalike.training.corrections.episodes import Episode
 
-ROUNDS, HIT_IOU = 5, 0.5
+ROUNDS, FIRST_NEGATIVES, HIT_IOU = 5, 3, 0.5
 CONFIG = DetectionConfig()
 
 type Shifts = Callable[[Scene, Evidence], np.ndarray]
@@ -26,6 +26,11 @@ class Task:
         self.episode, boxes_N4 = episode, episode.boxes_N4
         self.scene = Scene(boxes_N4, logit(episode.scores_N) - logit(CONFIG.threshold), episode.descriptors)
         self.fit_NM = iou(boxes_N4, episode.truth_M4)
+
+    def shares_set_with(self, other: Task) -> bool:
+        """Whether the two are different photos, searched with the same stored examples or name."""
+        own, its = self.episode, other.episode
+        return self is not other and own.drawn is None and its.drawn is None and own.named == its.named
 
 
 class State(NamedTuple):
@@ -99,6 +104,11 @@ def correct(task: Task, shifts: Shifts, rng: np.random.Generator | None = None) 
         yield (state := answer(task, shifts, added, removed))
 
 
+def first_negatives(first: State, shifts: Shifts, rng: np.random.Generator) -> list[State]:
+    """The answers after one negative each, on any of the first answer's false boxes."""
+    return [answer(first.task, shifts, removed=[row]) for row in rng.permutation(first.false)[:FIRST_NEGATIVES]]
+
+
 def carried_from(state: State) -> Evidence:
     """Its corrections, as a set would hold them for other images."""
     corrections = state.evidence.select(state.evidence.corrects_M)
@@ -114,6 +124,9 @@ class Figures(NamedTuple):
     after: float
     harmful: float
     """The percentage of corrections that left more mistakes than they met."""
+    worst_added: float
+    worst_lost: float
+    """The mistakes added, and the right boxes lost, by each of the worst tenth of first negatives."""
     stored_before: float
     stored_after: float
     """With a set, before and after the corrections of one other image are added to it."""
@@ -124,9 +137,22 @@ def figures(tasks: Sequence[Task], shifts: Shifts) -> Figures:
     steps = np.concatenate([np.diff([state.mistakes for state in run]) for run in runs])
     ends_T3 = np.array([[run[0].mistakes, max(run[0].mistakes - ROUNDS, 0), run[-1].mistakes] for run in runs])
     objects = sum(len(task.episode.truth_M4) for task in tasks)
-    carried_3, stored = np.zeros(3), [run for run in runs if run[0].task.episode.drawn is None]
+    carried_3, rng = np.zeros(3), np.random.default_rng(0)
+    stored = sorted(
+        (run for run in runs if run[0].task.episode.drawn is None), key=lambda run: run[0].task.episode.named
+    )
     for (first, *_), other in itertools.pairwise(stored):
+        if not first.task.shares_set_with(other[0].task):
+            continue
         taught = answer(first.task, shifts, carried=carried_from(other[-1]))
         carried_3 += first.mistakes, taught.mistakes, len(first.task.episode.truth_M4)
     harmful = 100 * (steps > 0).sum() / max(len(steps), 1)
-    return Figures._make([*100 * ends_T3.sum(0) / objects, harmful, *100 * carried_3[:2] / max(carried_3[2], 1)])
+    harms = [
+        (after.mistakes - first.mistakes, len({*after.missed} - {*first.missed}))
+        for first, *_ in runs
+        for after in first_negatives(first, shifts, rng)
+    ]
+    worst_2 = np.sort(harms or [(0, 0)], 0)[len(harms) * 9 // 10 :].mean(0)
+    return Figures._make(
+        [*100 * ends_T3.sum(0) / objects, harmful, *worst_2, *100 * carried_3[:2] / max(carried_3[2], 1)]
+    )

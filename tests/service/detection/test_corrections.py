@@ -7,7 +7,7 @@ from discs import discs, put_images, scores_on
 from lookalike.models.corrections.cues import Evidence
 from lookalike.models.corrections.rule import Corrector
 from lookalike.models.corrections.scene import Scene
-from lookalike.models.rescoring.traits import TRAITS, Descriptors
+from lookalike.models.rescoring.traits import SKETCH, SKETCH_SIDE, TRAITS, Descriptors
 from lookalike.service.detection.embeddings import unit
 
 SCENE, BOXES = discs("plain", "ringed")
@@ -20,13 +20,14 @@ def calls(server):
     return np.array([server.metric("lookalike_batch_size_count", stage=stage) for stage in stages])
 
 
-def two_kinds(logits):
-    """Twelve boxes in a row, of two kinds in turn, with these two logits."""
+def two_kinds(logits, shared=1, texture=0):
+    """Twelve boxes in a row, of two kinds in turn, with these two logits. `shared` makes the kinds more alike."""
     rng = np.random.default_rng(0)
-    appearance = unit(np.tile(rng.normal(size=(2, 64)), (6, 1)) + 0.2 * rng.normal(size=(12, 64)) + 1)
+    appearance = unit(np.tile(rng.normal(size=(2, 64)), (6, 1)) + 0.2 * rng.normal(size=(12, 64)) + shared)
     boxes = np.array([[x, 0.4, x + 0.06, 0.5] for x in np.arange(12) / 12], np.float32)
     order = np.argsort(-np.tile(logits, 6), stable=True)
     descriptors = Descriptors(appearance, np.zeros((12, TRAITS), np.float32))
+    descriptors.traits_NR[:, SKETCH] = texture * unit(rng.normal(size=(12, SKETCH_SIDE**2)))
     return Scene(boxes[order], np.tile(logits, 6)[order], descriptors.select(order)), descriptors.select(order)
 
 
@@ -38,6 +39,14 @@ def test_a_correction_takes_its_kind_across_the_threshold_and_not_the_other(nega
     shifts = Corrector.load().shifts(scene, evidence)
     assert (scene.logits_N + shifts > 0).tolist() == [True] * 6 + [not negative] * 6
     assert ((shifts <= 0) if negative else (shifts >= 0)).all()
+
+
+@pytest.mark.parametrize("here", [True, False])
+def test_with_a_name_a_lone_negative_spares_a_surer_kind_that_is_much_like_it(here):
+    scene, descriptors = two_kinds([1.0, 0.3], shared=4, texture=1)
+    evidence = Evidence(descriptors.select([6]), scene.boxes_N4[[6]], *np.array([[True], [here], [True]]))
+    logits = scene.logits_N + Corrector.load().shifts(scene, evidence)
+    assert (logits[:6] > 0.5).all() and (logits[6:] < 0.3).all()
 
 
 @pytest.mark.parametrize("label", ["disc", "anything else"])
