@@ -1,6 +1,6 @@
 """Correct: move the scores of the boxes that look like a correction, on this image or in the set."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -26,10 +26,11 @@ def correct(detector: Detector, image: EncodedImage, scan: Scan, targets: Sequen
         return scan
     found, origin = scan.described, logit(detector.default_threshold)
     scores_N, labels = scan.found.scores_N.copy(), set(found.labels_N)
+    new_labels = {target.label for target in prompts.targets} - prompts.defined - {target.label for target in targets}
     for target in (target for target in targets if target.label in labels):
         rows = np.flatnonzero(found.labels_N == target.label)
         own = found.select(rows := rows[np.argsort(-found.scores_N[rows], stable=True)])
-        if evidence := _evidence(detector, image, scan, own, target, prompts):
+        if evidence := _evidence(detector, image, scan, own, target, prompts, new_labels):
             scene = Scene(own.boxes_N4, logit(own.scores_N) - origin, scan.descriptors.select(rows))
             logits_N = scene.logits_N + detector.corrector.shifts(scene, evidence)
             scores_N[rows] = sigmoid(without_new_duplicates(scene, logits_N, detector.config.correcting) + origin)
@@ -37,9 +38,15 @@ def correct(detector: Detector, image: EncodedImage, scan: Scan, targets: Sequen
 
 
 def _evidence(
-    detector: Detector, image: EncodedImage, scan: Scan, own: Detections, target: Target, prompts: Prompts
+    detector: Detector,
+    image: EncodedImage,
+    scan: Scan,
+    own: Detections,
+    target: Target,
+    prompts: Prompts,
+    new_labels: Container[str],
 ) -> Evidence | None:
-    """None if no correction speaks of the class, whose boxes are `own`."""
+    """None if no correction speaks of the class, whose boxes are `own`. See `relabelling.py` for `new_labels`."""
     marks, config = prompts.corrections, detector.config
     here_M, for_M = marks.images_N == THIS_IMAGE, ~marks.negative_N & (marks.labels_N == target.label)
     against_M = against(marks, target.label, prompts.pins.looked_for)
@@ -47,6 +54,8 @@ def _evidence(
     others = np.flatnonzero(here_M & ~marks.negative_N & ~for_M)
     shown_N4 = own.boxes_N4[own.scores_N >= detector.default_threshold]
     against_M[others] = best_iou(marks.boxes_N4[others], shown_N4) > config.pinning.same_box_iou
+    if target.label in prompts.defined:
+        against_M |= ~here_M & ~marks.negative_N & np.array([each in new_labels for each in marks.labels_N], bool)
     for_M &= target.label in prompts.defined
     if not (for_M | against_M).any():
         return None
