@@ -20,6 +20,7 @@ from lookalike.service.detection.naming import scan_sighting, sight_names
 from lookalike.service.detection.pins import pin
 from lookalike.service.detection.planning import TileBudget
 from lookalike.service.detection.prompts import Prompts, embed, gather_prompts, prompting, read_names
+from lookalike.service.detection.relabelling import Pass, hand_over, new_labels_apart
 from lookalike.service.detection.replies import Thresholds, build_reply
 from lookalike.service.detection.rivals import settle_rivals
 from lookalike.service.detection.scans import scan
@@ -74,24 +75,25 @@ def search(
     budget: TileBudget | None = None,
 ) -> Found:
     """What the network finds, before an object's labels are settled and the examples' own boxes are pinned."""
-    parts, crowded, budget = [], False, budget or TileBudget.of(detector.config)
+    passes, crowded, budget = [], False, budget or TileBudget.of(detector.config)
 
-    def look(view: EncodedImage, targets: list[Target], prompts: Prompts, region_4: np.ndarray) -> Detections:
+    def look(view: EncodedImage, targets: list[Target], prompts: Prompts, region_4: np.ndarray) -> Pass:
         nonlocal crowded
         seen = scan(detector, view, targets, threshold, region_4, budget)
         seen = classify(detector, view, seen, targets, prompts)
         crowded |= seen.crowded
-        return correct(detector, view, seen, targets, prompts).found
+        return Pass(seen.found, correct(detector, view, seen, targets, prompts).found)
 
-    for group in group_classes(detector, image, prompts.targets):
+    for group in [group for kind in new_labels_apart(prompts) for group in group_classes(detector, image, kind)]:
         view, targets = view_for(detector, image, group)
-        parts.append(look(view, targets, prompts, region_4))
+        passes.append(look(view, targets, prompts, region_4))
         if turned := turned_view(detector, image, targets):
             across = look(turned, targets, with_transposed_corrections(prompts), transposed(region_4))
-            parts.append(across._replace(boxes_N4=transposed(across.boxes_N4)))
+            passes.append(Pass(*(each._replace(boxes_N4=transposed(each.boxes_N4)) for each in across)))
     for sighting in sight_names(detector, image, prompts.open_names, region_4):
         seen = scan_sighting(detector, image, sighting, threshold, region_4, budget)
-        parts.append(correct(detector, image, seen, [sighting.target._replace(drawn=None)], prompts).found)
+        targets = [sighting.target._replace(drawn=None)]
+        passes.append(Pass(seen.found, correct(detector, image, seen, targets, prompts).found))
         crowded |= seen.crowded
-    found = join_passes(parts, detector.config.suppression).within(region_4)
+    found = join_passes(hand_over(detector, passes, prompts), detector.config.suppression).within(region_4)
     return Found(found.select(found.scores_N >= threshold), crowded)
