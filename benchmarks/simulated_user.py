@@ -35,7 +35,7 @@ def arguments(description: str | None, **defaults: int) -> argparse.Namespace:
     parser.add_argument("labels", type=Path, nargs="+", help="labelled folders or files, as for `lookalike eval`")
     parser.add_argument("--server", help="by default, the model runs in this process, with any LOOKALIKE_* settings")
     for name, default in defaults.items():
-        parser.add_argument(f"--{name}", type=int, default=default)
+        parser.add_argument(f"--{name.replace('_', '-')}", type=int, default=default)
     return parser.parse_args()
 
 
