@@ -101,7 +101,7 @@ class Target(NamedTuple):
     """Its examples on this image."""
     stored: ClassExamples | None = None
     assumed_sides_2: np.ndarray | None = None
-    """What the head is told of its objects' size, although none was drawn on this image."""
+    """Its objects' size, for the head and the zoom, although none was drawn on this image."""
 
     @staticmethod
     def of(label: str, drawn: ClassExamples | None, stored: ClassExamples | None) -> Target:

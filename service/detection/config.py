@@ -75,6 +75,8 @@ class Zooming(Rules):
     """If they also lie on a perfect grid, the queries score less, but most of them look this much like the example."""
     useful_enlargement: PositiveFloat = 2
     """Of the file. Any more leaves room for more boxes, but clears no blur."""
+    spot_check_level: PositiveInt = 4
+    """If a file has detail for so many levels and a set finds nothing in it, one tile is checked for a crowd."""
 
 
 class Skipping(Rules):

@@ -25,6 +25,7 @@ from lookalike.service.detection.replies import Thresholds, build_reply
 from lookalike.service.detection.rivals import settle_rivals
 from lookalike.service.detection.scans import scan
 from lookalike.service.detection.short_counts import many_near_misses, too_tiny
+from lookalike.service.detection.spot_check import hidden_crowd
 from lookalike.service.detection.views import transposed, turned_view, view_for, with_transposed_corrections
 from lookalike.service.schema.messages import DetectRequest, DetectResponse
 from lookalike.service.text.meaningless import about_unfound
@@ -90,6 +91,9 @@ def search(
         if turned := turned_view(detector, image, targets):
             across = look(turned, targets, with_transposed_corrections(prompts), transposed(region_4))
             passes.append(Pass(*(each._replace(boxes_N4=transposed(each.boxes_N4)) for each in across)))
+    is_empty = all(each.corrected.scores_N.max(initial=0) < detector.default_threshold for each in passes)
+    if is_empty and (hidden := hidden_crowd(detector, image, prompts.targets)):
+        passes.append(look(image, [hidden], prompts, region_4))
     for sighting in sight_names(detector, image, prompts.open_names, region_4):
         seen = scan_sighting(detector, image, sighting, threshold, region_4, budget)
         targets = [sighting.target._replace(drawn=None)]

@@ -148,6 +148,8 @@ def example_zoom(pyramid: Pyramid, target: Target) -> Zoom:
 
 
 def usual_sides(target: Target) -> np.ndarray | None:
-    """Stored examples are taken to fill the same share of this image as of their own."""
+    """Unless a size is assumed, stored examples are taken to fill the same share of this image as of their own."""
+    if target.drawn is None and target.assumed_sides_2 is not None:
+        return target.assumed_sides_2
     examples = target.drawn or target.stored
     return examples.usual_sides_2 if examples else None

@@ -92,6 +92,6 @@ def _digest(targets: Sequence[Target]) -> bytes:
     digest = hashlib.sha256()
     for target in targets:
         sizes = [each and each.embeddings.size for each in (target.drawn, target.stored)]
-        digest.update(f"{target.label!r}{sizes}".encode() + target.prototype.packed().tobytes())
+        digest.update(f"{target.label!r}{sizes}{target.assumed_sides_2}".encode() + target.prototype.packed().tobytes())
         digest.update(target.drawn_M4.tobytes())
     return digest.digest()

@@ -55,6 +55,14 @@ def test_a_set_of_larger_examples_zooms_in_on_a_blurred_crowd(server):
     assert (hits(reply, 0.6 * np.array(COIN_CENTRES), 5) == 1).sum() >= 18
 
 
+def test_a_set_finds_a_crowd_that_the_whole_view_hides(server):
+    server.http.put("/v1/prompt-sets/far", json={"images": [{"image": encoded(COINS), "examples": [COIN]}]})
+    crowd = Image.fromarray(np.tile(np.asarray(COINS.resize((230, 182))), (17, 17)))
+    reply = server.detect(crowd, prompt_set="far", region=[0, 0, 230, 182])
+    assert (hits(reply, 0.6 * np.array(COIN_CENTRES), 5) == 1).sum() >= 18
+    assert server.detect(picture("brick").resize(crowd.size), prompt_set="far")["detections"] == []
+
+
 def test_a_region_keeps_the_objects_centred_in_it_though_the_example_is_outside(server, large):
     file, example, centres = large
     reply = server.detect(file, examples=[example], region=[730, 470, 1000, 690])
