@@ -14,7 +14,7 @@ import argparse
 import time
 from collections import Counter
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, islice, product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -23,6 +23,7 @@ from PIL import ImageOps
 from sklearn.metrics import average_precision_score, f1_score
 
 from lookalike.datasets.sources import read_labels
+from lookalike.models.inp_cc.scene import covered
 from lookalike.service.detection.detector import Detector
 from lookalike.service.interactions.questions import Questions, Verb
 from lookalike.service.interactions.recogniser import Recogniser
@@ -78,30 +79,56 @@ def names(client, file, photos):
 
 
 def helmets(client, file, photos):
-    wearing(client, read_labels(file, decode=False).images[-photos:], "helmet", "head", 0.5)
+    wearing(client, read_labels(file, decode=False).images, photos, "helmet", "head", 0.5)
 
 
 def masks(client, file, photos):
-    wearing(client, read_labels(file, decode=False).images[-photos:], "mask", "no-mask", 1)  # many are portraits
+    wearing(client, read_labels(file, decode=False).images, photos, "mask", "no-mask", 1)  # many are portraits
 
 
-def wearing(client, images, thing, bare, upper_share):
-    """A result is right if a head of its kind, not yet claimed, has its centre in the upper part of the person."""
+def wearing(client, images, photos, thing, bare, upper_share):
+    """By words alone, and with five examples from the other photos: of the object, or of the interaction."""
+    pairs = list(islice(worn_pairs(client, images[:-photos], thing), 5))
+    shown = [{"image": path, "examples": [{"label": thing, "box": box}]} for path, _, box in pairs]
+    taught = [
+        {"image": path, "interactions": [{"verb": "wear", "object": thing, "person_box": person, "object_box": box}]}
+        for path, person, box in pairs
+    ]
+    sets = {"words": None} | {
+        name: client.put_prompt_set(name, each).name for name, each in (("objects", shown), ("taught", taught))
+    }
     queries = [{"verb": "wear", "object": thing, "absent": absent} for absent in (False, True)]
     true, found, right = Counter(), Counter(), Counter()
-    for image in images:
+    for image in images[-photos:]:
         true.update(image.labels)
-        heads = [(label, (box[:2] + box[2:]) / 2) for label, box in zip(image.labels, image.boxes_M4, strict=True)]
-        for each in client.interactions(image.path, queries=queries).interactions:
-            kind, (x1, y1, x2, y2) = bare if each.absent else thing, each.person_box
-            inside = [label == kind and x1 < x < x2 and 0 < y - y1 < upper_share * (y2 - y1) for label, (x, y) in heads]
-            found[kind] += 1
-            if any(inside):
-                right[kind] += 1
-                del heads[inside.index(True)]
-    for kind in (thing, bare):
-        f1 = 200 * right[kind] / max(true[kind] + found[kind], 1)
-        print(f"{kind}: F1 {f1:.1f}, with {right[kind]} right of {found[kind]} found and {true[kind]} true")
+        for way, name in sets.items():
+            results = client.interactions(image.path, queries=queries, prompt_set=name).interactions
+            people = [(bare if each.absent else thing, each.person_box) for each in results]
+            found.update((way, kind) for kind, _ in people)
+            right.update((way, kind) for kind in right_kinds(people, image, upper_share))
+    for way, kind in product(sets, (thing, bare)):
+        hits, count = right[way, kind], found[way, kind]
+        f1 = 200 * hits / max(true[kind] + count, 1)
+        print(f"{way}, {kind}: F1 {f1:.1f}, with {hits} right of {count} found and {true[kind]} true")
+
+
+def worn_pairs(client, images, thing):
+    """Each photo's first such object, with the detector's box of its wearer, where there is no doubt who that is."""
+    for image in (each for each in images if thing in each.labels):
+        box_4 = image.boxes_M4[image.labels.index(thing)]
+        people = [each.box for each in client.detect(image.path, classes=["person"], threshold=0.5).detections]
+        if len(wearers := [each for each in people if covered(np.array([each]), box_4[None]) > 0.8]) == 1:
+            yield image.path, wearers[0], box_4.tolist()
+
+
+def right_kinds(people, image, upper_share):
+    """A result is right if a head of its kind, not yet claimed, has its centre in the upper part of the person."""
+    heads = [(label, (box[:2] + box[2:]) / 2) for label, box in zip(image.labels, image.boxes_M4, strict=True)]
+    for kind, (x1, y1, x2, y2) in people:
+        inside = [label == kind and x1 < x < x2 and 0 < y - y1 < upper_share * (y2 - y1) for label, (x, y) in heads]
+        if any(inside):
+            del heads[inside.index(True)]
+            yield kind
 
 
 def actions(client, file, photos):
