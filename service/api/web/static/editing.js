@@ -122,7 +122,9 @@ export const canRelabel = (shape) =>
 export function relabel(shape, label) {
   if (!canRelabel(shape) || (shape.kind === "example" && shape.label === label)) return;
   const place = shape.box ? { box: within(shape.box, state.photo) } : { point: shape.point };
-  setMark({ ...positive(label, place.box), ...(shape.scope === "self" && { scope: "self" }), ...place }, shape);
+  // As an example of its own, a detection would take the rest of its old class along.
+  const scope = shape.scope === "self" ? "self" : shape.kind === "detection" || shape.scope === "similar" ? "similar" : null;
+  setMark({ ...positive(label, place.box), ...(scope && { scope }), ...place }, shape);
 }
 
 /** To this scope, or from it back to "similar". */

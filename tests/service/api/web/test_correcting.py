@@ -87,7 +87,7 @@ def test_a_box_is_given_another_label(user):
     user.press("Relabel")
     user.page.get_by_label("Find a class, or name a new one").fill("medal")
     user.keys("Enter")
-    assert said(user) == ("medal", False, "class") and len(user.examples()) == 2
+    assert said(user) == ("medal", False, "similar") and len(user.examples()) == 2
     assert [each["label"] for each in user.detections() if each["box"] == pytest.approx(box, abs=2)] == ["medal"]
     assert changes(user)["relabelled"] >= 1
 
