@@ -150,8 +150,8 @@ class Inquiry:
         return shares_PC * likely_P[:, None]
 
     def _worn(self, pairs: Pairs, contact_P: np.ndarray, verb: str, thing: str) -> np.ndarray:
-        """[P]: the geometric mean of two opinions: that the object is on the person, and the tower's of that person."""
+        """[P]: that the object is on the person, tempered by the tower's opinion of that person."""
         if contact_P.max() < LEAST_PAIR_SCORE or not len((people := self.people()).boxes_N4):
             return UNSEEN_SHARE * contact_P
         wearing_N = people.sureness_N * dealing_probabilities(self.detector, self.image, people, verb, thing)
-        return np.sqrt(contact_P * best_by_person(pairs.boxes_P24[:, 0], people.boxes_N4, wearing_N))
+        return contact_P * np.sqrt(best_by_person(pairs.boxes_P24[:, 0], people.boxes_N4, wearing_N))
