@@ -6,7 +6,7 @@ services:
     build:
       context: .
       target: cpu
-    image: lookalike:0.6.0
+    image: lookalike:0.7.0
     environment:
       LOOKALIKE_API_KEY: ${LOOKALIKE_API_KEY:?choose a key, for example with openssl rand -hex 32}
       LOOKALIKE_REDIS_URL: redis://redis:6379/0

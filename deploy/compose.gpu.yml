@@ -3,7 +3,7 @@ services:
   lookalike:
     build:
       target: gpu
-    image: lookalike-gpu:0.6.0
+    image: lookalike-gpu:0.7.0
     mem_limit: 8g
     deploy:
       resources:

@@ -29,7 +29,7 @@ spec:
             matchLabels: {app.kubernetes.io/name: lookalike}
       containers:
         - name: lookalike
-          image: lookalike:0.6.0
+          image: lookalike:0.7.0
           env:
             - name: LOOKALIKE_API_KEY
               valueFrom:

@@ -11,7 +11,7 @@ spec:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       containers:
         - name: lookalike
-          image: lookalike-gpu:0.6.0
+          image: lookalike-gpu:0.7.0
           resources:
             requests: {memory: 8Gi}
             limits: {cpu: "4", memory: 8Gi, nvidia.com/gpu: 1}

@@ -29,7 +29,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: train
-          image: lookalike-gpu:0.6.0
+          image: lookalike-gpu:0.7.0
           args: [train, --data, /data/labels, --output, /data/run, --resume]
           resources:
             requests: {cpu: "4", memory: 16Gi}
