@@ -46,7 +46,7 @@ class Pairs(NamedTuple):
     """Whether clear people or objects were left out."""
 
     def select(self, which: np.ndarray) -> Pairs:
-        return self._make([*(array[which] for array in self[:-1]), self.crowded])
+        return Pairs._make([*(array[which] for array in self[:-1]), self.crowded])
 
 
 class Network(Protocol):
