@@ -1,6 +1,7 @@
 """A float32 graph -> one whose products are float16, with every cast spelled out, as strong typing needs.
 
-The rule is PyTorch's autocast: residual sums, norms, boxes and scores stay float32. So do the inputs and outputs.
+The rule is PyTorch's autocast: residual sums, norms, boxes and scores stay float32. So do the inputs and outputs,
+and what depends on no input, which is computed only once.
 """
 
 import onnx
@@ -18,9 +19,12 @@ FOLLOWERS = {"Add", "Mul", "Div", "Erf", "Relu", "Softmax", "Where", "Reshape", 
 def in_half(graph: onnx.ModelProto) -> onnx.ModelProto:
     model = ir.from_proto(graph)
     casts: dict[ir.Value, ir.Value] = {}
+    varying = set(model.graph.inputs)
     for node in list(model.graph):
+        if varies := not varying.isdisjoint(node.inputs):
+            varying.update(node.outputs)
         floats = {index: value for index, value in enumerate(node.inputs) if value and value.dtype in (HALF, FLOAT)}
-        dtype = HALF if _runs_in_half(node, list(floats.values())) else FLOAT
+        dtype = HALF if varies and _runs_in_half(node, list(floats.values())) else FLOAT
         for index, value in floats.items():
             is_coordinate = node.op_type == PLUGIN and index >= len(node.inputs) - 2
             wanted = FLOAT if is_coordinate else dtype

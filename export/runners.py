@@ -13,6 +13,7 @@ from lookalike.export.stages import GATE, feature_names, output_names
 from lookalike.export.trace import DetectStage, FeaturesStage, PromptsStage
 from lookalike.models.detr_vip.model import DetrVip
 from lookalike.models.detr_vip.tensors import ImageFeatures
+from lookalike.models.inp_cc.prompts import InteractionPrompts
 
 Tensors = dict[str, Tensor]
 Runner = Callable[[str, Tensors], Tensors]
@@ -28,9 +29,11 @@ class NoGpu(OSError):
 
 def halve_layers(model: nn.Module) -> None:
     """Converts them once, where autocast would in every call."""
-    for module in model.modules():
+    for module in model.children():
         if isinstance(module, nn.Linear | nn.Conv2d):
             module.half()
+        elif not isinstance(module, InteractionPrompts):  # which run without autocast
+            halve_layers(module)
 
 
 @contextmanager

@@ -26,7 +26,10 @@ class InteractionPrompts(nn.Module):
         """[B, L, D]. As in the authors' code, the weights are a softmax over the whole pool."""
         if not self.config.pool:
             return self.common.expand(fingerprint_BF.shape[0], -1, -1)
-        pool_MLD = self.pool()
-        keys_MF = self.key_of_prompt(self.key_of_token(pool_MLD).mT)[..., 0]
-        weight_BS, index_BS = (fingerprint_BF @ keys_MF.T).softmax(-1).topk(self.config.selected, -1)
+        # The keys can nearly tie, and float16 would then select other prompts. Export would halve a MatMul too.
+        with torch.autocast(fingerprint_BF.device.type, enabled=False):
+            pool_MLD = self.pool()
+            keys_MF = self.key_of_prompt(self.key_of_token(pool_MLD).mT)[..., 0]
+            logits_BM = (fingerprint_BF[:, None] * keys_MF).sum(-1)
+        weight_BS, index_BS = logits_BM.softmax(-1).topk(self.config.selected, -1)
         return (weight_BS[..., None, None] * pool_MLD[index_BS]).sum(1)
