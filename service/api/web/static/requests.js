@@ -6,7 +6,7 @@ export const ROUTES = { objects: "detect", interactions: "interactions" };
 
 export const marksOf = (photo, ...kinds) => photo.marks.filter((mark) => kinds.includes(mark.kind));
 
-/** Whether any class but this is looked for on the photo. This one may then be single boxes, with no example. */
+/** Whether any class but this is looked for on the photo. This one may then be corrections, with no example. */
 export const hasOthers = (photo, label) =>
   [...marksOf(photo, "example").map((mark) => mark.label), ...state.names, ...(state.set?.labels ?? [])].some(
     (other) => other !== label,
@@ -17,8 +17,8 @@ export const anchorsIn = derived((photo) => {
   const anchors = new Map();
   for (const [label, marks] of Map.groupBy(marksOf(photo, "example"), (mark) => mark.label)) {
     const defining = marks.filter((mark) => mark.scope === "class");
-    const teaching = defining[0] ?? marks.find((mark) => mark.scope !== "self");
-    const anchor = teaching ?? (!hasOthers(photo, label) && marks[0]);
+    const standIn = marks.find((mark) => mark.scope !== "self") ?? marks[0];
+    const anchor = defining[0] ?? (!hasOthers(photo, label) && standIn);
     if (anchor && defining.length <= 1 && !state.set?.definedLabels.has(label)) anchors.set(label, anchor);
   }
   return anchors;

@@ -94,7 +94,7 @@ def test_a_box_is_given_another_label(user):
     user.press("Only this one")
     assert said(user) == ("medal", False, "self") and changes(user) == {"relabelled": 1}
     user.press("Only this one")
-    assert said(user) == ("medal", False, "class")
+    assert said(user) == ("medal", False, "similar")
 
     user.press("Relabel")
     user.press("coin")
