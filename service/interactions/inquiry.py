@@ -121,12 +121,13 @@ class Inquiry:
         doing_N = best_by_person(self.people().boxes_N4, people_P4, scores_P)
         self._doing[absent_as] = np.maximum(self._doing.get(absent_as, 0), doing_N)
 
-    def absent_answers(self, queries: Iterable[Spelt]) -> list[Answer]:
+    def absent_answers(self, questions: Iterable[Question]) -> list[Answer]:
         """Of queries that go by pairs, once all that people do has been noted."""
         answers = []
-        for spelt in dict.fromkeys(queries):
+        for spelt, verb in {each.absent_as: each.verb for each in questions if each.absent_as}.items():
             doing_N = self._doing.get(spelt, np.zeros(len(self.people().boxes_N4)))
-            people = self._people_in_view() if is_wearing(spelt[0]) else self.people()
+            uses_tower = verb.is_open or verb.examples is not None  # a model that knows the verb fetches none
+            people = self._people_in_view() if uses_tower and is_wearing(spelt[0]) else self.people()
             answers += people.not_doing(spelt, doing_N, self.default_threshold)
         return self._passing(answers)
 

@@ -119,8 +119,7 @@ class Recogniser:
                 answers += self._pair_answers(inquiry, objects, questions, thresholds_C, limit + 1)
             answers += inquiry.open_object_answers([each for each in asked if each.thing.is_open])
             answers += inquiry.action_answers(list(dict.fromkeys(actions)))
-            by_pairs = [each for each in asked if each.sure and not each.thing.is_open]
-            answers += inquiry.absent_answers(each.absent_as for each in by_pairs if each.absent_as)
+            answers += inquiry.absent_answers(each for each in asked if each.sure and not each.thing.is_open)
         answers.sort(key=lambda answer: answer.rank)
 
         caps = list(inquiry.caps)
